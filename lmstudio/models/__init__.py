@@ -1,0 +1,1 @@
+"""The model interface, the registry of kinds, and the models themselves."""

@@ -1,0 +1,118 @@
+"""The interface that every model offers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lmstudio.arrays import Floats
+from lmstudio.models.explanation import Explanation, Step
+from lmstudio.models.terms import Term
+from lmstudio.models.training import History
+from lmstudio.progress import SILENT, Progress
+from lmstudio.text.dataset import Dataset
+from lmstudio.text.encoded import Sentences, encode
+from lmstudio.text.sentences import normalise
+from lmstudio.text.tokenizers import Tokenizer
+from lmstudio.text.vocabulary import Vocabulary
+
+#: Named arrays of numbers: all that a saved file keeps of a model, beside its settings.
+State = Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a model is told before it predicts."""
+
+    #: The sentence so far, without `<s>`.
+    ids: tuple[int, ...] = ()
+    label: str | None = None
+    #: The text before this sentence, end symbols included.
+    earlier: tuple[int, ...] = ()
+
+    def then(self, word: int) -> Context:
+        return Context((*self.ids, word), self.label, self.earlier)
+
+
+class Model(ABC):
+    """Immutable once fitted, and safe to ask from several threads at once."""
+
+    #: False where the numbers are scores that do not sum to 1, and so have no perplexity.
+    is_distribution = True
+    #: Whether a sentence's score depends on the sentences before it.
+    crosses_sentences = False
+    #: The labels that the model conditions on.
+    labels: tuple[str, ...] = ()
+    #: The model sees `order - 1` tokens of context. None where there is no fixed limit.
+    order: int | None = None
+    #: What the user should know about this fit, such as a fallback that it used.
+    notes: tuple[str, ...] = ()
+    #: The loss curves of a model that is trained step by step.
+    history: History | None = None
+    #: What `size` counts.
+    size_unit = "parameters"
+
+    def __init__(
+        self, vocabulary: Vocabulary, tokenizer: Tokenizer, dataset: Dataset | None
+    ) -> None:
+        self.vocabulary = vocabulary
+        self.tokenizer = tokenizer
+        self.dataset = dataset
+        #: The values that settings left on automatic came to, by the setting's name.
+        self.resolved: dict[str, Any] = {}
+
+    @property
+    @abstractmethod
+    def size(self) -> int: ...
+
+    def log_probs(self, sentences: Sentences, progress: Progress = SILENT) -> Floats:
+        """The natural log of the probability of each id. A zero or an undefined one is -inf."""
+        if not len(sentences.ids):
+            return np.zeros(0)
+        log_probs = self._log_probs(sentences, progress)
+        if self.vocabulary.unknown is None:
+            return np.where(sentences.ids == self.vocabulary.outside, -np.inf, log_probs)
+        return log_probs
+
+    @abstractmethod
+    def distribution(self, context: Context) -> Floats:
+        """The probability of each of the V symbols. All 0 where the model is undefined."""
+
+    def explain(self, context: Context, word: int) -> Explanation:
+        if word != self.vocabulary.outside:
+            return self._explain(context, word)
+        words = "This word is not in the vocabulary, and there is no unknown word to stand for it."
+        return Explanation(context.ids, word, (Step("new word", Term(0.0, "p(w|h)"), words),))
+
+    def defined(self, sentences: Sentences) -> NDArray[np.bool_]:
+        """For each id, whether the model has a distribution after its context."""
+        return np.ones(len(sentences.ids), bool)
+
+    def state(self) -> State:
+        """What fitting learned that is too slow to learn again. See `Kind.restore`."""
+        return {}
+
+    def encode(
+        self, texts: Sequence[str], labels: Sequence[str | None] = (), progress: Progress = SILENT
+    ) -> Sentences:
+        """Sentences as typed, in this model's tokens and ids."""
+        normalised = [normalise(text) for text in texts]
+        return encode(normalised, self.tokenizer, self.vocabulary, labels, progress)
+
+    def context(self, text: str, label: str | None = None) -> Context:
+        """The context of a sentence that begins with `text`."""
+        # A space at the end of the text is a token to a character model.
+        tokens = self.tokenizer.tokenize(normalise(text) + " " * text.endswith(" "))
+        return Context(tuple(self.vocabulary.ids(tokens)), label)
+
+    @abstractmethod
+    def _log_probs(self, sentences: Sentences, progress: Progress) -> Floats:
+        """As `log_probs`, for at least one id. What it gives for `outside` ids is ignored."""
+
+    @abstractmethod
+    def _explain(self, context: Context, word: int) -> Explanation: ...

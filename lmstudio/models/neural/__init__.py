@@ -1,0 +1,1 @@
+"""Models trained by gradient descent. Their settings load without torch."""

@@ -1,0 +1,1 @@
+"""Count-based models: the shared counts and one module per smoother."""

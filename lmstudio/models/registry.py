@@ -1,0 +1,100 @@
+"""Every kind of model, and the specs that name them, such as `mkn:order=5`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from lmstudio.errors import InputError
+from lmstudio.models.base import Model
+from lmstudio.models.kind import Fitting, Kind
+from lmstudio.settings import Settings
+
+#: Each kind's name, and the module of this package that holds it as `KIND`.
+MODULES = {
+    "uniform": "uniform",
+    "mle": "ngram.mle",
+    "addk": "ngram.add_k",
+    "jm": "ngram.jelinek_mercer",
+    "wb": "ngram.witten_bell",
+    "absolute": "ngram.absolute",
+    "backoff": "ngram.backoff",
+    "gt": "ngram.good_turing",
+    "katz": "ngram.katz",
+    "kn": "ngram.kneser_ney",
+    "mkn": "ngram.modified_kneser_ney",
+    "stupid": "ngram.stupid",
+    "maxent": "neural.maxent",
+    "ffnn": "neural.ffnn",
+    "rnn": "neural.rnn",
+    "gru": "neural.gru",
+    "lstm": "neural.lstm",
+    "cache": "cache",
+    "mix": "mix",
+}
+
+
+def kind_named(name: str) -> Kind:
+    if name not in MODULES:
+        raise InputError(f"There is no model kind {name!r}. The kinds are: {', '.join(MODULES)}.")
+    kind: Kind = import_module(f"lmstudio.models.{MODULES[name]}").KIND
+    return kind
+
+
+def all_kinds() -> list[Kind]:
+    return [kind_named(name) for name in MODULES]
+
+
+def ngram_name(order: int) -> str:
+    return {1: "unigram", 2: "bigram", 3: "trigram"}.get(order, f"{order}-gram")
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A kind with its settings."""
+
+    kind: Kind
+    settings: Settings
+
+    @classmethod
+    def parse(cls, text: str) -> Spec:
+        """Read `kind` or `kind:key=value,key=value`."""
+        name, _, listed = text.partition(":")
+        kind = kind_named(name.strip().lower())
+        values = {}
+        for pair in filter(str.strip, listed.split(",")):
+            key, equals, value = pair.partition("=")
+            if not equals:
+                raise InputError(
+                    f"In {text!r}, {pair.strip()!r} is not key=value. "
+                    "Write decimals with a point, and lists as 512/256."
+                )
+            try:
+                described = kind.settings.setting(key.strip().lower())
+                values[described.name] = described.parse(value)
+                described.checked(values[described.name])
+            except InputError as error:
+                raise InputError(f"{kind.name}: {error}") from None
+        return cls(kind, kind.settings(**values))
+
+    def __str__(self) -> str:
+        shown = self.settings.changed()
+        if (order := getattr(self.settings, "order", None)) is not None:
+            shown = {"order": order} | shown
+        listed = ",".join(f"{n}={self.settings.setting(n).write(v)}" for n, v in shown.items())
+        return f"{self.kind.name}:{listed}" if listed else self.kind.name
+
+    @property
+    def title(self) -> str:
+        """A name for people, such as "Kneser-Ney trigram"."""
+        order = getattr(self.settings, "order", None)
+        if order is None or self.kind.trains_in_steps:
+            return self.kind.title
+        return f"{self.kind.title} {ngram_name(order)}"
+
+    def replace(self, **changes: Any) -> Spec:
+        return Spec(self.kind, self.settings.replace(**changes))
+
+    def fit(self, fitting: Fitting) -> Model:
+        return self.kind.fit(self.settings, fitting)

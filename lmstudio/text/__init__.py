@@ -1,0 +1,1 @@
+"""From files to datasets: reading, sentences, tokens, vocabulary and split."""

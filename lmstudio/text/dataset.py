@@ -1,0 +1,209 @@
+"""A corpus with its tokenizer, vocabulary and split."""
+
+from __future__ import annotations
+
+import hashlib
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from lmstudio.arrays import Ints
+from lmstudio.errors import InputError
+from lmstudio.progress import SILENT, Progress
+from lmstudio.settings import Settings, setting
+from lmstudio.text.corpus import PARTS, Corpus, Part
+from lmstudio.text.encoded import Sentences, Tokenized, tokenize_all
+from lmstudio.text.sentences import guess_layout, split_sentences
+from lmstudio.text.tokenizers import Tokenizer, make_tokenizer
+from lmstudio.text.vocabulary import UNKNOWN_SPELLINGS, Vocabulary
+
+T = TypeVar("T")
+
+#: A corpus with fewer sentences is used whole: a held-out part of one or two would say nothing.
+FEWEST_SENTENCES_TO_SPLIT = 20
+
+
+@dataclass(frozen=True)
+class DatasetSettings(Settings):
+    tokens: str = setting("word", "What a token is: word, space, char, or bpe:N for subwords.")
+    sentences: str = setting(
+        "auto", "Running prose, or one sentence on each line.", choices=("auto", "lines", "prose")
+    )
+    lowercase: bool = setting(False, "Treat The and the as one word.", label="lower-case")
+    min_count: int = setting(
+        1,
+        "Tokens seen fewer times in training become the unknown word.",
+        label="minimum count",
+        low=1,
+        slider=(1, 20),
+    )
+    max_vocab: int | None = setting(
+        None,
+        "Keep only this many of the most frequent tokens.",
+        label="maximum vocabulary",
+        low=0,
+        automatic="no limit",
+    )
+    valid_share: float = setting(
+        0.1, "The share of sentences held out for tuning.", label="validation", low=0, high=0.45
+    )
+    test_share: float = setting(
+        0.1, "The share of sentences held out for the final test.", label="test", low=0, high=0.45
+    )
+    seed: int = setting(0, "Decides which sentences are held out.", low=0, high=2**31 - 1)
+    end_symbol: bool = setting(True, "Predict the end of each sentence, and count it in V.")
+    unknown_word: bool = setting(
+        True, "Count the unknown word in V. Without it every token is kept, and a new one scores 0."
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    corpus: Corpus
+    settings: DatasetSettings
+    tokenizer: Tokenizer
+    vocabulary: Vocabulary
+    train: Sentences
+    valid: Sentences
+    test: Sentences
+    #: How often each token occurs in the training part before any is dropped, most frequent first.
+    token_counts: Mapping[str, int] = field(repr=False)
+    #: For each training sentence, the index of its document in the corpus.
+    sources: Ints = field(repr=False)
+    #: "lines" or "prose": what `settings.sentences` came to.
+    layout: str = "lines"
+    _derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    _lock: threading.RLock = field(default_factory=threading.RLock, init=False, repr=False)
+
+    def part(self, part: Part) -> Sentences:
+        return {"train": self.train, "valid": self.valid, "test": self.test}[part]
+
+    @property
+    def tuning_part(self) -> Part:
+        """Where everyday perplexities are measured: validation text, or else training text."""
+        return "valid" if len(self.valid) else "train"
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """The labels of the training sentences, sorted."""
+        return tuple(sorted(label for label in set(self.train.labels) if label is not None))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for datasets with the same symbols and the same ids in each part."""
+        digest = hashlib.sha256("\n".join(self.vocabulary.symbols).encode())
+        for sentences in map(self.part, PARTS):
+            digest.update(sentences.ids.astype("<i4").tobytes())
+            digest.update(sentences.offsets.astype("<i8").tobytes())
+        return digest.hexdigest()
+
+    def derived(self, build: Callable[[Dataset], T]) -> T:
+        """`build(self)`, computed once and shared by everything that uses this dataset."""
+        if build not in self._derived:
+            with self._lock:
+                if build not in self._derived:
+                    self._derived[build] = build(self)
+        return cast(T, self._derived[build])
+
+    def trained_on(self, indices: Sequence[int] | Ints) -> Dataset:
+        """The same vocabulary and held-out text, with only these training sentences."""
+        chosen = np.asarray(indices, np.int64)
+        return replace(self, train=self.train.select(chosen), sources=self.sources[chosen])
+
+
+def build_dataset(
+    corpus: Corpus, settings: DatasetSettings | None = None, progress: Progress = SILENT
+) -> Dataset:
+    settings = settings or DatasetSettings()
+    layout = settings.sentences
+    if layout == "auto":
+        lines = settings.tokens == "space" or corpus.typed
+        layout = "lines" if lines else guess_layout(corpus.documents)
+    texts, sources = _sentences_of(corpus, layout, progress.part(0, 0.3))
+    members = _split(corpus, sources, settings)
+    if not len(members["train"]):
+        raise InputError(f"{corpus.name} has no sentences to train on.")
+
+    part_texts = {part: [texts[i] for i in members[part].tolist()] for part in PARTS}
+    tokenizer = make_tokenizer(
+        settings.tokens, settings.lowercase, part_texts["train"], progress.part(0.3, 0.4)
+    )
+    stages = {"train": (0.4, 0.9), "valid": (0.9, 0.95), "test": (0.95, 1.0)}
+    tokenized = {
+        p: tokenize_all(part_texts[p], tokenizer, progress.part(*stages[p])) for p in PARTS
+    }
+    token_counts = _count_tokens(tokenized["train"])
+    if not settings.unknown_word and UNKNOWN_SPELLINGS.intersection(tokenized["train"].types):
+        raise InputError("The training text contains <unk>, so the unknown word must stay on.")
+    vocabulary = _choose_vocabulary(token_counts, settings)
+
+    labels = [document.label for document in corpus.documents]
+    train, valid, test = (
+        tokenized[part].encode(
+            vocabulary, [labels[i] for i in sources[members[part]].tolist()] if any(labels) else ()
+        )
+        for part in PARTS
+    )
+    return Dataset(
+        corpus,
+        settings,
+        tokenizer,
+        vocabulary,
+        train,
+        valid,
+        test,
+        token_counts,
+        sources[members["train"]],
+        layout,
+    )
+
+
+def _sentences_of(corpus: Corpus, layout: str, progress: Progress) -> tuple[list[str], Ints]:
+    """Every sentence, and the index of the document that each came from."""
+    texts: list[str] = []
+    per_document = []
+    total, done = sum(len(document.text) for document in corpus.documents), 0
+    for document in corpus.documents:
+        before = len(texts)
+        for sentence in split_sentences(document.text, layout):
+            texts.append(sentence)
+            done += len(sentence)
+            if len(texts) % 2000 == 0:
+                progress.report(min(done / total, 1), "Finding sentences")
+        per_document.append(len(texts) - before)
+    return texts, np.repeat(np.arange(len(per_document), dtype=np.int32), per_document)
+
+
+def _split(corpus: Corpus, sources: Ints, settings: DatasetSettings) -> dict[Part, Ints]:
+    """The sentences of each part, in reading order."""
+    count = len(sources)
+    part_of = np.zeros(count, np.int8)
+    if any(document.part for document in corpus.documents):
+        part_of = np.array([PARTS.index(d.part or "train") for d in corpus.documents])[sources]
+    elif count >= FEWEST_SENTENCES_TO_SPLIT:
+        # RandomState's stream is frozen, so a saved seed gives this split in every numpy.
+        shuffled = np.random.RandomState(settings.seed).permutation(count)
+        part_of[shuffled[: round(count * settings.valid_share)]] = 1
+        part_of[shuffled[count - round(count * settings.test_share) :]] = 2
+    return {part: np.flatnonzero(part_of == number) for number, part in enumerate(PARTS)}
+
+
+def _count_tokens(training: Tokenized) -> dict[str, int]:
+    counts = np.bincount(training.numbers, minlength=len(training.types))
+    order = np.argsort(-counts, kind="stable")
+    ranked = zip(
+        map(training.types.__getitem__, order.tolist()), counts[order].tolist(), strict=True
+    )
+    return {token: count for token, count in ranked if token not in UNKNOWN_SPELLINGS}
+
+
+def _choose_vocabulary(token_counts: Mapping[str, int], settings: DatasetSettings) -> Vocabulary:
+    if not settings.unknown_word:
+        # With no unknown word to stand for them, rare tokens cannot be dropped.
+        return Vocabulary(token_counts, unknown=False, end=settings.end_symbol)
+    kept = [token for token, count in token_counts.items() if count >= settings.min_count]
+    return Vocabulary(kept[: settings.max_vocab], end=settings.end_symbol)

@@ -1,0 +1,1 @@
+"""Lessons, sample texts, the corpus catalogue and the icon."""

@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from lmstudio.text.dataset import DatasetSettings, build_dataset
+from lmstudio.text.reading import read_parts
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of outside data: it holds data/, reference/ and inputs/."""
+    folder = os.environ.get("LMSTUDIO_REFERENCE")
+    if not folder or not Path(folder, "reference").is_dir():
+        pytest.skip("set LMSTUDIO_REFERENCE to the folder that holds data/ and reference/")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def ptb(shared):
+    files = {part: shared / "data" / "ptb" / f"{part}.txt" for part in ("train", "valid", "test")}
+    return build_dataset(read_parts(files), DatasetSettings(tokens="space"))

@@ -117,7 +117,7 @@ def setting(default: Any, help: str, **description: Any) -> Any:
 
 
 @cache
-def _describe(cls: type[Settings]) -> dict[str, Setting]:
+def _describe(cls: type) -> dict[str, Setting]:
     hints = typing.get_type_hints(cls)
     described = {}
     for field in dataclasses.fields(cls):

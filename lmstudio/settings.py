@@ -42,8 +42,8 @@ class Setting:
 
     @property
     def span(self) -> tuple[float, float] | None:
-        """The range to slide or sweep over, or None if this is not one bounded number."""
-        if self.type not in (int, float) or self.is_list:
+        """The range to slide or sweep over, if there is one. A list of weights has its items'."""
+        if self.type not in (int, float) or (self.is_list and self.type is int):
             return None
         if self.slider or self.low is None or self.high is None:
             return self.slider

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -65,6 +66,7 @@ class Model(ABC):
         self.dataset = dataset
         #: The values that settings left on automatic came to, by the setting's name.
         self.resolved: dict[str, Any] = {}
+        self._scored: weakref.WeakKeyDictionary[Sentences, Floats] = weakref.WeakKeyDictionary()
 
     @property
     @abstractmethod
@@ -77,6 +79,12 @@ class Model(ABC):
         log_probs = self._log_probs(sentences, progress)
         if self.vocabulary.unknown is None:
             return np.where(sentences.ids == self.vocabulary.outside, -np.inf, log_probs)
+        return log_probs
+
+    def remembered_log_probs(self, sentences: Sentences, progress: Progress = SILENT) -> Floats:
+        """`log_probs`, kept for as long as the sentences are. Callers must not change it."""
+        if (log_probs := self._scored.get(sentences)) is None:
+            log_probs = self._scored[sentences] = self.log_probs(sentences, progress)
         return log_probs
 
     @abstractmethod

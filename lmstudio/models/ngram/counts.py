@@ -1,0 +1,207 @@
+"""The n-gram counts of a dataset, shared by every count-based model on it.
+
+Each order is a sorted array of `parent * width + word` keys, where `parent` is the place of the
+n-gram's context in the order below. The place of an n-gram in its order is called its node, and
+-1 stands for an n-gram that was never seen.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lmstudio.arrays import Bools, Ints
+from lmstudio.progress import SILENT, Progress
+from lmstudio.text.dataset import Dataset
+
+
+def group(keys: Ints) -> tuple[Ints, Ints, Ints]:
+    """The distinct keys in order, the place of each key among them, and where each one occurs."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits < 64:
+        # Sorting values is several times faster than sorting indices, so each key carries its own.
+        ordered = keys.astype(np.int64)
+        ordered <<= bits
+        ordered |= np.arange(len(keys), dtype=np.int32)
+        ordered.sort()
+        order = (ordered & ((1 << bits) - 1)).astype(np.int32)
+        ordered >>= bits
+    else:
+        order = np.argsort(keys).astype(np.int32)
+        ordered = keys[order]
+    first = np.ones(len(keys), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    distinct = ordered[first]
+    del ordered
+    places = np.empty(len(keys), np.int32)
+    places[order] = np.cumsum(first, dtype=np.int32) - 1
+    return distinct, places, order[first]
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """The n-grams of one order. Order 1 lists every symbol and `<s>`, seen or not."""
+
+    order: int
+    width: int
+    keys: Ints
+    count: Ints
+    #: The node, one order down, of the n-gram without its oldest token.
+    suffix: Ints
+    opens_sentence: Bools
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def parents(self, nodes: Ints | slice = slice(None)) -> Ints:
+        return self.keys[nodes] // self.width
+
+    def words(self, nodes: Ints | slice = slice(None)) -> Ints:
+        return self.keys[nodes] % self.width
+
+    def find(self, parents: Ints, words: Ints) -> Ints:
+        """The node of each word after its context."""
+        if not len(self):
+            return np.full(len(words), -1, np.int32)
+        # Binary search stays in the cache when it is asked in order.
+        wanted, back, _ = group(parents.astype(np.int64) * self.width + words)
+        nodes = np.minimum(np.searchsorted(self.keys, wanted), len(self) - 1)
+        return np.where(self.keys[nodes] == wanted, nodes, -1).astype(np.int32)[back]
+
+    def children(self, parents: Ints) -> tuple[Ints, Ints]:
+        """For each context, the first node that extends it and how many do."""
+        lowest = parents.astype(np.int64) * self.width
+        first = np.searchsorted(self.keys, lowest)
+        return first, np.searchsorted(self.keys, lowest + self.width) - first
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """One count for each n-gram of a level: the raw one, or Kneser-Ney's adjusted one."""
+
+    level: Level
+    count: Ints
+    adjusted: bool
+
+    @cached_property
+    def counts_of_counts(self) -> Ints:
+        """Item r is n_r, the number of n-grams with count r. Item 0 is 0."""
+        tally = np.bincount(self.count, minlength=2)
+        tally[0] = 0
+        return tally
+
+    def n(self, count: int) -> int:
+        """n_r."""
+        return int(self.counts_of_counts[count]) if count < len(self.counts_of_counts) else 0
+
+
+class Counts:
+    """Orders are counted when first asked for, each from the one below."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.vocabulary = dataset.vocabulary
+        self.train = dataset.train
+        symbols = np.arange(self.vocabulary.start + 1)
+        unigrams = Level(
+            order=1,
+            width=self.vocabulary.outside + 1,
+            keys=symbols,
+            count=np.bincount(self.train.ids, minlength=len(symbols)).astype(np.int32),
+            suffix=np.zeros(len(symbols), np.int32),
+            opens_sentence=symbols == self.vocabulary.start,
+        )
+        self._levels = [unigrams]
+        self._tables: dict[tuple[int, bool], Table] = {}
+        #: The node of the highest counted order that ends at each training token.
+        self._nodes: Ints = self.train.ids
+        self._lock = threading.Lock()
+
+    @staticmethod
+    def of(dataset: Dataset) -> Counts:
+        return dataset.derived(Counts)
+
+    def level(self, order: int, progress: Progress = SILENT) -> Level:
+        while len(self._levels) < order:
+            progress.report(len(self._levels) / order, f"Counting {len(self._levels) + 1}-grams")
+            with self._lock:
+                if len(self._levels) < order:
+                    self._count_next_order()
+        return self._levels[order - 1]
+
+    def table(self, order: int, adjusted: bool = False) -> Table:
+        if (order, adjusted) not in self._tables:
+            level = self.level(order)
+            count = level.count
+            if adjusted:
+                before = np.bincount(self.level(order + 1).suffix, minlength=len(level))
+                count = np.where(level.opens_sentence, count, before.astype(np.int32))
+            self._tables[order, adjusted] = Table(level, count, adjusted)
+        return self._tables[order, adjusted]
+
+    def node(self, ngram: Sequence[int]) -> int:
+        """The node of one n-gram. The empty one, which is the unigrams' context, is node 0."""
+        node = 0
+        for order, word in enumerate(ngram, 1):
+            level = self.level(order)
+            key = node * level.width + word
+            node = int(level.keys.searchsorted(key))
+            if node == len(level) or level.keys[node] != key:
+                return -1
+        return node
+
+    def count(self, ngram: Sequence[int]) -> int:
+        node = self.node(ngram)
+        return int(self.level(len(ngram)).count[node]) if node >= 0 else 0
+
+    def followers(self, context: Sequence[int]) -> tuple[Ints, Ints]:
+        """The words seen after a context, and how often each was."""
+        level = self.level(len(context) + 1)
+        (first,), (length,) = level.children(np.array([self.node(context)]))
+        nodes = first + np.flatnonzero(level.count[first : first + length])
+        return level.words(nodes), level.count[nodes]
+
+    def ngrams(self, order: int, nodes: Ints) -> Ints:
+        """The ids of these n-grams, a row each."""
+        columns = []
+        for level in map(self.level, range(order, 0, -1)):
+            columns.append(level.words(nodes))
+            nodes = level.parents(nodes)
+        return np.stack(columns[::-1], axis=1)
+
+    def occurrences(self, ngram: Sequence[int]) -> Ints:
+        """The places in the training ids at which this n-gram ends, in reading order."""
+        ids, offsets = self.train.ids, self.train.offsets
+        opens = ngram[0] == self.vocabulary.start
+        words = [word for word in ngram if word != self.vocabulary.start]
+        places: Ints = np.flatnonzero(ids == words[-1])
+        before = places - offsets[self.train.sentence_at(places)]
+        places = places[before == len(words) - 1 if opens else before >= len(words) - 1]
+        for back, word in enumerate(reversed(words[:-1]), 1):
+            places = places[ids[places - back] == word]
+        return places
+
+    def _count_next_order(self) -> None:
+        below = self._levels[-1]
+        contexts = np.roll(self._nodes, 1)
+        contexts[self.train.offsets[:-1]] = self.vocabulary.start if below.order == 1 else -1
+        present = contexts >= 0
+        keys = contexts[present].astype(np.int64)
+        del contexts
+        keys *= below.width
+        keys += self.train.ids[present]
+        keys, nodes, example = group(keys)
+        level = Level(
+            order=below.order + 1,
+            width=below.width,
+            keys=keys,
+            count=np.bincount(nodes, minlength=len(keys)).astype(np.int32),
+            suffix=self._nodes[present][example],
+            opens_sentence=below.opens_sentence[keys // below.width],
+        )
+        self._nodes = np.full(len(present), -1, np.int32)
+        self._nodes[present] = nodes
+        self._levels.append(level)

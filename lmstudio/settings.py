@@ -147,7 +147,7 @@ class Settings:
 
     @classmethod
     def described(cls) -> Mapping[str, Setting]:
-        return _describe(cls)
+        return _describe(cls)  # type: ignore[arg-type]  # A class is hashable.
 
     @classmethod
     def setting(cls, name: str) -> Setting:

@@ -100,7 +100,7 @@ class Cache(Model):
         base, recent = self.base.distribution(context), self._recent(context)
         if not recent or not base.any():
             return base
-        cache = np.bincount(recent, minlength=len(base)) / len(recent)
+        cache: Floats = np.bincount(recent, minlength=len(base)) / len(recent)
         return (1 - self.weight) * base + self.weight * cache
 
     def _explain(self, context: Context, word: int) -> Explanation:

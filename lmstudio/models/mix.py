@@ -109,7 +109,7 @@ class Mixture(Model):
 
     def distribution(self, context: Context) -> Floats:
         distributions = np.stack([model.distribution(context) for model in self.models])
-        return self._mixed(distributions, distributions.any(axis=1, keepdims=True))
+        return self._mixed(distributions, np.asarray(distributions.any(axis=1, keepdims=True)))
 
     def _explain(self, context: Context, word: int) -> Explanation:
         inner = [model.explain(context, word) for model in self.models]

@@ -24,7 +24,7 @@ def group(keys: Ints) -> tuple[Ints, Ints, Ints]:
     bits = len(keys).bit_length()
     if int(keys.max(initial=0)).bit_length() + bits < 64:
         # Sorting values is several times faster than sorting indices, so each key carries its own.
-        ordered = keys.astype(np.int64)
+        ordered: Ints = keys.astype(np.int64)
         ordered <<= bits
         ordered |= np.arange(len(keys), dtype=np.int32)
         ordered.sort()
@@ -189,7 +189,7 @@ class Counts:
         contexts = np.roll(self._nodes, 1)
         contexts[self.train.offsets[:-1]] = self.vocabulary.start if below.order == 1 else -1
         present = contexts >= 0
-        keys = contexts[present].astype(np.int64)
+        keys: Ints = contexts[present].astype(np.int64)
         del contexts
         keys *= below.width
         keys += self.train.ids[present]

@@ -62,7 +62,7 @@ class GoodTuring(SingleOrderModel[NgramSettings]):
             self.effective[0] = (r - self.effective[r]) @ tally[r] / unseen
 
     def _padded_ngrams(self) -> tuple[Ints, int]:
-        """The count of each seen n-gram, sentence starts padded, and how many contexts they have."""
+        """The count of each seen n-gram, sentence starts padded, and the number of contexts."""
         counts, contexts = [], 0
         for level in map(self.counts.level, range(min(2, self.order), self.order + 1)):
             nodes = np.flatnonzero(
@@ -76,13 +76,13 @@ class GoodTuring(SingleOrderModel[NgramSettings]):
         if not len(seen.follower_counts):
             return 1 / self.V
         r_star = Term(
-            self.effective[seen.count.value.astype(np.intp)],
+            self.effective.take(seen.count.value.astype(np.intp), mode="clip"),
             "r*",
             "effective count of an n-gram with this count",
             counted=seen.count.counted,
         )
         counts = seen.follower_counts
-        of_seen = seen.sum_over_followers(np.where(counts > 0, self.effective[counts], 0))
+        of_seen = seen.sum_over_followers(self.effective.take(counts, mode="clip") * (counts > 0))
         S = Term(of_seen, "S(h)", "effective counts of the words seen after this context")
         r_0 = Term(self.effective[0], "r_0", "effective count of each unseen n-gram")
         return r_star / (S + (self.V - seen.distinct_followers) * r_0)

@@ -36,7 +36,7 @@ class Lookup(ABC):
     def evidence(self, order: int, adjusted: bool = False) -> Evidence | None:
         if (order, adjusted) not in self._evidence:
             matches = self.matches(order)
-            self._evidence[order, adjusted] = matches and self._weigh(matches, adjusted)
+            self._evidence[order, adjusted] = self._weigh(matches, adjusted) if matches else None
         return self._evidence[order, adjusted]
 
     def ngram(self, order: int) -> tuple[int, ...]:

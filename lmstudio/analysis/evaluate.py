@@ -1,0 +1,54 @@
+"""How well a model predicts a whole text."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from lmstudio.analysis.score import perplexity_of
+from lmstudio.models.base import Model
+from lmstudio.progress import SILENT, Progress
+from lmstudio.text.corpus import Part
+from lmstudio.text.dataset import Dataset
+from lmstudio.text.encoded import Sentences
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    #: Predictions made, ends included.
+    tokens: int
+    #: How many of them the model read as the unknown word.
+    unknown: int
+    zeros: int
+    #: Nats per token: infinite if there is a zero, None for a model that gives scores.
+    cross_entropy: float | None
+
+    @property
+    def perplexity(self) -> float | None:
+        return None if self.cross_entropy is None else perplexity_of(self.cross_entropy)
+
+    @property
+    def bits_per_token(self) -> float | None:
+        return None if self.cross_entropy is None else self.cross_entropy / math.log(2)
+
+
+def evaluate(model: Model, sentences: Sentences, progress: Progress = SILENT) -> Evaluation:
+    """`sentences` must be in the model's own ids: see `part_for` and `Model.encode`."""
+    log_probs = model.remembered_log_probs(sentences, progress)
+    measurable = model.is_distribution and len(log_probs)
+    return Evaluation(
+        tokens=len(log_probs),
+        unknown=int(np.count_nonzero(sentences.ids == model.vocabulary.new_word)),
+        zeros=int(np.count_nonzero(log_probs == -np.inf)),
+        cross_entropy=0.0 - float(log_probs.mean(dtype=np.float64)) if measurable else None,
+    )
+
+
+def part_for(model: Model, dataset: Dataset, part: Part, progress: Progress = SILENT) -> Sentences:
+    """A part of any dataset, in the tokens and ids of this model."""
+    sentences = dataset.part(part)
+    if (model.tokenizer, model.vocabulary) == (dataset.tokenizer, dataset.vocabulary):
+        return sentences
+    return model.encode(sentences.texts, sentences.labels, progress)

@@ -1,0 +1,76 @@
+"""The probability of each token of a sentence."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lmstudio.arrays import Bools, Floats, Ints
+from lmstudio.models.base import Model
+from lmstudio.progress import SILENT, Progress
+from lmstudio.text.vocabulary import END
+
+
+def perplexity_of(nats_per_token: float) -> float:
+    return math.exp(nats_per_token) if nats_per_token < 700 else math.inf
+
+
+@dataclass(frozen=True, eq=False)
+class SentenceScore:
+    """One item in each sequence for every prediction: the tokens, then the end if it is on."""
+
+    text: str
+    #: As written, even where the model reads a token as `<unk>`.
+    tokens: tuple[str, ...]
+    ids: Ints
+    #: Natural logs.
+    log_probs: Floats
+    unknown: Bools
+    #: Where the model has no distribution at all. These count as zeros.
+    undefined: Bools
+    is_distribution: bool
+
+    @property
+    def total(self) -> float:
+        """The natural log of the sentence's probability."""
+        return float(self.log_probs.sum())
+
+    @property
+    def zeros(self) -> int:
+        return int(np.isneginf(self.log_probs).sum())
+
+    @property
+    def perplexity(self) -> float | None:
+        """None for a model that gives scores."""
+        if not self.is_distribution or not len(self.ids):
+            return None
+        return perplexity_of(-self.total / len(self.ids))
+
+
+def score(
+    model: Model, texts: Sequence[str], label: str | None = None, progress: Progress = SILENT
+) -> list[SentenceScore]:
+    """Score sentences as they were typed."""
+    sentences = model.encode(texts, [label] * len(texts) if label else (), progress)
+    log_probs = model.log_probs(sentences, progress)
+    undefined = np.zeros(len(log_probs), bool)
+    if np.isneginf(log_probs).any():
+        undefined = ~model.defined(sentences)
+    unknown = sentences.ids == model.vocabulary.new_word
+    end = () if model.vocabulary.end is None else (END,)
+    parts = map(slice, sentences.offsets[:-1], sentences.offsets[1:])
+    return [
+        SentenceScore(
+            text,
+            (*model.tokenizer.tokenize(text), *end),
+            sentences.ids[part],
+            log_probs[part],
+            unknown[part],
+            undefined[part],
+            model.is_distribution,
+        )
+        for text, part in zip(sentences.texts, parts, strict=True)
+    ]

@@ -1,0 +1,39 @@
+"""Rows and columns that any front can show or export."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    #: The exact figure, for sorting and for CSV. None for text.
+    value: float | None = None
+    #: Plain text.
+    tooltip: str = ""
+    #: The colour number of the model that this cell names.
+    color: int | None = None
+    strong: bool = False
+    #: Out of date, or of little weight.
+    dim: bool = False
+    #: Whatever the view needs to know when the cell is clicked.
+    target: Any = None
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    tooltip: str = ""
+    numeric: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """`rows` may be a lazy sequence of millions: a view asks only for those on screen."""
+
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    title: str = ""

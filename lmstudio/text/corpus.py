@@ -29,6 +29,8 @@ class Corpus:
     credit: str = ""
     #: A toy corpus, edited in place.
     typed: bool = False
+    #: What the user should know about the reading, such as files that were passed over.
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def toy(cls, text: str, name: str = "Toy corpus") -> Corpus:

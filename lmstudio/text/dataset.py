@@ -18,7 +18,7 @@ from lmstudio.settings import Settings, setting
 from lmstudio.text.corpus import PARTS, Corpus, Part
 from lmstudio.text.encoded import Sentences, Tokenized, tokenize_all
 from lmstudio.text.sentences import guess_layout, split_sentences
-from lmstudio.text.tokenizers import Tokenizer, make_tokenizer
+from lmstudio.text.tokenizers import Tokenizer, checked_name, make_tokenizer
 from lmstudio.text.vocabulary import UNKNOWN_SPELLINGS, Vocabulary
 
 T = TypeVar("T")
@@ -59,6 +59,10 @@ class DatasetSettings(Settings):
     unknown_word: bool = setting(
         True, "Count the unknown word in V. Without it every token is kept, and a new one scores 0."
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "tokens", checked_name(self.tokens))
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +143,7 @@ def build_dataset(
     token_counts = _count_tokens(tokenized["train"])
     if not settings.unknown_word and UNKNOWN_SPELLINGS.intersection(tokenized["train"].types):
         raise InputError("The training text contains <unk>, so the unknown word must stay on.")
-    vocabulary = _choose_vocabulary(token_counts, settings)
+    vocabulary = _choose_vocabulary(token_counts, tokenizer, settings)
 
     labels = [document.label for document in corpus.documents]
     train, valid, test = (
@@ -201,9 +205,14 @@ def _count_tokens(training: Tokenized) -> dict[str, int]:
     return {token: count for token, count in ranked if token not in UNKNOWN_SPELLINGS}
 
 
-def _choose_vocabulary(token_counts: Mapping[str, int], settings: DatasetSettings) -> Vocabulary:
+def _choose_vocabulary(
+    token_counts: Mapping[str, int], tokenizer: Tokenizer, settings: DatasetSettings
+) -> Vocabulary:
+    unused = [token for token in dict.fromkeys(tokenizer.inventory) if token not in token_counts]
     if not settings.unknown_word:
         # With no unknown word to stand for them, rare tokens cannot be dropped.
-        return Vocabulary(token_counts, unknown=False, end=settings.end_symbol)
+        return Vocabulary([*token_counts, *unused], unknown=False, end=settings.end_symbol)
     kept = [token for token, count in token_counts.items() if count >= settings.min_count]
+    if settings.min_count == 1:
+        kept += unused
     return Vocabulary(kept[: settings.max_vocab], end=settings.end_symbol)

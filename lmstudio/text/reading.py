@@ -2,45 +2,250 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
-
-import chardet
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
+from typing import IO
 
 from lmstudio.errors import InputError
 from lmstudio.progress import SILENT, Progress
+from lmstudio.settings import Settings, setting
 from lmstudio.text.corpus import Corpus, Document, Part
+from lmstudio.text.files import JSON_SUFFIXES, SUFFIXES, TABLE_SUFFIXES, Collector, File
+from lmstudio.text.sentences import PIECE, normalise, split_sentences
+
+#: The most characters on one line.
+MAX_LINE = 1_000_000
+#: With more files than this, their names are not taken as labels unless the user asks.
+_MOST_FILE_LABELS = 50
+
+_GUTENBERG_START = re.compile(
+    r"^(?:\*{3} ?START OF TH\w+ PROJECT GUTENBERG[^*]{0,300}\*+|\*END\*? ?THE SMALL PRINT).*\n"
+    r"(?:\s*(?:Produced|E-?text prepared) by.*\n(?:.+\n){0,5}(?=\n))?",
+    re.IGNORECASE | re.MULTILINE,
+)
+_GUTENBERG_END = re.compile(
+    r"^(?:\*{3} ?)?End of (?:the |this )?Project Gutenberg", re.IGNORECASE | re.MULTILINE
+)
+
+
+class NoText(InputError):
+    """A file is empty or binary."""
+
+
+@dataclass(frozen=True)
+class ReadingSettings(Settings):
+    encoding: str = setting("auto", "How bytes stand for letters, such as utf-8 or windows-1257.")
+    format: str = setting(
+        "auto",
+        "Plain text, a CSV or TSV table, or JSON Lines. The file's suffix decides by default.",
+        choices=("auto", "text", "table", "jsonl"),
+    )
+    text_column: str = setting("", "The heading or number of the column that holds the text.")
+    label_column: str = setting("", "The heading or number of the column that holds the labels.")
+    labels: str = setting(
+        "auto",
+        "Where labels come from: by default a label column, or else folder or file names.",
+        label="labels from",
+        choices=("auto", "file", "folder", "none"),
+    )
+    strip_gutenberg: bool = setting(
+        True,
+        "Leave out the header and licence of a Project Gutenberg book.",
+        label="leave out Gutenberg's header",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.encoding != "auto":
+            try:
+                io.TextIOWrapper(io.BytesIO(), self.encoding)
+            except (LookupError, ValueError):
+                raise InputError(f"There is no encoding called {self.encoding!r}.") from None
 
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
-    """The text in `data`, in the given encoding or else the detected one."""
-    encoding = encoding or chardet.detect(data, max_bytes=max(len(data), 1))["encoding"]
+    """The text in `data`, in the given encoding or else the detected one, with plain line ends."""
+    if encoding in (None, "auto"):
+        import chardet
+
+        detected = chardet.detect(data, max_bytes=max(len(data), 1), prefer_superset=True)
+        encoding = detected["encoding"]
+    binary = NoText(f"{name} is a binary file, not text. Save it as plain text first.")
     if encoding is None:
-        raise InputError(f"{name} is a binary file, not text. Save it as plain text first.")
-    return data.decode(encoding)
+        raise binary
+    pieces: list[str] = []
+    stream, line_length = io.TextIOWrapper(io.BytesIO(data), encoding), 0
+    try:
+        while piece := stream.read(PIECE):
+            if "\0" in piece:
+                raise binary
+            first_end = piece.find("\n")
+            if line_length + (len(piece) if first_end < 0 else first_end) > MAX_LINE:
+                line = 1 + sum(earlier.count("\n") for earlier in pieces)
+                raise InputError(
+                    f"{name}, line {line}: longer than the limit of {MAX_LINE:,} characters "
+                    "on a line. Break it into lines."
+                )
+            line_length = line_length * (first_end < 0) + len(piece) - piece.rfind("\n") - 1
+            # DOS ends a file with Ctrl-Z, and files that were joined keep their byte-order marks.
+            pieces.append(piece.replace("\x1a", "").replace("\ufeff", ""))
+    except UnicodeError:
+        raise InputError(f"{name} is not valid {encoding}. Choose another encoding.") from None
+    return "".join(pieces)
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
-    try:
-        text = decode(path.read_bytes(), path.name, encoding)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    if not text.strip():
-        raise InputError(f"{path.name} is empty.")
-    return text
+    """All the text of a file, as it stands."""
+    texts = [decode(file.data, file.path.name, encoding) for file in Collector().collect(path)]
+    if not any(map(_has_content, texts)):
+        raise NoText(f"{path.name} is empty.")
+    return "\n".join(texts)
 
 
-def read_corpus(paths: Sequence[Path], progress: Progress = SILENT) -> Corpus:
-    """One corpus from these files."""
-    return Corpus(paths[0].stem, tuple(Document(path.name, read_text(path)) for path in paths))
+def read_sentences(
+    source: Path | bytes | IO[bytes], name: str = "standard input", encoding: str | None = None
+) -> list[str]:
+    """A text to be scored: one normalised sentence for each line that is not empty."""
+    if isinstance(source, Path):
+        text, name = read_text(source, encoding), source.name
+    else:
+        stream = io.BytesIO(source) if isinstance(source, bytes) else source
+        text = decode(Collector().read(stream, PurePath(name)).data, name, encoding)
+    sentences = list(split_sentences(text, "lines"))
+    if not sentences:
+        raise NoText(f"{name} is empty.")
+    return sentences
 
 
-def read_parts(files: dict[Part, Path], progress: Progress = SILENT) -> Corpus:
-    """A corpus whose training, validation and test parts are separate files."""
-    documents = (
+def read_corpus(
+    paths: Sequence[Path], progress: Progress = SILENT, settings: ReadingSettings | None = None
+) -> Corpus:
+    """One corpus from these files, folders and archives."""
+    return _read(paths, Collector(progress), settings or ReadingSettings(), progress)
+
+
+def read_parts(
+    files: dict[Part, Path], progress: Progress = SILENT, settings: ReadingSettings | None = None
+) -> Corpus:
+    """A corpus whose training, validation and test parts are separate files or folders."""
+    if "train" not in files:
+        raise InputError("Choose a training file.")
+    collector, settings = Collector(progress), settings or ReadingSettings()
+    corpora = {
+        part: _read(
+            [path], collector, settings, progress.part(n / len(files), (n + 1) / len(files))
+        )
+        for n, (part, path) in enumerate(files.items())
+    }
+    documents = tuple(
         replace(document, part=part)
-        for part, path in files.items()
-        for document in read_corpus([path], progress).documents
+        for part, corpus in corpora.items()
+        for document in corpus.documents
     )
-    return Corpus(files["train"].stem, tuple(documents))
+    notes = dict.fromkeys(note for corpus in corpora.values() for note in corpus.notes)
+    return Corpus(corpora["train"].name, documents, notes=tuple(notes))
+
+
+def read_pasted(
+    text: str, name: str = "Pasted text", settings: ReadingSettings | None = None
+) -> Corpus:
+    """A corpus from pasted text, split into parts like any file."""
+    settings = (settings or ReadingSettings()).replace(encoding="utf-8")
+    file = Collector().read(io.BytesIO(text.encode(errors="replace")), PurePath("The text"))
+    notes: list[str] = []
+    return Corpus(name, tuple(_documents(file, settings, notes, SILENT)), notes=tuple(notes))
+
+
+def without_gutenberg(text: str) -> str:
+    """The book between Project Gutenberg's header and its licence."""
+    header = (
+        _GUTENBERG_START.search(text, 0, PIECE) if "gutenberg" in text[:PIECE].lower() else None
+    )
+    if header is None:
+        return text
+    licence = _GUTENBERG_END.search(text, max(header.end(), len(text) - PIECE))
+    return text[header.end() : licence.start() if licence else len(text)]
+
+
+def _has_content(text: str) -> bool:
+    return bool(text) and not text.isspace()
+
+
+def _read(
+    paths: Sequence[Path], collector: Collector, settings: ReadingSettings, progress: Progress
+) -> Corpus:
+    if not paths:
+        raise InputError("Choose a file or a folder.")
+    by_file: list[tuple[PurePath, list[Document]]] = []
+    notes: list[str] = []
+    for done, path in enumerate(dict.fromkeys(map(Path, paths))):
+        progress.report(done / len(paths), f"Reading {path.name}")
+        before = len(by_file)
+        for file in collector.collect(path):
+            progress.report(done / len(paths), f"Reading {file.path.name}")
+            try:
+                by_file.append((file.path, _documents(file, settings, notes, progress)))
+            except NoText:
+                if not file.found:
+                    raise
+                collector.skipped.append(file.path.name)
+        if len(by_file) == before:
+            kinds = " ".join(SUFFIXES)
+            raise NoText(f"{path.name or path} is empty, or holds no text files ({kinds}).")
+    if skipped := collector.skipped:
+        more = f" and {len(skipped) - 3:,} more" * (len(skipped) > 3)
+        notes.append(f"Passed over as empty or not text: {', '.join(skipped[:3])}{more}.")
+    documents = tuple(_labelled(by_file, settings.labels))
+    return Corpus(_name(paths), documents, notes=tuple(dict.fromkeys(notes)))
+
+
+def _documents(
+    file: File, settings: ReadingSettings, notes: list[str], progress: Progress
+) -> list[Document]:
+    name, suffix = file.path.name, file.path.suffix.lower()
+    text = decode(file.data, name, settings.encoding)
+    form = settings.format
+    if form == "auto":
+        is_json = suffix in (*JSON_SUFFIXES, ".json")
+        form = "table" if suffix in TABLE_SUFFIXES else "jsonl" if is_json else "text"
+    if form == "text":
+        book = without_gutenberg(text) if settings.strip_gutenberg else text
+        if book is not text:
+            notes.append("Project Gutenberg's header and licence were left out.")
+        documents = [Document(name, book)] if _has_content(book) else []
+    else:
+        from lmstudio.text import tables
+
+        read = tables.read_table if form == "table" else tables.read_json_lines
+        documents = []
+        for record in read(text, name, tables.Columns(settings.text_column, settings.label_column)):
+            progress.check()
+            if record.text:
+                documents.append(Document(f"{name}:{record.line}", record.text, record.label))
+    if not documents:
+        raise NoText(f"{name} is empty." if form == "text" else f"{name} is empty of texts.")
+    return documents
+
+
+def _labelled(by_file: list[tuple[PurePath, list[Document]]], source: str) -> Iterator[Document]:
+    """The documents with their labels. Labels that differ only in letter case become one."""
+    folders = [Path(path).absolute().parent.name for path, _ in by_file]
+    if source == "auto" and not any(d.label for _, documents in by_file for d in documents):
+        few_files = 1 < len(by_file) <= _MOST_FILE_LABELS
+        source = "folder" if len(set(folders)) > 1 else "file" if few_files else "none"
+    spellings: dict[str, str] = {}
+    for (path, documents), folder in zip(by_file, folders, strict=True):
+        names = {"file": normalise(path.stem), "folder": normalise(folder), "none": None}
+        for document in documents:
+            label = names.get(source, document.label)
+            label = spellings.setdefault(label.casefold(), label) if label else None
+            yield document if label == document.label else replace(document, label=label)
+
+
+def _name(paths: Sequence[Path]) -> str:
+    first = Path(paths[0]).absolute()
+    name = PurePath(first.name.removesuffix(".gz") or "text").stem
+    return name if len(paths) == 1 else f"{name} and {len(paths) - 1} more"

@@ -2,27 +2,145 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
 from lmstudio.text.corpus import Document
+from lmstudio.text.prose import CLOSERS, STOPS, UNSPACED, sentences_in
+from lmstudio.text.vocabulary import END, START
+
+#: One C call holds the interpreter lock throughout, so long texts go through in pieces this long.
+PIECE = 65_536
+#: Lines wider than this many columns were not wrapped by anyone.
+_WIDEST_WRAP = 160
+#: Documents of one line and about this length, such as messages, are best left whole.
+_LONGEST_MESSAGE = 300
 
 _ASCII_SPACE = re.compile(r"[ \t\r\n\f\v]+")
+#: Soft hyphens, direction marks and byte-order marks: they would make look-alike words differ.
+_INVISIBLE = re.compile("[\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_EDGE_MARKERS = re.compile(rf"\A(?:{START}\s*)+|{END}(?:\s*{END}){{0,20}}\Z")
+_LIST_ITEM = re.compile(r"(?:[-*+•]|#{1,6}|\d{1,2}[.)])\s+[^a-zа-яõäöü]")
 
 
 def normalise(sentence: str) -> str:
     """Composed accents, single spaces, and no boundary markers at the edges."""
-    sentence = _ASCII_SPACE.sub(" ", unicodedata.normalize("NFC", sentence)).strip(" ")
-    return sentence.removeprefix("<s>").removesuffix("</s>").strip(" ")
-
-
-def guess_layout(documents: Sequence[Document]) -> str:
-    """Whether the text looks like "prose" or a sentence on each of its "lines"."""
-    return "prose" if re.search(r"[a-z]\. [A-Z]", documents[0].text[:20000]) else "lines"
+    if not sentence.isascii():
+        sentence = unicodedata.normalize("NFC", _INVISIBLE.sub("", sentence))
+    sentence = sentence.strip()
+    if "  " in sentence or not sentence.isprintable():
+        sentence = _ASCII_SPACE.sub(" ", sentence)
+    if sentence.startswith(START) or sentence.endswith(END):
+        sentence = _EDGE_MARKERS.sub("", sentence).strip()
+    return sentence
 
 
 def split_sentences(text: str, layout: str) -> Iterator[str]:
     """The normalised sentences of `text`, none of them empty."""
-    pattern = r"\n" if layout == "lines" else r"\n\s*\n|(?<=[a-z]{3}[.?!])\s+"
-    return filter(None, map(normalise, re.split(pattern, text)))
+    sentences = lines_of(text)
+    if layout == "prose":
+        if "\n" in text and _is_wrapped(_sample_lines(text)):
+            sentences = _unwrapped_sentences(sentences)
+        else:
+            sentences = (sentence for line in sentences for sentence in sentences_in(line))
+    return filter(None, map(normalise, sentences))
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """Each line without its end, which may be that of any system."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + PIECE) + 1 or len(text)
+        piece = text[start:end]
+        if "\r" in piece:
+            piece = piece.replace("\r\n", "\n").replace("\r", "\n")
+        yield from piece.removesuffix("\n").split("\n")
+        start = end
+
+
+def guess_layout(documents: Sequence[Document]) -> str:
+    """Whether the text looks like "prose" or a sentence on each of its "lines"."""
+    texts = [document.text for document in documents[:: len(documents) // 20 + 1]]
+    size = sum(map(len, texts))
+    are_messages = len(texts) > 1 and size < _LONGEST_MESSAGE * len(texts)
+    if are_messages and not any("\n" in text for text in texts):
+        return "lines"
+    prose = sum(len(text) for text in texts if _is_prose(_sample_lines(text)))
+    # Splitting as prose does little harm to a list of sentences; the reverse does much.
+    return "prose" if prose > size / 4 else "lines"
+
+
+def _sample_lines(text: str, window: int = 6000) -> list[str]:
+    """Stripped lines from the start, the middle and the end of the text."""
+    if len(text) <= 3 * window:
+        return [line.strip() for line in lines_of(text)]
+    lines = []
+    for start in (0, len(text) // 2, len(text) - window):
+        found = list(lines_of(text[start : start + window]))
+        lines += [*(found[1:-1] or found), ""]
+    return [line.strip() for line in lines]
+
+
+def _ends_in_stop(line: str) -> bool:
+    return line.rstrip(CLOSERS + " ").endswith(tuple(STOPS))
+
+
+def _is_prose(lines: list[str]) -> bool:
+    """Whether sentences run on across lines, or lines often hold several."""
+    if any(line.startswith(START) for line in lines[:3]):
+        return False
+    if _is_wrapped(lines):
+        return True
+    size = sum(map(len, lines))
+    counts = [(line, len(list(sentences_in(line)))) for line in lines]
+    several = sum(len(line) for line, count in counts if count > 1)
+    punctuated = sum(len(line) for line, count in counts if count > 3 or _ends_in_stop(line))
+    return several > 0.1 * size and punctuated > 0.3 * size
+
+
+def _columns(line: str) -> int:
+    return len(line) if line.isascii() else len(line) + len(UNSPACED.findall(line))
+
+
+def _is_wrapped(lines: list[str]) -> bool:
+    """Whether line ends fall inside sentences, as in hard-wrapped paragraphs and in verse."""
+    widths = sorted(_columns(line) for line in lines if line)
+    if not widths or (width := widths[len(widths) * 19 // 20]) > _WIDEST_WRAP:
+        return False
+    stopped = sum(_ends_in_stop(line) or next(sentences_in(line)) != line for line in lines)
+    if stopped < len(widths) / 12:
+        return False
+    capitalised = sum(line[:1].isupper() for line in lines) >= stopped / 4
+
+    def runs_on(line: str, following: str) -> bool:
+        next_word = min(len(following.split()[0]), 15)
+        is_full = width >= 30 and _columns(line) + 1 + next_word > 0.9 * width
+        return is_full or line[-1] in ",;:،，" or (capitalised and following[0].islower())
+
+    open_ended = [
+        runs_on(line, following)
+        for line, following in itertools.pairwise(lines)
+        if line and following and not _ends_in_stop(line) and not _LIST_ITEM.match(following)
+    ]
+    return sum(open_ended) > max(0.6 * len(open_ended), 0.1 * len(widths))
+
+
+def _unwrapped_sentences(lines: Iterator[str]) -> Iterator[str]:
+    """The sentences of paragraphs that end at an empty line, a heading or a list item."""
+    paragraph = ""
+    for line in map(str.strip, lines):
+        if not line or paragraph.startswith("#") or _LIST_ITEM.match(line):
+            yield from sentences_in(paragraph)
+            paragraph = ""
+        unspaced = UNSPACED.match(line) and UNSPACED.match(paragraph[-1:])
+        paragraph += line if unspaced or not paragraph else " " + line
+        if len(paragraph) > PIECE // 4:
+            # The last sentence may be unfinished, and waits for more unless it is all there is.
+            *finished, paragraph = sentences_in(paragraph)
+            yield from finished
+            if not finished:
+                yield paragraph
+                paragraph = ""
+    yield from sentences_in(paragraph)

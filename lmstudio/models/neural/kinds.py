@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from lmstudio.models.base import Model, State
 from lmstudio.models.kind import Fitting, Kind
-from lmstudio.models.neural.options import Training
+from lmstudio.models.neural import presets, shapes
+from lmstudio.models.neural.options import NetworkSettings, Training
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
 
@@ -46,3 +48,16 @@ def trained_kind(
         return values | {"parameters": parameters(resolved, dataset)}
 
     return Kind(name, title, summary, settings, fit, family, restore=restore, preview=preview)
+
+
+def recurrent_kind(cell: str, title: str, summary: str) -> Kind:
+    def parameters(settings: NetworkSettings, dataset: Dataset) -> int:
+        return shapes.count(shapes.recurrent(cell, settings, len(dataset.vocabulary)))
+
+    def learner(settings: NetworkSettings, dataset: Dataset, progress: Progress) -> Learner:
+        from lmstudio.models.neural.recurrent import Recurrent
+
+        return Recurrent(cell, settings, dataset)
+
+    resolve = partial(presets.recurrent, cell)
+    return trained_kind(cell, title, summary, NetworkSettings, resolve, parameters, learner)

@@ -94,8 +94,12 @@ def feedforward(settings: FeedforwardSettings, dataset: Dataset) -> FeedforwardS
     return _network(_filled(settings, order=recipe.order, activation=activation), recipe, dataset)
 
 
-def recurrent(settings: NetworkSettings, dataset: Dataset) -> NetworkSettings:
-    return _network(settings, _recipe(RECURRENT, settings, dataset), dataset)
+def recurrent(cell: str, settings: NetworkSettings, dataset: Dataset) -> NetworkSettings:
+    recipe = _recipe(RECURRENT, settings, dataset)
+    if cell == "rnn":
+        # With no gates to damp them, large steps make the state chaotic.
+        recipe = recipe._replace(learning_rate=recipe.learning_rate / 2)
+    return _network(settings, recipe, dataset)
 
 
 def maxent(settings: MaxentSettings, dataset: Dataset) -> MaxentSettings:

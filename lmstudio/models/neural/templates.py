@@ -1,0 +1,148 @@
+"""The feature templates of `maxent`: what each one sees of a context.
+
+A template boils a context down to a key. A feature is a key together with a next word, and has a
+weight if training saw the two together.
+"""
+
+from __future__ import annotations
+
+import itertools
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from lmstudio.arrays import Ints
+from lmstudio.models.neural import windows
+from lmstudio.text.dataset import Dataset
+from lmstudio.text.encoded import Sentences
+from lmstudio.text.vocabulary import Vocabulary
+
+_NGRAM_NAMES = {1: "unigram", 2: "bigram", 3: "trigram"}
+#: Texts longer than this have their features estimated, where the answer must be instant.
+_MOST_TO_COUNT = 40_000
+#: The key of a template that needs a label, in a sentence without one.
+NO_KEY = 0
+
+
+def suffix(word: str) -> str:
+    return word[-3:].lower()
+
+
+def shape(word: str) -> str:
+    """`Xx` for Paris, `d.d` for 3.14."""
+    kinds = (
+        "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c for c in word
+    )
+    return "".join(kind for kind, _ in itertools.groupby(kinds))
+
+
+@dataclass(frozen=True)
+class Template:
+    name: str
+    #: How far back each token that it looks at stands, oldest first.
+    distances: tuple[int, ...]
+    #: What it sees of a token, if not the token itself.
+    view: Callable[[str], str] | None = None
+    labelled: bool = False
+
+    def describe(self, context: Sequence[str], label: str | None) -> str:
+        """In words. `context` is spelled out, and padded with start symbols."""
+        seen = " ".join(context[-distance] for distance in self.distances)
+        if not self.distances:
+            words = "always"
+        elif self.view:
+            words = f"after a word with {self.view.__name__} “{self.view(seen)}”"
+        elif self.distances[-1] > 1:
+            words = f"“{seen}” stands {self.distances[-1]} back"
+        else:
+            words = f"after “{seen}”"
+        return f"{words}, in {label}" if self.labelled else words
+
+
+def chosen(settings: Any, labels: Sequence[str]) -> list[Template]:
+    templates = [
+        Template(_NGRAM_NAMES.get(n, f"{n}-gram"), tuple(range(n - 1, 0, -1)))
+        for n in range(1, settings.order + 1 if settings.ngrams else 2)
+    ]
+    if settings.skip_grams:
+        templates += [Template("skip-gram", (n,)) for n in range(2, settings.order)]
+    for view, ticked in ((suffix, settings.suffix), (shape, settings.shape)):
+        if ticked and settings.order > 1:
+            templates.append(Template(view.__name__, (1,), view))
+    if settings.label and labels:
+        short = [t for t in templates if max(t.distances, default=0) < settings.label_order]
+        templates += [replace(t, name=f"{t.name} + label", labelled=True) for t in short]
+    return templates
+
+
+def mixed(keys: Ints, numbers: Ints) -> Ints:
+    """A 64-bit hash of both. Among ten million keys, two coincide once in 400,000 texts."""
+    both = (keys.view(np.uint64) + numbers.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+    both ^= both >> np.uint64(29)
+    return both.view(np.int64)
+
+
+class Keys:
+    """Works out each template's key before every token of a text."""
+
+    def __init__(self, settings: Any, dataset: Dataset) -> None:
+        self.labels = dataset.labels if settings.label else ()
+        self.templates = chosen(settings, self.labels)
+        self.length: int = settings.order - 1
+        self._start = dataset.vocabulary.start
+        views = {template.view for template in self.templates}
+        self._seen = {view: _viewed(view, dataset.vocabulary) for view in views if view}
+
+    def of(self, sentences: Sentences) -> Iterator[Ints]:
+        stream, places = windows.padded(sentences, self.length, self._start)
+        numbers = {label: number for number, label in enumerate(self.labels, 1)}
+        # No label, or a new one, is 0: a key that training never gives a weight.
+        labels = [numbers.get(label or "", 0) for label in sentences.labels] or [0] * len(sentences)
+        for template in self.templates:
+            keys: Ints = np.ones(len(places), np.int64)
+            for distance in template.distances:
+                ids = stream[places - distance]
+                keys = mixed(keys, self._seen[template.view][ids] if template.view else ids)
+            if template.labelled:
+                each = np.repeat(labels, sentences.lengths)
+                keys = np.where(each > 0, mixed(keys, each), NO_KEY)
+            yield keys
+
+
+def _viewed(view: Callable[[str], str], vocabulary: Vocabulary) -> Ints:
+    """For each id, a number for what `view` sees. `<s>`, `<unk>` and the like are themselves."""
+    seen = [zlib.crc32(view(word).encode(errors="replace")) for word in vocabulary.words]
+    return np.array([*seen, *range(vocabulary.outside + 1 - len(seen))], np.int64)
+
+
+def count_features(settings: Any, dataset: Dataset) -> int:
+    """Exact for a short text. For a long one, extrapolated from a sample and a quarter of it."""
+    keys, train = Keys(settings, dataset), dataset.train
+    every = -(-len(train.ids) // _MOST_TO_COUNT)
+    sample = train.select(range(0, len(train), every))
+    sample = replace(
+        sample,
+        ids=sample.ids[: 2 * _MOST_TO_COUNT],
+        offsets=np.minimum(sample.offsets, 2 * _MOST_TO_COUNT),
+    )
+    total = 0.0
+    for template, found in zip(keys.templates, keys.of(sample), strict=True):
+        features = mixed(found, sample.ids)[found != NO_KEY]
+        whole, part = (_distinct(some) for some in (features, features[::4]))
+        growth = np.log(max(whole, 1) / max(part, 1)) / np.log(4)
+        # Heaps' law, whose exponent itself sinks slowly as the text grows.
+        scale = len(train.ids) / len(sample.ids)
+        estimate = whole * scale ** max(0.0, 1 - (1 - growth) * scale**0.12)
+        total += (
+            estimate
+            if template.distances or template.labelled
+            else min(estimate, len(dataset.vocabulary))
+        )
+    return round(total) if every == 1 else int(float(f"{total:.2g}"))
+
+
+def _distinct(values: Ints) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(values)))) + bool(len(values))

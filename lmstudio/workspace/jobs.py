@@ -1,0 +1,190 @@
+"""Work on worker threads, with results handed back on the thread that asked for it."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from lmstudio.errors import Cancelled, InputError, describe
+from lmstudio.progress import Progress
+
+T = TypeVar("T")
+
+#: Each lane is one thread. "quick" answers about one sentence, and never waits behind the rest;
+#: "views" takes up to a second; "slow" is for long analyses.
+Lane = Literal["quick", "views", "slow", "fit", "train", "files"]
+
+
+class JobProgress(Progress):
+    """A job's progress, which the asking thread may read at any time."""
+
+    def __init__(self, post: Callable[[Any], None]) -> None:
+        super().__init__(self._note)
+        #: Hands an immutable partial result to the job's `on_partial`.
+        self.post = post
+        self.fraction = 0.0
+        self.message = ""
+        self.started: float | None = None
+        self._pace: list[tuple[float, float]] = []
+
+    @property
+    def seconds(self) -> float:
+        return 0.0 if self.started is None else time.perf_counter() - self.started
+
+    @property
+    def seconds_left(self) -> float | None:
+        """From the pace of the last twenty seconds or so. None until there is a pace."""
+        pace = self._pace
+        if len(pace) < 2 or pace[-1][1] <= pace[0][1]:
+            return None
+        return (1 - self.fraction) * (pace[-1][0] - pace[0][0]) / (pace[-1][1] - pace[0][1])
+
+    def _note(self, fraction: float, message: str) -> None:
+        now, pace = time.perf_counter(), self._pace
+        # A long silence was a pause, and a step back is a new stage: neither says how fast it goes.
+        if not pace or fraction < self.fraction or now - pace[-1][0] > 15:
+            self._pace = [(now, fraction)]
+        elif now - pace[-1][0] > 0.5:
+            self._pace = [*pace[-40:], (now, fraction)]
+        self.fraction, self.message = fraction, message
+
+
+@dataclass(eq=False)
+class _Job:
+    key: Hashable
+    work: Callable[[JobProgress], Any]
+    on_done: Callable[[Any], object]
+    on_error: Callable[[str], object]
+    progress: JobProgress = field(init=False)
+
+
+class Jobs:
+    """Call every method from one thread. The callbacks run on it too, inside `drain`.
+
+    A job's `work` must hold no Qt object, since the worker may drop the last reference to it.
+    """
+
+    def __init__(self) -> None:
+        self._lanes: dict[Lane, tuple[queue.SimpleQueue[int | None], threading.Thread]] = {}
+        self._numbers = itertools.count()
+        self._open: dict[int, _Job] = {}
+        #: What the workers may see of the open jobs: no callbacks, which may hold widgets.
+        self._work: dict[int, tuple[Callable[[JobProgress], Any], JobProgress]] = {}
+        self._partial: dict[int, Callable[[Any], object]] = {}
+        self._results: queue.SimpleQueue[tuple[int, str, Any]] = queue.SimpleQueue()
+        self._closed = False
+
+    def submit(
+        self,
+        key: Hashable,
+        lane: Lane,
+        work: Callable[[JobProgress], T],
+        on_done: Callable[[T], object],
+        on_error: Callable[[str], object],
+        on_partial: Callable[[Any], object] | None = None,
+        interrupt: bool = True,
+    ) -> None:
+        """Replace the older jobs with this key.
+
+        Without `interrupt`, one that has started still finishes and reports, so that a stream of
+        requests, such as a dragged slider's, keeps getting answers.
+        """
+        if self._closed:
+            return
+        for job in self._with_key(key):
+            if interrupt or job.progress.started is None:
+                job.progress.cancelled.set()
+        number, results = next(self._numbers), self._results
+        job = self._open[number] = _Job(key, work, on_done, on_error)
+        job.progress = JobProgress(lambda value: results.put((number, "partial", value)))
+        self._work[number] = (work, job.progress)
+        if on_partial:
+            self._partial[number] = on_partial
+        self._lane(lane).put(number)
+
+    def cancel(self, key: Hashable) -> None:
+        """No callback of these jobs runs from now on."""
+        for job in self._with_key(key):
+            job.progress.cancelled.set()
+
+    def progress(self, key: Hashable) -> JobProgress | None:
+        """The progress of the oldest unfinished job with this key."""
+        return next((job.progress for job in self._with_key(key)), None)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._open)
+
+    def drain(self, timeout: float = 0) -> None:
+        """Run the callbacks of what has arrived, waiting up to `timeout` for the first."""
+        try:
+            self._deliver(*self._results.get(timeout > 0, timeout or None))
+            for _ in range(self._results.qsize()):
+                self._deliver(*self._results.get_nowait())
+        except queue.Empty:
+            pass
+
+    def wait(self) -> None:
+        """Until every job, and every job that their callbacks start, has finished."""
+        while self.busy:
+            self.drain(timeout=0.1)
+
+    def close(self) -> None:
+        """Cancel everything and join the workers."""
+        self._closed = True
+        for job in self._open.values():
+            job.progress.cancelled.set()
+        for waiting, _ in self._lanes.values():
+            waiting.put(None)
+        for _, thread in self._lanes.values():
+            thread.join()
+        for held in (self._lanes, self._open, self._work, self._partial):
+            held.clear()
+
+    def _with_key(self, key: Hashable) -> list[_Job]:
+        jobs = self._open.values()
+        return [job for job in jobs if job.key == key and not job.progress.cancelled.is_set()]
+
+    def _deliver(self, number: int, outcome: str, value: Any) -> None:
+        job, on_partial = self._open.get(number), self._partial.get(number)
+        if outcome != "partial":
+            self._open.pop(number, None)
+            self._partial.pop(number, None)
+        if job is None or job.progress.cancelled.is_set():
+            return
+        callbacks = {"done": job.on_done, "error": job.on_error, "partial": on_partial}
+        if callback := callbacks.get(outcome):
+            callback(value)
+
+    def _lane(self, lane: Lane) -> queue.SimpleQueue[int | None]:
+        if lane not in self._lanes:
+            waiting: queue.SimpleQueue[int | None] = queue.SimpleQueue()
+            thread = threading.Thread(
+                target=self._serve, args=(waiting,), name=f"lmstudio-{lane}", daemon=True
+            )
+            self._lanes[lane] = (waiting, thread)
+            thread.start()
+        return self._lanes[lane][0]
+
+    def _serve(self, waiting: queue.SimpleQueue[int | None]) -> None:
+        while (number := waiting.get()) is not None:
+            self._results.put((number, *_run(*self._work.pop(number))))
+
+
+def _run(work: Callable[[JobProgress], Any], progress: JobProgress) -> tuple[str, Any]:
+    progress.started = time.perf_counter()
+    try:
+        progress.check()
+        return "done", work(progress)
+    except Cancelled:
+        return "cancelled", None
+    except Exception as error:
+        if not isinstance(error, InputError | MemoryError):
+            logging.getLogger("lmstudio").exception("A job failed")
+        return "error", describe(error)

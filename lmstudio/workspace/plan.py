@@ -1,0 +1,130 @@
+"""What the user has asked for: the part of a workspace that is edited, undone and saved."""
+
+from __future__ import annotations
+
+import itertools
+import time
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from lmstudio.models.base import Model
+from lmstudio.models.registry import Spec
+from lmstudio.text.corpus import Corpus
+from lmstudio.text.dataset import DatasetSettings
+
+
+@dataclass(frozen=True)
+class DatasetPlan:
+    id: int
+    corpus: Corpus
+    settings: DatasetSettings
+
+
+@dataclass(frozen=True)
+class ModelPlan:
+    id: int
+    #: None for an imported model.
+    spec: Spec | None
+    #: The dataset that it trains on. An imported model is only evaluated on it.
+    dataset: int | None
+    #: Its place in the palette.
+    color: int
+    #: Empty for a name that follows the settings.
+    name: str = ""
+    visible: bool = True
+    #: The models that it builds on, all of them earlier in the plan.
+    bases: tuple[int, ...] = ()
+    imported: Model | None = None
+    #: Goes up with each reset, so that undo can bring the earlier run back.
+    run: int = 0
+
+
+@dataclass(frozen=True)
+class Plan:
+    datasets: tuple[DatasetPlan, ...] = ()
+    models: tuple[ModelPlan, ...] = ()
+
+    def dataset(self, dataset_id: int) -> DatasetPlan:
+        return {dataset.id: dataset for dataset in self.datasets}[dataset_id]
+
+    def model(self, model_id: int) -> ModelPlan:
+        return {model.id: model for model in self.models}[model_id]
+
+    def with_dataset(self, dataset_id: int, **changes: Any) -> Plan:
+        edited = (replace(d, **changes) if d.id == dataset_id else d for d in self.datasets)
+        return replace(self, datasets=tuple(edited))
+
+    def with_model(self, model_id: int, **changes: Any) -> Plan:
+        edited = (replace(m, **changes) if m.id == model_id else m for m in self.models)
+        return replace(self, models=tuple(edited))
+
+    def without_models(self, ids: set[int]) -> Plan:
+        kept = (
+            replace(model, bases=tuple(base for base in model.bases if base not in ids))
+            for model in self.models
+            if model.id not in ids
+        )
+        return replace(self, models=tuple(kept))
+
+    def free_color(self) -> int:
+        taken = {model.color for model in self.models}
+        return next(color for color in itertools.count() if color not in taken)
+
+    def dataset_tags(self) -> dict[int, str]:
+        """For each dataset, the few words that tell it from the others."""
+        tags = {}
+        for dataset in self.datasets:
+            twins = [d for d in self.datasets if d.corpus.name == dataset.corpus.name]
+            words = [dataset.corpus.name] if len(twins) < len(self.datasets) else []
+            for name, value in dataset.settings.values().items():
+                if any(getattr(twin.settings, name) != value for twin in twins):
+                    described = dataset.settings.setting(name)
+                    written = described.write(value)
+                    words.append(written if name == "tokens" else f"{described.label} {written}")
+            tags[dataset.id] = ", ".join(words)
+        return tags
+
+    def model_names(self) -> dict[int, str]:
+        """A distinct name for each model."""
+        tags = self.dataset_tags() if len({m.dataset for m in self.models}) > 1 else {}
+        names, uses = {}, Counter[str]()
+        for model in self.models:
+            tag = tags.get(model.dataset) if model.dataset is not None else None
+            title = model.spec.title if model.spec else "Imported model"
+            name = model.name or (f"{title} · {tag}" if tag else title)
+            uses[name] += 1
+            names[model.id] = name if uses[name] == 1 else f"{name} ({uses[name]})"
+        return names
+
+
+class UndoStack:
+    DEPTH = 100
+    #: Edits of one thing that follow within this many seconds, like a drag's, are undone as one.
+    MERGE_SECONDS = 1.5
+
+    def __init__(self) -> None:
+        self.past: list[Plan] = []
+        self.future: list[Plan] = []
+        self._last: tuple[Hashable, float] = (None, 0)
+
+    def record(self, before: Plan, subject: Hashable = None) -> None:
+        last_subject, last_time = self._last
+        self._last = (subject, now := time.monotonic())
+        if subject is None or subject != last_subject or now - last_time > self.MERGE_SECONDS:
+            self.past = [*self.past[1 - self.DEPTH :], before]
+        self.future.clear()
+
+    def undo(self, current: Plan) -> Plan:
+        return self._move(current, self.past, self.future)
+
+    def redo(self, current: Plan) -> Plan:
+        return self._move(current, self.future, self.past)
+
+    def _move(self, current: Plan, source: list[Plan], target: list[Plan]) -> Plan:
+        self._last = (None, 0)
+        if not source:
+            return current
+        target.append(current)
+        return source.pop()

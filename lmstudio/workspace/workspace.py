@@ -1,0 +1,318 @@
+"""The document: a plan, what has been computed from it, and the selection."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from lmstudio.models.base import Model
+from lmstudio.models.registry import Spec
+from lmstudio.models.training import Controls
+from lmstudio.progress import Progress
+from lmstudio.text.corpus import Corpus
+from lmstudio.text.dataset import Dataset, DatasetSettings, build_dataset
+from lmstudio.workspace.entries import DatasetEntry, ModelEntry
+from lmstudio.workspace.jobs import JobProgress, Jobs
+from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan, UndoStack
+from lmstudio.workspace.results import Results
+from lmstudio.workspace.selection import Selection
+from lmstudio.workspace.signal import Signal
+
+#: The key of the job that reads a file or a corpus.
+LOADING = "loading"
+#: On a text of fewer tokens a network trains in moments, so it does not wait to be started.
+TOY_TOKENS = 2000
+
+
+class Workspace:
+    """Use it from one thread, and call `jobs.drain` (or `jobs.wait`) there to receive results."""
+
+    def __init__(self) -> None:
+        self.jobs = Jobs()
+        self.selection = Selection()
+        self.changed = Signal()
+        self.plan = Plan()
+        self.undo_stack = UndoStack()
+        self.datasets: tuple[DatasetEntry, ...] = ()
+        self.models: tuple[ModelEntry, ...] = ()
+        #: The last thing that went wrong outside any one model or dataset, until it is dismissed.
+        self.notice = ""
+        self._results = Results(self.jobs, self._update)
+        self._last_id = 0
+
+    def close(self) -> None:
+        self.changed.disconnect_all()
+        self.selection.changed.disconnect_all()
+        self.jobs.close()
+        self._results.clear()
+
+    # What views ask
+
+    @property
+    def shown(self) -> tuple[ModelEntry, ...]:
+        """The visible models that can answer questions."""
+        return tuple(entry for entry in self.models if entry.visible and entry.fitted)
+
+    @property
+    def selected(self) -> ModelEntry | None:
+        """The selected model if it is shown, or else the first that is."""
+        shown = self.shown
+        chosen = (entry for entry in shown if entry.id == self.selection.model_id)
+        return next(chosen, shown[0] if shown else None)
+
+    @property
+    def active(self) -> DatasetEntry | None:
+        """The dataset that corpus views show, and that new models train on."""
+        chosen = (entry for entry in self.datasets if entry.id == self.selection.dataset_id)
+        return next(chosen, self.datasets[0] if self.datasets else None)
+
+    @property
+    def dataset(self) -> Dataset | None:
+        return self.active.dataset if self.active else None
+
+    @property
+    def revision(self) -> tuple[Plan, int]:
+        """Differs from an earlier value if there is new work to save."""
+        return self.plan, self._results.learned
+
+    def entry(self, model_id: int) -> ModelEntry:
+        return {entry.id: entry for entry in self.models}[model_id]
+
+    def progress(self, model_id: int) -> JobProgress | None:
+        return self.jobs.progress(("model", model_id))
+
+    def tell(self, notice: str) -> None:
+        self.notice = notice
+        self.changed.emit()
+
+    # Datasets
+
+    def load(
+        self,
+        read: Callable[[Progress], Corpus],
+        settings: DatasetSettings,
+        replacing: int | None = None,
+        then: Callable[[int], object] | None = None,
+    ) -> None:
+        """Read and build a dataset on a worker. If that fails, the open work stays as it is."""
+
+        def work(progress: Progress) -> Dataset:
+            return build_dataset(read(progress.part(0, 0.2)), settings, progress.part(0.2, 1))
+
+        def done(dataset: Dataset) -> None:
+            dataset_id = self.put_dataset(dataset, replacing)
+            if then:
+                then(dataset_id)
+
+        self.jobs.submit(LOADING, "files", work, done, self.tell)
+        self.tell("")
+
+    def put_dataset(self, dataset: Dataset, replacing: int | None = None) -> int:
+        """Add a built dataset, or put it under the models of another."""
+        dataset_id = self._new_id()
+        if replacing is not None and any(d.id == replacing for d in self.plan.datasets):
+            dataset_id = replacing
+            plan = self.plan.with_dataset(
+                replacing, corpus=dataset.corpus, settings=dataset.settings
+            )
+        else:
+            added = DatasetPlan(dataset_id, dataset.corpus, dataset.settings)
+            adopted = (replace(m, dataset=m.dataset or dataset_id) for m in self.plan.models)
+            plan = Plan((*self.plan.datasets, added), tuple(adopted))
+        self._results.provide_dataset(dataset_id, dataset)
+        self._edit(plan)
+        self.selection.set(dataset_id=dataset_id)
+        return dataset_id
+
+    def edit_dataset(self, dataset_id: int, corpus: Corpus | None = None, **settings: Any) -> None:
+        old = self.plan.dataset(dataset_id)
+        plan = self.plan.with_dataset(
+            dataset_id, corpus=corpus or old.corpus, settings=old.settings.replace(**settings)
+        )
+        self._edit(plan, subject=(dataset_id, *settings))
+
+    def remove_dataset(self, dataset_id: int) -> None:
+        """Its models go with it."""
+        plan = self.plan.without_models({m.id for m in self.plan.models if m.dataset == dataset_id})
+        self._edit(replace(plan, datasets=tuple(d for d in plan.datasets if d.id != dataset_id)))
+
+    # Models
+
+    def add_model(
+        self,
+        spec: Spec | str,
+        dataset_id: int | None = None,
+        name: str = "",
+        bases: Sequence[int] | None = None,
+        start: bool = True,
+    ) -> int:
+        """Without `start`, a network waits for `train`. `bases` defaults to a sensible choice."""
+        spec = Spec.parse(spec) if isinstance(spec, str) else spec
+        if dataset_id is None:
+            assert self.active is not None, "add a dataset first"
+            dataset_id = self.active.id
+        bases = self._default_bases(spec, dataset_id) if bases is None else tuple(bases)
+        model = ModelPlan(
+            self._new_id(), spec, dataset_id, self.plan.free_color(), name, True, bases
+        )
+        return self._add(model, start)
+
+    def add_imported(self, model: Model, name: str) -> int:
+        dataset_id = self.active.id if self.active else None
+        color = self.plan.free_color()
+        return self._add(ModelPlan(self._new_id(), None, dataset_id, color, name, imported=model))
+
+    def duplicate_model(self, model_id: int) -> int:
+        old = self.plan.model(model_id)
+        copy = replace(old, id=self._new_id(), color=self.plan.free_color(), visible=True)
+        return self._add(copy, start=False)
+
+    def edit_model(self, model_id: int, start: bool = True, **settings: Any) -> None:
+        """Change settings. Without `start`, a network then waits for `train`."""
+        old = self.plan.model(model_id)
+        assert old.spec is not None, "an imported model has no settings"
+        plan = self.plan.with_model(model_id, spec=old.spec.replace(**settings))
+        if plan != self.plan:
+            self._hold(old, not start)
+            self._edit(plan, subject=(model_id, *settings))
+
+    def set_model(self, model_id: int, **changes: Any) -> None:
+        """Change its `name`, `visible`, `bases` or `dataset`."""
+        self._edit(self.plan.with_model(model_id, **changes))
+
+    def remove_model(self, model_id: int) -> None:
+        self._edit(self.plan.without_models({model_id}))
+
+    def undo(self) -> None:
+        self.plan = self.undo_stack.undo(self.plan)
+        self._update()
+
+    def redo(self) -> None:
+        self.plan = self.undo_stack.redo(self.plan)
+        self._update()
+
+    def adopt(
+        self,
+        plan: Plan,
+        datasets: Mapping[int, Dataset] | None = None,
+        networks: Mapping[int, tuple[Model, float]] | None = None,
+        start: bool = False,
+    ) -> None:
+        """Replace all the work, and forget the undo history.
+
+        `datasets` are already built and `networks` already trained, each with the seconds that it
+        took. Without `start`, the other networks wait for `train`.
+        """
+        self.jobs.cancel(LOADING)
+        self._results.clear()
+        self.plan, self.undo_stack, self.notice = plan, UndoStack(), ""
+        ids = [dataset.id for dataset in plan.datasets] + [model.id for model in plan.models]
+        self._last_id = max(ids, default=0)
+        for dataset_id, dataset in (datasets or {}).items():
+            self._results.provide_dataset(dataset_id, dataset)
+        for model in plan.models:
+            if networks and model.id in networks:
+                self._results.provide_network(model, *networks[model.id])
+            stepwise = model.spec is not None and model.spec.kind.trains_in_steps
+            self._results.state(model.id).held = stepwise and not start
+        self._update()
+
+    # Runs
+
+    def train(self, model_id: int) -> None:
+        """Start a model that is idle or has failed, or go on with a network."""
+        self._results.start(self.plan.model(model_id))
+        self._update()
+
+    def cancel(self, model_id: int) -> None:
+        self._results.cancel(model_id)
+        self._update()
+
+    def reset(self, model_id: int) -> None:
+        """Start a network again from fresh weights. Undo brings the trained one back."""
+        self._results.state(model_id).held = False
+        self._edit(self.plan.with_model(model_id, run=self._new_id()))
+
+    def controls(self, model_id: int) -> Controls:
+        """Pause, step, stop or change the learning rate of the current run."""
+        return self._results.state(model_id).controls
+
+    def moments(self, model_id: int) -> tuple[Model, ...]:
+        """Snapshots of a network's run, oldest first."""
+        return tuple(self._results.state(model_id).moments)
+
+    def rewind(self, model_id: int, moment: Model | None) -> None:
+        """Show an earlier snapshot in every view, or with None the latest again."""
+        self._results.state(model_id).rewound = moment
+        self._update()
+
+    def latest(self, model_id: int) -> Model | None:
+        """The newest model for the current settings, whatever moment is shown."""
+        fit = self._results.state(model_id).current
+        return fit.model if fit else None
+
+    def _new_id(self) -> int:
+        self._last_id += 1
+        return self._last_id
+
+    def _default_bases(self, spec: Spec, dataset_id: int) -> tuple[int, ...]:
+        """The best models on the dataset: one for a cache, two for a mixture."""
+        usable = [e for e in self.models if e.dataset_id == dataset_id and e.spec and not e.bases]
+        usable.sort(key=lambda entry: entry.perplexity or float("inf"))
+        wanted = {"none": 0, "one": 1, "many": 2}[spec.kind.bases]
+        return tuple(sorted(entry.id for entry in usable[:wanted]))
+
+    def _add(self, model: ModelPlan, start: bool = True) -> int:
+        self._hold(model, not start)
+        self._edit(replace(self.plan, models=(*self.plan.models, model)))
+        return model.id
+
+    def _hold(self, model: ModelPlan, held: bool) -> None:
+        dataset = next((d.dataset for d in self.datasets if d.id == model.dataset), None)
+        toy = dataset is not None and len(dataset.train.ids) < TOY_TOKENS
+        slow = model.spec is not None and model.spec.kind.trains_in_steps and not toy
+        self._results.state(model.id).held = held and slow
+
+    def _edit(self, plan: Plan, subject: Hashable = None) -> None:
+        if plan != self.plan:
+            self.undo_stack.record(self.plan, subject)
+            self.plan = plan
+        self._update()
+
+    def _update(self) -> None:
+        self._results.follow(self.plan)
+        tags, names = self.plan.dataset_tags(), self.plan.model_names()
+        self.datasets = tuple(self._dataset_entry(d, tags[d.id]) for d in self.plan.datasets)
+        self.models = tuple(self._model_entry(m, names[m.id]) for m in self.plan.models)
+        self.changed.emit()
+
+    def _dataset_entry(self, plan: DatasetPlan, tag: str) -> DatasetEntry:
+        state, name = self._results.datasets[plan.id], plan.corpus.name
+        name = tag if tag.startswith(name) else ", ".join(filter(None, [name, tag]))
+        stale = state.current is None
+        return DatasetEntry(
+            plan.id, name, plan.corpus, plan.settings, state.dataset, stale, state.error
+        )
+
+    def _model_entry(self, plan: ModelPlan, name: str) -> ModelEntry:
+        state = self._results.state(plan.id)
+        fit = state.fit
+        return ModelEntry(
+            id=plan.id,
+            name=name,
+            color=plan.color,
+            spec=plan.spec,
+            dataset_id=plan.dataset,
+            visible=plan.visible,
+            bases=plan.bases,
+            status=state.status,
+            error=state.error,
+            fitted=state.rewound or (fit.model if fit else None),
+            stale=state.current is None,
+            dataset=fit.dataset if fit else None,
+            evaluation=fit.evaluation if fit and not state.rewound else None,
+            history=fit.model.history if fit else None,
+            seconds=fit.seconds if fit else 0.0,
+            size=fit.size if fit else 0,
+        )

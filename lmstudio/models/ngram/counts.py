@@ -8,7 +8,7 @@ n-gram's context in the order below. The place of an n-gram in its order is call
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -43,16 +43,12 @@ def group(keys: Ints) -> tuple[Ints, Ints, Ints]:
 
 
 @dataclass(frozen=True, eq=False)
-class Level:
+class Ngrams:
     """The n-grams of one order. Order 1 lists every symbol and `<s>`, seen or not."""
 
     order: int
     width: int
     keys: Ints
-    count: Ints
-    #: The node, one order down, of the n-gram without its oldest token.
-    suffix: Ints
-    opens_sentence: Bools
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -77,6 +73,36 @@ class Level:
         lowest = parents.astype(np.int64) * self.width
         first = np.searchsorted(self.keys, lowest)
         return first, np.searchsorted(self.keys, lowest + self.width) - first
+
+
+def node_of(levels: Iterable[Ngrams], ngram: Sequence[int]) -> int:
+    """The node of one n-gram. The empty one, which is the unigrams' context, is node 0."""
+    node = 0
+    for word, level in zip(ngram, levels, strict=False):
+        key = node * level.width + word
+        node = int(level.keys.searchsorted(key))
+        if node == len(level) or level.keys[node] != key:
+            return -1
+    return node
+
+
+def ids_of(levels: Sequence[Ngrams], nodes: Ints) -> Ints:
+    """The ids of these n-grams of the last level, a row each."""
+    columns = []
+    for level in reversed(levels):
+        columns.append(level.words(nodes))
+        nodes = level.parents(nodes)
+    return np.stack(columns[::-1], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Level(Ngrams):
+    """The n-grams of one order, as they were counted."""
+
+    count: Ints
+    #: The node, one order down, of the n-gram without its oldest token.
+    suffix: Ints
+    opens_sentence: Bools
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,15 +169,7 @@ class Counts:
         return self._tables[order, adjusted]
 
     def node(self, ngram: Sequence[int]) -> int:
-        """The node of one n-gram. The empty one, which is the unigrams' context, is node 0."""
-        node = 0
-        for order, word in enumerate(ngram, 1):
-            level = self.level(order)
-            key = node * level.width + word
-            node = int(level.keys.searchsorted(key))
-            if node == len(level) or level.keys[node] != key:
-                return -1
-        return node
+        return node_of(map(self.level, range(1, len(ngram) + 1)), ngram)
 
     def count(self, ngram: Sequence[int]) -> int:
         node = self.node(ngram)
@@ -166,11 +184,7 @@ class Counts:
 
     def ngrams(self, order: int, nodes: Ints) -> Ints:
         """The ids of these n-grams, a row each."""
-        columns = []
-        for level in map(self.level, range(order, 0, -1)):
-            columns.append(level.words(nodes))
-            nodes = level.parents(nodes)
-        return np.stack(columns[::-1], axis=1)
+        return ids_of([self.level(n) for n in range(1, order + 1)], nodes)
 
     def occurrences(self, ngram: Sequence[int]) -> Ints:
         """The places in the training ids at which this n-gram ends, in reading order."""

@@ -1,0 +1,25 @@
+"""How an ARPA file spells zero, and tokens that it cannot hold as they are.
+
+A character that would break the format is written as its code point: a space is `<U+0020>`, and
+an ordinary word spelled `<s>` is `<U+003C>s>`. Every other token is written unchanged.
+"""
+
+import re
+
+from lmstudio.text.vocabulary import END, START
+
+#: The log10 that stands for a probability of 0.
+LOG_ZERO = -99.0
+
+_UNWRITABLE = re.compile(r"[\x00-\x20]|<(?=U\+00[0-9A-F]{2}>)")
+_ESCAPED = re.compile(r"<U\+00([01][0-9A-F]|20|3C)>")
+
+
+def escape(word: str) -> str:
+    if word in (START, END):
+        return "<U+003C>" + word[1:]
+    return _UNWRITABLE.sub(lambda found: f"<U+{ord(found[0]):04X}>", word)
+
+
+def unescape(written: str) -> str:
+    return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), written)

@@ -32,6 +32,10 @@ class Counted:
     #: "ngram": its occurrences. "context": its occurrences with any token after it.
     #: "before" and "after": the distinct tokens seen on that side of it.
     what: str = "ngram"
+    #: Whether the words after a context weigh in with their continuation counts.
+    adjusted: bool = False
+    #: For "after": only the words with this count, where 3 stands for 3 or more. 0 for all.
+    with_count: int = 0
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -92,9 +92,9 @@ class Evidence:
         twice = self.sum_over_followers(self.follower_counts == 2)
         more = self.distinct_followers.value - once - twice
         return (
-            self._term(once, "N_1(h)", "words here with a count of 1", "after"),
-            self._term(twice, "N_2(h)", "words here with a count of 2", "after"),
-            self._term(more, "N_3+(h)", "words here with a count of 3 or more", "after"),
+            self._term(once, "N_1(h)", "words here with a count of 1", "after", 1),
+            self._term(twice, "N_2(h)", "words here with a count of 2", "after", 2),
+            self._term(more, "N_3+(h)", "words here with a count of 3 or more", "after", 3),
         )
 
     @cached_property
@@ -116,8 +116,9 @@ class Evidence:
         sums: Floats = np.add.reduceat(values, self.matches.followers[1], dtype=np.float64)
         return sums[self.matches.context_of]
 
-    def _term(self, value: Floats, symbol: str, meaning: str, what: str) -> Term:
+    def _term(self, value: Floats, symbol: str, meaning: str, what: str, r: int = 0) -> Term:
         if not self.ngram:
             return Term(value, symbol, meaning)
-        counted = Counted(self.ngram if what == "ngram" else self.ngram[:-1], what)
+        ngram = self.ngram if what == "ngram" else self.ngram[:-1]
+        counted = Counted(ngram, what, self.counts_continuations, r)
         return Term(value, symbol, meaning, counted=counted)

@@ -73,7 +73,9 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
 
         detected = chardet.detect(data, max_bytes=max(len(data), 1), prefer_superset=True)
         encoding = detected["encoding"]
-    binary = NoText(f"{name} is a binary file, not text. Save it as plain text first.")
+    binary = NoText(
+        f"{name} is binary: it holds NUL or control bytes. Save it as plain text first."
+    )
     if encoding is None:
         raise binary
     pieces: list[str] = []
@@ -226,7 +228,9 @@ def _documents(
             if record.text:
                 documents.append(Document(f"{name}:{record.line}", record.text, record.label))
     if not documents:
-        raise NoText(f"{name} is empty." if form == "text" else f"{name} is empty of texts.")
+        raise NoText(
+            f"{name} is empty." if form == "text" else f"{name} is empty: no row holds a text."
+        )
     return documents
 
 

@@ -119,7 +119,7 @@ def _objects(text: str, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
 def _cell(value: object) -> str:
     if isinstance(value, str):
         # JSON can spell half of a surrogate pair, which is not a character.
-        return value.encode(errors="replace").decode().strip()
+        return value.encode(errors="replace").decode().replace("\0", "").strip()
     return "" if value is None or isinstance(value, list | dict) else json.dumps(value)
 
 
@@ -170,12 +170,13 @@ def _find_separator(text: str, name: str) -> str:
                 rows.append(cells)
         except InputError:
             pass  # The rows so far still count; a real fault is reported when the table is read.
-        headers = [len(row) for row in rows[:20] if _is_header(row, Columns())]
+        header = max((r for r in rows[:20] if _is_header(r, Columns())), key=len, default=[])
         widths = Counter(len(row) for row in rows if len(row) > 1)
         share = max(widths.values(), default=0) / (len(rows) or 1)
-        if headers and max(headers) == 1:
-            return 1, -share, len(rows)  # One column: whatever stands between its words is text.
-        return max(headers, default=0), share if share > 0.6 else 0, len(rows)
+        if len(header) == 1:
+            # One column: what stands after its heading is a separator, and the rest is text.
+            return 1, -len(header[0]) - share, len(rows)
+        return len(header), share if share > 0.6 else 0, len(rows)
 
     return max("\t,;|", key=fit)
 
@@ -200,7 +201,8 @@ def _find_start(rows: list[list[str]], columns: Columns) -> tuple[int, bool]:
             return index, True
     first = next(index for index, count in enumerate(filled) if count >= usual)
     is_short = all(len(cell.split()) <= 2 and not cell.isdecimal() for cell in rows[first])
-    return first, usual > 1 and is_short and not _recurs(first, rows)
+    could_head = usual > 1 or _heading(rows[first][0]) in _LABEL_HEADINGS[0]
+    return first, could_head and is_short and not _recurs(first, rows)
 
 
 def _recurs(index: int, rows: list[list[str]]) -> bool:
@@ -229,7 +231,9 @@ def _choose_columns(
         return [at for at in among if set(_heading(headings[at]).split()) & set(usual[0])]
 
     texts = find("text", columns.text.strip(), _TEXT_HEADINGS, used)
-    texts = texts or (used if len(used) == 1 else [at for at in used if _reads_as_text(cells[at])])
+    if not texts:
+        possible = [at for at in used if _heading(headings[at]) not in _LABEL_HEADINGS[0]]
+        texts = possible if len(used) == 1 else [at for at in possible if _reads_as_text(cells[at])]
     if len(texts) != 1:
         raise InputError(
             f"Cannot tell which column of {name} holds the text. Choose the text column, "

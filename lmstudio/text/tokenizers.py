@@ -14,6 +14,8 @@ from lmstudio.text.words import WORDS, Splits, join_words
 
 FEWEST_SUBWORDS, MOST_SUBWORDS = 1, 100_000
 
+#: Between letters, that is. Between Chinese characters it closes a quotation.
+_APOSTROPHE = re.compile(r"’(?<=[^\W\u3000-\U0003ffff]’)(?=[^\W\u3000-\U0003ffff])")
 _CHARACTER = re.compile(r"<[uU][nN][kK]>|\s+|.")
 
 
@@ -79,7 +81,10 @@ class Tokenizer:
         return ("" if self.name == "char" else " ").join(tokens)
 
     def fold(self, sentence: str) -> str:
-        """The sentence in the letter case of the tokens, with every character in its place."""
+        """The sentence spelled as its tokens are, with every character in its place."""
+        if self.name == "word" and "’" in sentence:
+            # Books print isn’t and keyboards type isn't.
+            sentence = _APOSTROPHE.sub("'", sentence)
         # İ is the one letter that would grow to two characters.
         return sentence.replace("İ", "i").lower() if self.lowercase else sentence
 

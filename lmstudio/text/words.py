@@ -22,7 +22,7 @@ _WORD = rf"""
     (?i:<unk>) | </?s>
   | (?i:mrs?|ms|dr|prof)\.(?![\p{{L}}.])                          # Mr.
   | (?:[\p{{Lu}}\p{{Ll}}]\.){{2,}}                                # U.S.
-  | {_LETTER}+ (?: (?:['’\-‐‑_&] | (?<=\d)[.,:٫٬](?=\d)) {_LETTER}+ )*   # isn't, e-post, 3.50
+  | {_LETTER}+ (?: (?:['\-‐‑_&] | (?<=\d)[.,:٫٬](?=\d)) {_LETTER}+ )*   # isn't, e-post, 3.50
   | \.{{2,}} | -{{2,}}
   | (?!\u200b)\X                                                  # one sign, or one emoji
 """

@@ -1,0 +1,77 @@
+"""A concordance: each place where a word or phrase occurs in the training text."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from lmstudio.models.ngram.counts import Counts
+from lmstudio.progress import SILENT, Progress
+from lmstudio.text.dataset import Dataset
+from lmstudio.text.sentences import normalise
+from lmstudio.text.vocabulary import UNKNOWN_SPELLINGS
+
+
+@dataclass(frozen=True)
+class Hit:
+    sentence: str
+    start: int
+    end: int
+    document: str
+    label: str | None
+    #: The place of the phrase's first token among the sentence's tokens.
+    position: int
+
+    @property
+    def before(self) -> str:
+        return self.sentence[: self.start]
+
+    @property
+    def match(self) -> str:
+        return self.sentence[self.start : self.end]
+
+    @property
+    def after(self) -> str:
+        return self.sentence[self.end :]
+
+
+@dataclass(frozen=True)
+class Concordance:
+    tokens: list[str]
+    total: int
+    #: The first hits, in reading order.
+    hits: list[Hit]
+
+
+def concordance(
+    dataset: Dataset, phrase: str, limit: int = 500, progress: Progress = SILENT
+) -> Concordance:
+    """A rare word is found by its spelling, and `<unk>` finds every word that it stands for."""
+    tokenizer, train = dataset.tokenizer, dataset.train
+    tokens = tokenizer.tokenize(normalise(phrase))
+    spelled = [(at, token) for at, token in enumerate(tokens) if token not in UNKNOWN_SPELLINGS]
+    if not tokens or any(token not in dataset.token_counts for _, token in spelled):
+        return Concordance(tokens, 0, [])
+    starts = Counts.of(dataset).occurrences(dataset.vocabulary.ids(tokens)) - (len(tokens) - 1)
+    sentences = train.sentence_at(starts)
+    positions = starts - train.offsets[sentences]
+
+    # Words outside the vocabulary share one id, so only the text can tell them apart.
+    rare = [(at, token) for at, token in spelled if token not in dataset.vocabulary]
+    if rare:
+        kept = []
+        for index, (sentence, position) in enumerate(zip(sentences, positions, strict=True)):
+            progress.check()
+            text = train.texts[sentence]
+            if rare[0][1].lstrip("▁") in tokenizer.fold(text):
+                found = tokenizer.tokenize(text)
+                kept += [index] * all(found[position + at] == token for at, token in rare)
+        sentences, positions = sentences[kept], positions[kept]
+
+    hits = []
+    for sentence, position in zip(sentences[:limit], positions[:limit].tolist(), strict=True):
+        progress.check()
+        text = train.texts[sentence]
+        spans = tokenizer.spans(text)[position : position + len(tokens)]
+        document = dataset.corpus.documents[dataset.sources[sentence]]
+        hits.append(Hit(text, spans[0][0], spans[-1][1], document.name, document.label, position))
+    return Concordance(tokens, len(sentences), hits)

@@ -11,11 +11,18 @@ import numpy as np
 from lmstudio.arrays import Bools, Floats, Ints
 from lmstudio.models.base import Model
 from lmstudio.progress import SILENT, Progress
+from lmstudio.text.encoded import Sentences
 from lmstudio.text.vocabulary import END
 
 
 def perplexity_of(nats_per_token: float) -> float:
     return math.exp(nats_per_token) if nats_per_token < 700 else math.inf
+
+
+def sentence_totals(values: Floats | Bools, sentences: Sentences) -> Floats:
+    """For each sentence, the sum of its tokens' values."""
+    owners = np.repeat(np.arange(len(sentences)), sentences.lengths)
+    return np.bincount(owners, values, len(sentences)).astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,3 +37,18 @@ class Table:
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
     title: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class LazyRows(Sequence[Sequence[Cell]]):
+    """Rows that are written one at a time, when they are asked for."""
+
+    length: int
+    row: Callable[[int], Sequence[Cell]]
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = range(self.length)[index]
+        return list(map(self.row, chosen)) if isinstance(chosen, range) else self.row(chosen)

@@ -1,1 +1,47 @@
-"""Language Model Studio."""
+"""Language Model Studio: train n-gram and neural language models, and see how they work.
+
+import lmstudio
+
+data = lmstudio.dataset("sotu-1900s", min_count=2)
+models = [lmstudio.train(data, spec) for spec in ("addk:order=2", "mkn:order=5")]
+print(lmstudio.compare(models))
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lmstudio.errors import InputError
+
+if TYPE_CHECKING:
+    from lmstudio.api_files import export_arpa, export_html, load, save
+    from lmstudio.api_models import TrainedModel, dataset, train
+    from lmstudio.api_questions import classify, compare, explain, generate, next_words, score
+
+__all__ = [
+    "InputError",
+    "TrainedModel",
+    "classify",
+    "compare",
+    "dataset",
+    "explain",
+    "export_arpa",
+    "export_html",
+    "generate",
+    "load",
+    "next_words",
+    "save",
+    "score",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Every module of the package passes through this file, so it imports nothing until asked.
+    for part in ("models", "questions", "files") if name in __all__ else ():
+        if found := getattr(import_module(f"lmstudio.api_{part}"), name, None):
+            return found
+    raise AttributeError(f"module 'lmstudio' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,1 +1,50 @@
-"""The command line."""
+"""The `lmstudio` command."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from lmstudio.errors import InputError, describe
+
+COMMANDS = ("compare", "score", "next", "explain", "generate", "export", "classify")
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        # Redirected output would otherwise get a code page that cannot hold most of the world.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit status."""
+    try:
+        if not arguments or not (arguments[0] in COMMANDS or arguments[0].startswith("-")):
+            return _open_window(arguments)
+        from lmstudio.cli.commands import run_command
+
+        return run_command(arguments)
+    except (InputError, MemoryError) as error:
+        print(f"lmstudio: {' '.join(describe(error).splitlines())}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _open_window(arguments: Sequence[str]) -> int:
+    if arguments and not os.path.exists(arguments[0]):
+        raise InputError(
+            f"{arguments[0]} is neither a file nor a command. "
+            f"The commands are: {', '.join(COMMANDS)}."
+        )
+    if len(arguments) > 1:
+        raise InputError("The window opens one file, and takes no options. See lmstudio --help.")
+    from lmstudio.gui import app
+
+    return app.run(Path(arguments[0]) if arguments else None)

@@ -1,0 +1,209 @@
+"""The commands. Each reads its options, calls the Python API and prints what comes back."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import lmstudio
+from lmstudio.cli import output
+from lmstudio.cli.meter import Meter
+from lmstudio.cli.options import Choice, Data, Specs, option, with_groups
+from lmstudio.errors import InputError
+from lmstudio.text.reading import read_sentences
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Json = Annotated[bool, option("--json", None, "Print one JSON object.")]
+Label = Annotated[str | None, option("--label", "LABEL", "For a model that conditions on one.")]
+Context = Annotated[str, option("--context", "TEXT", "The beginning of a sentence.")]
+
+
+def run_command(arguments: Sequence[str]) -> int:
+    # typer names only this one of its usage errors, and they all share its base.
+    usage_error: type[Exception] = typer.BadParameter.__mro__[1]
+    try:
+        return app(list(arguments), prog_name="lmstudio", standalone_mode=False) or 0
+    except usage_error as error:
+        raise InputError(error.format_message()) from None  # type: ignore[attr-defined]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import PackageNotFoundError, version
+
+        try:
+            print(f"Language Model Studio {version('lmstudio-lab')}")
+        except PackageNotFoundError:
+            print("Language Model Studio, run from its source")
+        raise typer.Exit
+
+
+@app.callback()
+def studio(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Train n-gram and neural language models, and see how they work.
+
+    With no command, lmstudio opens the window; lmstudio FILE opens a workspace, a text or an ARPA
+    model in it.
+    """
+
+
+def _check_folder(path: Path | None) -> None:
+    """Refuse a place that cannot be written before training, not after it."""
+    if path and (path.is_dir() or not path.parent.is_dir()):
+        cause = "it is a folder" if path.is_dir() else "its folder does not exist"
+        raise InputError(f"Cannot write {path}: {cause}.")
+
+
+@app.command()
+@with_groups
+def compare(
+    choice: Choice,
+    data: Data,
+    save: Annotated[
+        Path | None, option("--save", "OUT.lmstudio", "Save the text and the models.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Train models, and print their perplexities."""
+    _check_folder(save)
+    test = None
+    if data.test and choice.files and not data.has_text:
+        test, data = read_sentences(data.test, encoding=data.encoding), replace(data, test=None)
+    with Meter() as meter:
+        models = choice.models(data, meter)
+        if save:
+            lmstudio.save(models, save, progress=meter.about(""))
+        result = lmstudio.compare(models, test, progress=meter.about(""))
+    output.show(result, output.comparison, as_json)
+
+
+@app.command()
+@with_groups
+def score(
+    choice: Choice,
+    data: Data,
+    file: Annotated[
+        str, typer.Argument(metavar="TEXTFILE", help="A sentence per line; - is standard input.")
+    ],
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Print the probability of each token of a text."""
+    source = sys.stdin.buffer if file == "-" else Path(file)
+    sentences = read_sentences(source, encoding=data.encoding)
+    with Meter() as meter:
+        models = choice.models(data, meter)
+        result = lmstudio.score(models, sentences, label=label, progress=meter.about(""))
+    output.show(result, output.scores, as_json)
+
+
+@app.command("next")
+@with_groups
+def next_words(
+    choice: Choice,
+    data: Data,
+    context: Context = "",
+    top: Annotated[int, typer.Option(min=0, help="How many; 0 for the whole vocabulary.")] = 10,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Print the likeliest next words."""
+    with Meter() as meter:
+        result = lmstudio.next_words(choice.models(data, meter), context, top, label=label)
+    output.show(result, output.next_words, as_json)
+
+
+@app.command()
+@with_groups
+def explain(
+    choice: Choice,
+    data: Data,
+    word: Annotated[str, option("--word", "TOKEN", "The word; </s> is the end.")],
+    context: Context = "",
+    latex: Annotated[bool, option("--latex", None, "Print the working as LaTeX.")] = False,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Work out one probability, from the formula and the counts."""
+    with Meter() as meter:
+        result = lmstudio.explain(choice.models(data, meter), context, word, label=label)
+    output.show(result, output.latex if latex else output.explanations, as_json)
+
+
+@app.command()
+@with_groups
+def generate(
+    choice: Choice,
+    data: Data,
+    prompt: Annotated[str, option("--prompt", "TEXT", "What each sample begins with.")] = "",
+    count: Annotated[int, typer.Option(min=1, help="How many samples for each model.")] = 1,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same text.")] = 0,
+    max_tokens: Annotated[int, typer.Option(min=1, help="Stop after this many tokens.")] = 40,
+    temperature: Annotated[float, typer.Option(help="Below 1 favours likely words.")] = 1.0,
+    top_k: Annotated[int, typer.Option(help="Draw among this many words; 0 for all.")] = 0,
+    top_p: Annotated[float, typer.Option(help="Draw among words that hold this share.")] = 1.0,
+    greedy: Annotated[bool, option("--greedy", None, "Always take the likeliest word.")] = False,
+    skip_unknown: Annotated[bool, option("--skip-unknown", None, "Never draw <unk>.")] = False,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Draw text from models."""
+    from lmstudio.analysis.generate import Sampling
+
+    sampling = Sampling(temperature, top_k, top_p, greedy, max_tokens, skip_unknown, seed).values()
+    with Meter() as meter:
+        models, report = choice.models(data, meter), meter.about("")
+        result = lmstudio.generate(models, prompt, count, label=label, progress=report, **sampling)
+    output.show(result, output.samples, as_json)
+
+
+@app.command()
+@with_groups
+def export(
+    choice: Choice,
+    data: Data,
+    arpa: Annotated[Path | None, option("--arpa", "OUT", "Write one model as ARPA.")] = None,
+    html: Annotated[Path | None, option("--html", "OUT", "Write a report on all of them.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a model as an ARPA file, or a report as HTML."""
+    if not arpa and not html:
+        raise InputError("Say what to write: --arpa OUT or --html OUT.")
+    _check_folder(arpa)
+    _check_folder(html)
+    with Meter() as meter:
+        models = choice.models(data, meter)
+        if arpa and len(models) != 1:
+            raise InputError(
+                f"An ARPA file holds one model, and here are {len(models)}. Choose one with --only."
+            )
+        if arpa:
+            lmstudio.export_arpa(models[0], arpa, progress=meter.about(""))
+        if html:
+            lmstudio.export_html(models, html, progress=meter.about(""))
+    rows = [{"name": m.name, "spec": m.spec, "notes": list(m.notes)} for m in models]
+    files = [str(path) for path in (arpa, html) if path]
+    output.show({"models": rows, "files": files}, output.written, as_json)
+
+
+@app.command()
+@with_groups
+def classify(data: Data, specs: Specs = None, as_json: Json = False) -> None:
+    """Train a model for each label, and label the held-out sentences."""
+    if not specs:
+        raise InputError("Name a model, such as --model wb:order=2.")
+    with Meter() as meter:
+        result = lmstudio.classify(data.dataset(meter), specs, progress=meter.about(""))
+    output.show(result, output.confusions, as_json)

@@ -1,0 +1,169 @@
+"""The options that several commands share, and the datasets and models that they name."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path, PurePath
+from typing import Annotated, Any
+
+import typer
+
+import lmstudio
+from lmstudio.api_models import TrainedModel, bases_among, distinct
+from lmstudio.cli.meter import Meter
+from lmstudio.errors import InputError
+from lmstudio.models.registry import Spec
+from lmstudio.text.dataset import Dataset, DatasetSettings
+from lmstudio.text.files import Collector
+from lmstudio.text.reading import ReadingSettings, decode
+
+_SETTINGS = {**DatasetSettings.described(), **ReadingSettings.described()}
+
+
+def option(flag: str, metavar: str | None, help: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=help, show_default=False)
+
+
+def _setting(name: str, metavar: str | None = None, flag: str = "") -> Any:
+    """The option of a dataset's setting. Left out, it is None, and the setting's default holds."""
+    described = _SETTINGS[name]
+    flag = flag or "--" + name.replace("_", "-")
+    help = described.help
+    if metavar and described.default not in (None, ""):
+        help += f" Default: {described.write(described.default)}."
+    return option(flag, metavar, help)
+
+
+@dataclass(frozen=True)
+class Data:
+    corpus: Annotated[
+        list[str] | None,
+        option(
+            "--corpus",
+            "NAME|FILE",
+            "A library text such as sotu-1900s, a file, a folder, or - for standard input. "
+            "It is split for you. Repeat it for several files.",
+        ),
+    ] = None
+    train: Annotated[Path | None, option("--train", "FILE", "Text to train on.")] = None
+    valid: Annotated[Path | None, option("--valid", "FILE", "Text to tune on.")] = None
+    test: Annotated[Path | None, option("--test", "FILE", "Text to measure on.")] = None
+    tokens: Annotated[str | None, _setting("tokens", "KIND")] = None
+    sentences: Annotated[str | None, _setting("sentences", "auto|lines|prose")] = None
+    lowercase: Annotated[bool | None, _setting("lowercase")] = None
+    min_count: Annotated[int | None, _setting("min_count", "N")] = None
+    max_vocab: Annotated[int | None, _setting("max_vocab", "N")] = None
+    valid_share: Annotated[float | None, _setting("valid_share", "SHARE")] = None
+    test_share: Annotated[float | None, _setting("test_share", "SHARE")] = None
+    split_seed: Annotated[int | None, _setting("seed", "N", "--split-seed")] = None
+    end_symbol: Annotated[
+        bool | None, _setting("end_symbol", flag="--end-symbol/--no-end-symbol")
+    ] = None
+    unknown_word: Annotated[
+        bool | None, _setting("unknown_word", flag="--unknown-word/--no-unknown-word")
+    ] = None
+    encoding: Annotated[str | None, _setting("encoding", "NAME")] = None
+    format: Annotated[str | None, _setting("format", "auto|text|table|jsonl")] = None
+    text_column: Annotated[str | None, _setting("text_column", "COLUMN")] = None
+    label_column: Annotated[str | None, _setting("label_column", "COLUMN")] = None
+    labels: Annotated[str | None, _setting("labels", "auto|file|folder|none", "--labels-from")] = (
+        None
+    )
+    strip_gutenberg: Annotated[
+        bool | None, _setting("strip_gutenberg", flag="--strip-gutenberg/--keep-gutenberg")
+    ] = None
+
+    @property
+    def has_text(self) -> bool:
+        return bool(self.corpus or self.train)
+
+    def given(self) -> dict[str, Any]:
+        """The options that were typed, by the names that `lmstudio.dataset` takes."""
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        return {"seed" if name == "split_seed" else name: given[name] for name in given}
+
+    def dataset(self, meter: Meter) -> Dataset:
+        if bool(self.corpus) == bool(self.train):
+            raise InputError("Give the text either as --corpus NAME|FILE or as --train FILE.")
+        given = self.given()
+        if self.corpus == ["-"]:
+            data = Collector().read(sys.stdin.buffer, PurePath("standard input")).data
+            given |= {"corpus": None, "text": decode(data, "standard input", self.encoding)}
+        elif self.corpus and len(self.corpus) == 1:
+            given["corpus"] = self.corpus[0]
+        return lmstudio.dataset(**given, progress=meter.about(""))
+
+
+Specs = Annotated[
+    list[str] | None,
+    option(
+        "--model",
+        "SPEC",
+        "A model such as mkn:order=5; repeat it for more. "
+        "cache builds on the one before it, and mix on all before it.",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which models a command asks."""
+
+    specs: Specs = None
+    files: Annotated[
+        list[Path] | None,
+        option("--open", "FILE", "The models of a .lmstudio or an ARPA file."),
+    ] = None
+    only: Annotated[
+        str | None,
+        option("--only", "NAME|N", "Keep just the model with this name or place."),
+    ] = None
+
+    def models(self, data: Data, meter: Meter) -> list[TrainedModel]:
+        specs = self.specs or []
+        parsed = [Spec.parse(spec) for spec in specs]
+        if not specs and not self.files:
+            raise InputError("Name a model, such as --model mkn:order=3, or use --open FILE.")
+        if not data.has_text and (unused := data.given().keys() - {"encoding"}) and self.files:
+            flag = "--" + min(unused).replace("_", "-")
+            raise InputError(f"{flag} needs --corpus or --train: an opened model keeps its own.")
+        models: list[TrainedModel] = []
+        for file in self.files or ():
+            models += lmstudio.load(file, progress=meter.about(""))
+        dataset = next((model._dataset for model in models if model._dataset), None)
+        if data.has_text or (specs and not dataset):
+            dataset = data.dataset(meter)
+            models = [model._measured_on(dataset) for model in models]
+        for text, spec in zip(specs, parsed, strict=True):
+            assert dataset is not None
+            bases = bases_among(models, spec)
+            models.append(lmstudio.train(dataset, text, bases, progress=meter.about(text)))
+        return models if self.only is None else [self._only_one(models)]
+
+    def _only_one(self, models: list[TrainedModel]) -> TrainedModel:
+        names = distinct(model.name for model in models)
+        for place, (name, model) in enumerate(zip(names, models, strict=True), 1):
+            if self.only in (str(place), name, model.spec):
+                return model
+        raise InputError(f"There is no model {self.only!r}. The models are: {', '.join(names)}.")
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer each field of a command's dataclass parameters as an option of its own."""
+    own = inspect.signature(command).parameters.values()
+    groups = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
+
+    @functools.wraps(command)
+    def regrouped(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+        command(**values)
+
+    flat = [p for p in own if p.name not in groups]
+    flat += [p for group in groups.values() for p in inspect.signature(group).parameters.values()]
+    signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
+    regrouped.__signature__ = signature  # type: ignore[attr-defined]
+    regrouped.__annotations__ = {p.name: p.annotation for p in flat}
+    return regrouped

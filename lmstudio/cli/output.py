@@ -1,0 +1,141 @@
+"""Results as strict JSON, or as text for people."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from lmstudio.analysis.notation import duration, number, probability, visible
+from lmstudio.api_questions import Result
+from lmstudio.text.corpus import PART_NAMES
+
+_ENDINGS = {"end": "", "limit": "  [length limit]", "undefined": "  [undefined from here]"}
+
+
+def show(result: Result, as_text: Callable[[Result], Iterator[str]], as_json: bool) -> None:
+    """The result goes to standard output, and its notes to standard error."""
+    print(json.dumps(_strict(result), allow_nan=False) if as_json else "\n".join(as_text(result)))
+    sys.stdout.flush()
+    notes = [f"{row['name']}: {note}" for row in result["models"] for note in row.get("notes", ())]
+    for note in (*notes, *result.get("notes", ())):
+        print(f"Note: {note}", file=sys.stderr)
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_strict(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value
+
+
+def _table(rows: Sequence[Sequence[str]], indent: str = "") -> Iterator[str]:
+    """The first column is set left and the figures right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for first, *figures in rows:
+        cells = [first.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]
+        yield indent + "  ".join(cells).rstrip()
+
+
+def _fixed(value: float | None, decimals: int = 2) -> str:
+    return f"{value:,.{decimals}f}" if value is not None and abs(value) < 1e9 else number(value)
+
+
+def _by_model(
+    lines_of: Callable[[Result], Iterator[str]],
+) -> Callable[[Result], Iterator[str]]:
+    """Text with a heading for each model, from the lines of one."""
+
+    def as_text(result: Result) -> Iterator[str]:
+        for place, row in enumerate(result["models"]):
+            yield "\n" * bool(place) + row["name"] + (f" ({row['spec']})" if row["spec"] else "")
+            yield from lines_of(row)
+
+    return as_text
+
+
+def comparison(result: Result) -> Iterator[str]:
+    rows = result["models"]
+    parts = " or ".join(dict.fromkeys(PART_NAMES[row["measured_on"]] for row in rows))
+    columns: dict[str, Callable[[Result], str]] = {
+        "model": lambda row: row["spec"] or row["name"],
+        f"{parts} perplexity": lambda row: _fixed(row["perplexity"]),
+        "validation": lambda row: _fixed(row["valid_perplexity"]),
+        "bits/token": lambda row: _fixed(row["bits_per_token"], 3),
+        "bits/char": lambda row: _fixed(row["bits_per_char"], 3) + "*" * _is_marked(row),
+        "V": lambda row: f"{row['vocabulary']:,}",
+        "tokens": lambda row: f"{row['tokens']:,}",
+        "unknown": lambda row: f"{row['oov']:,}",
+        "zeros": lambda row: f"{row['zeros']:,}",
+        "time": lambda row: duration(row["seconds"]),
+    }
+    if parts == "validation" or all(row["valid_perplexity"] is None for row in rows):
+        del columns["validation"]
+    yield from _table([list(columns), *([cell(row) for cell in columns.values()] for row in rows)])
+    if any(map(_is_marked, rows)):
+        yield "* The text contains <unk>, whose spelling is not paid for: compare with no other."
+
+
+def _is_marked(row: Result) -> bool:
+    return row["bits_per_char"] is not None and not row["bits_per_char_comparable"]
+
+
+@_by_model
+def scores(row: Result) -> Iterator[str]:
+    for sentence in row["sentences"]:
+        tokens = zip(sentence["tokens"], sentence["log10"], sentence["unknown"], strict=True)
+        lines = [
+            (visible(token) + " (unknown)" * unknown, _fixed(log10, 4), probability(10**log10, 3))
+            for token, log10, unknown in tokens
+        ]
+        yield from _table([("token", "log10", "p"), *lines], "  ")
+        total = _fixed(sum(sentence["log10"]), 4)
+        yield f"  total {total} in log10, perplexity {_fixed(sentence['perplexity'])}\n"
+    yield f"  perplexity of the whole text: {_fixed(row['perplexity'])}"
+
+
+@_by_model
+def next_words(row: Result) -> Iterator[str]:
+    if row["undefined"]:
+        yield "  undefined: this context never occurred"
+    else:
+        yield from _table(
+            [(visible(w["token"]), probability(w["p"], 4)) for w in row["next"]], "  "
+        )
+
+
+@_by_model
+def explanations(row: Result) -> Iterator[str]:
+    yield row["text"]
+
+
+@_by_model
+def latex(row: Result) -> Iterator[str]:
+    yield row["latex"]
+
+
+@_by_model
+def samples(row: Result) -> Iterator[str]:
+    for sample, ending in zip(row["samples"], row["endings"], strict=True):
+        yield f"  {sample}{_ENDINGS[ending]}"
+
+
+@_by_model
+def confusions(row: Result) -> Iterator[str]:
+    yield (
+        f"  accuracy {row['accuracy']:.1%} on the {PART_NAMES[row['measured_on']]} text; "
+        f"always the commonest label gives {row['baseline']:.1%}"
+    )
+    counts = zip(row["labels"], row["confusion"], strict=True)
+    lines = [[label, *(f"{count:,}" for count in line)] for label, line in counts]
+    yield from _table([["true \\ predicted", *row["labels"]], *lines], "  ")
+
+
+def written(result: Result) -> Iterator[str]:
+    for path in result["files"]:
+        yield f"Wrote {path}"

@@ -96,13 +96,5 @@ class HasFeatures(Protocol):
 
 @runtime_checkable
 class HasFeatureCounts(Protocol):
-    def feature_counts(self, indices: Ints, progress: Progress = SILENT) -> FeatureCounts:
+    def feature_counts(self, indices: Ints, progress: Progress = SILENT) -> tuple[Floats, Floats]:
         """How often these features fire in the training text, and how often the model expects."""
-
-
-@dataclass(frozen=True, eq=False)
-class FeatureCounts:
-    observed: Floats
-    expected: Floats
-    #: False where a context is so common that `expected` comes from a sample of its occurrences.
-    exact: tuple[bool, ...]

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from lmstudio.arrays import Ints, offsets_of, ranges
-from lmstudio.models.neural.templates import NO_KEY, Keys
+from lmstudio.arrays import Bools, Ints, offsets_of
+from lmstudio.models.neural.templates import NO_KEY, SKIP_GRAM_WORK, Keys
 from lmstudio.models.ngram.counts import group
 from lmstudio.progress import Progress
 from lmstudio.text.encoded import Sentences
@@ -18,52 +18,60 @@ from lmstudio.text.encoded import Sentences
 class FeatureTable:
     def __init__(self, keys: Keys, train: Sentences, symbols: int, progress: Progress) -> None:
         self.keys, self.symbols = keys, symbols
+        #: Whether some skip-grams were seen, but are left without a weight.
+        self.pruned = False
         self._known: list[Ints] = []
-        rows, words, fired = [], [], []
-        for found in keys.of(train):
+        sizes, words, observed = [], [], []
+        for template, found in zip(keys.templates, keys.of(train), strict=True):
             progress.report(0, "Finding features")
             usable = found != NO_KEY
             known, row = np.unique(found[usable], return_inverse=True)
             features, feature, _ = group(row * symbols + train.ids[usable])
-            fired.append(np.full(len(found), -1, np.int32))
-            fired[-1][usable] = feature + sum(map(len, words))
-            rows.append((features // symbols + sum(map(len, self._known))).astype(np.int32))
-            words.append((features % symbols).astype(np.int32))
+            (rows, followers), counts = np.divmod(features, symbols), np.bincount(feature)
+            if template.skips:
+                kept = _affordable(rows, followers, counts)
+                rows, followers, counts = rows[kept], followers[kept], counts[kept]
+                self.pruned |= not kept.all()
             self._known.append(known)
-        self._first_rows = offsets_of(np.array([len(known) for known in self._known]))
-        #: Each feature's word.
-        self.words: Ints = np.concatenate(words)
-        #: Each feature's row. Row -1 is empty: it stands for every key that training never saw.
-        self.rows: Ints = np.concatenate([*rows, np.array([-1], np.int32)])
-        self._sizes = np.bincount(self.rows[:-1], minlength=self._first_rows[-1] + 1)
-        self._starts = offsets_of(self._sizes)[:-1]
-        #: Templates by training tokens: the feature that fired, or -1.
-        self.fired: Ints = np.stack(fired)
-        #: How often each feature fired in training.
-        self.observed: Ints = np.concatenate(
-            [np.bincount(f[f >= 0] - f[f >= 0].min()) for f in fired]
-        ).astype(np.int32)
+            sizes.append(np.bincount(rows, minlength=len(known)).astype(np.int32))
+            words.append(followers.astype(np.int32))
+            observed.append(counts.astype(np.float32))
+        self._first_rows = offsets_of(np.array([len(known) for known in self._known]))[:-1]
+        #: Each feature's word, and how often the feature fired in training.
+        self.words, self.observed = np.concatenate(words), np.concatenate(observed)
+        #: Each row's features. Row -1 has none: it stands for every key that training never saw.
+        self.sizes = np.concatenate([*sizes, np.zeros(1, np.int32)])
+        self.starts = offsets_of(self.sizes)[:-1]
 
     def __len__(self) -> int:
         return len(self.words)
 
-    def look_up(self, sentences: Sentences) -> Ints:
-        """Templates by tokens: the row that each context falls in."""
+    def look_up(self, sentences: Sentences) -> list[Ints]:
+        """For each template, the row that each token's context falls in."""
         rows = []
-        for known, first, found in zip(
-            self._known, self._first_rows, self.keys.of(sentences), strict=False
-        ):
-            place = np.minimum(np.searchsorted(known, found), len(known) - 1)
-            rows.append(np.where(known[place] == found, place + first, -1).astype(np.int32))
-        return np.stack(rows)
-
-    def features_of(self, rows: Ints) -> tuple[Ints, Ints]:
-        """The features of these rows, end to end, and how many each row has."""
-        sizes = self._sizes[rows]
-        return ranges(self._starts[rows], sizes), sizes
+        each = zip(self._known, self._first_rows, self.keys.of(sentences), strict=True)
+        for known, first, found in each:
+            # Binary search stays in the cache when it is asked in order.
+            wanted, back = np.unique(found, return_inverse=True)
+            place = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
+            rows.append(np.where(known[place] == wanted, place + first, -1).astype(np.int32)[back])
+        return rows
 
     def span(self, row: int) -> slice:
-        return slice(self._starts[row], self._starts[row] + self._sizes[row])
+        return slice(self.starts[row], self.starts[row] + self.sizes[row])
 
-    def template_of(self, row: int) -> int:
-        return int(np.searchsorted(self._first_rows, row, side="right")) - 1
+
+def _affordable(rows: Ints, words: Ints, counts: Ints) -> Bools:
+    """Which skip-grams to keep. Each costs a term in Z at every occurrence of its context.
+
+    If they cost too much, those seen twice or more that say most about their word are kept.
+    """
+    costs = np.bincount(rows, counts)[rows]
+    if costs.sum() <= SKIP_GRAM_WORK:
+        return np.ones(len(rows), bool)
+    share, usual = counts / costs, np.bincount(words, counts)[words] / counts.sum()
+    repeated = np.flatnonzero(counts > 1)
+    ranked = repeated[np.argsort(-(share * np.log(share / usual))[repeated], kind="stable")]
+    kept = np.zeros(len(rows), bool)
+    kept[ranked[np.cumsum(costs[ranked]) <= SKIP_GRAM_WORK]] = True
+    return kept

@@ -24,6 +24,7 @@ from lmstudio.models.neural.activations import dense_layer
 from lmstudio.models.neural.device import Device
 from lmstudio.models.neural.learner import Weights
 from lmstudio.models.neural.network import Drop, Network, NetworkObjective, keep_all
+from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences
 
@@ -79,7 +80,7 @@ class Feedforward(Network):
             h = layers[-1].outputs
         return tokens, embedded, layers, np.concatenate([h, x]) if self.settings.direct else h
 
-    def objective(self, device: Device) -> _Windows:
+    def objective(self, device: Device, progress: Progress) -> _Windows:
         return _Windows(self, device)
 
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from torch import Tensor
@@ -23,22 +22,12 @@ if TYPE_CHECKING:
 Weights = dict[str, Tensor]
 
 
-class SparseGradient(NamedTuple):
-    """The gradient at a few places of a vector. A place may be listed twice, with one value."""
-
-    places: Tensor
-    values: Tensor
-
-
-Gradients = Mapping[str, Tensor | SparseGradient]
-
-
 class Objective(Protocol):
     """The training text, ready on a device."""
 
     steps_per_epoch: int
 
-    def gradients(self, weights: Weights, step: int) -> Gradients:
+    def gradients(self, weights: Weights, step: int) -> Weights:
         """The gradient of the loss on this step's batch."""
 
 
@@ -59,10 +48,6 @@ class Learner(ABC):
         #: How often each symbol occurs in training.
         self.counts = np.bincount(dataset.train.ids, minlength=self.symbols)
 
-    @property
-    def samples_words(self) -> bool:
-        return bool(0 < self.settings.negatives < self.symbols)
-
     def device(self) -> Device:
         return best_device()
 
@@ -74,7 +59,7 @@ class Learner(ABC):
     def initial_weights(self) -> Weights: ...
 
     @abstractmethod
-    def objective(self, device: Device) -> Objective: ...
+    def objective(self, device: Device, progress: Progress) -> Objective: ...
 
     @abstractmethod
     def log_probs(self, weights: Weights, sentences: Sentences, progress: Progress) -> Floats:

@@ -119,7 +119,7 @@ class NetworkObjective:
         self._drop_inputs = chance.Dropout(settings.dropout / 2, most_units, settings.seed, where)
         self._drop_hidden = chance.Dropout(settings.dropout, most_units, settings.seed, where)
         self._candidates = None
-        if network.samples_words:
+        if 0 < settings.negatives < network.symbols:
             self._candidates = chance.Candidates(network.counts, settings.negatives, where)
 
     def batch(self, step: int) -> tuple[Tensor, Tensor, Tensor | None]:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.optim.adamw import adamw
 
-from lmstudio.models.neural.learner import Gradients, SparseGradient, Weights
+from lmstudio.models.neural.learner import Weights
 
 #: What each optimiser remembers of every weight's past gradients.
 MOMENTS = {"adamw": ("mean", "square"), "adagrad": ("square",), "sgd": ()}
@@ -33,14 +33,12 @@ class Optimiser:
         self.name, self.weight_decay, self.moments = name, weight_decay, moments
 
     @torch.no_grad()
-    def step(self, weights: Weights, gradients: Gradients, rate: float, steps_taken: int) -> None:
+    def step(self, weights: Weights, gradients: Weights, rate: float, steps_taken: int) -> None:
         for name, gradient in gradients.items():
             weight = weights[name]
             # Biases do not decay: the output's holds each word's frequency.
             decay = self.weight_decay if weight.dim() > 1 else 0.0
-            if isinstance(gradient, SparseGradient):
-                _sparse_adagrad(weight, gradient, self.moments["square"][name], rate)
-            elif self.name == "adamw":
+            if self.name == "adamw":
                 self._adamw(name, weight, gradient, rate, decay, steps_taken)
             elif self.name == "adagrad":
                 square = self.moments["square"][name].addcmul_(gradient, gradient)
@@ -67,12 +65,3 @@ class Optimiser:
             eps=1e-8,
             maximize=False,
         )
-
-
-def _sparse_adagrad(weight: Tensor, gradient: SparseGradient, square: Tensor, rate: float) -> None:
-    """These gradients are in counts. Adding 0.1 keeps a tiny first one from making a full step."""
-    places, values = gradient
-    squares = square.index_select(0, places).addcmul_(values, values)
-    square.index_copy_(0, places, squares)
-    moved = weight.index_select(0, places).addcdiv_(values, squares.add_(0.1).sqrt_(), value=-rate)
-    weight.index_copy_(0, places, moved)

@@ -55,21 +55,6 @@ class Training(Preset):
         "How the learning rate falls to 0 towards the end of the run, if at all.",
         choices=("linear", "cosine", "constant"),
     )
-    batch_size: int | None = preset_setting(
-        "How many tokens each step learns from.",
-        low=1,
-        high=65_536,
-        slider=(8, 4096),
-        logarithmic=True,
-    )
-    negatives: int | None = preset_setting(
-        "Train against this many sampled words in place of all of them; 0 uses all. "
-        "Reported probabilities always use all.",
-        label="sampled words",
-        low=0,
-        high=65_536,
-        slider=(0, 2048),
-    )
     early_stopping: bool = setting(
         True, "Keep the weights with the best validation loss, and stop once it no longer falls."
     )
@@ -124,7 +109,21 @@ class Regularisers(Preset):
 
 @dataclass(frozen=True)
 class NetworkSettings(Training, Regularisers, Layers):
-    pass
+    batch_size: int | None = preset_setting(
+        "How many tokens each step learns from.",
+        low=1,
+        high=65_536,
+        slider=(8, 4096),
+        logarithmic=True,
+    )
+    negatives: int | None = preset_setting(
+        "Train against this many sampled words in place of all of them; 0 uses all. "
+        "Reported probabilities always use all.",
+        label="sampled words",
+        low=0,
+        high=65_536,
+        slider=(0, 2048),
+    )
 
 
 @dataclass(frozen=True)
@@ -156,7 +155,7 @@ class FeedforwardSettings(NetworkSettings, Wiring, Layers, Window):
 class Templates(Preset):
     ngrams: bool = setting(True, "A feature for each n-gram up to the order.", label="n-grams")
     skip_grams: bool = setting(
-        True, "A feature for each earlier token of the context on its own.", label="skip-grams"
+        False, "A feature for each earlier token of the context on its own.", label="skip-grams"
     )
     suffix: bool = setting(False, "A feature for the last letters of the previous word.")
     shape: bool = setting(

@@ -103,12 +103,10 @@ def recurrent(cell: str, settings: NetworkSettings, dataset: Dataset) -> Network
 
 
 def maxent(settings: MaxentSettings, dataset: Dataset) -> MaxentSettings:
-    tokens, best = len(dataset.train.ids), settings.preset == "best"
-    toy = tokens <= TOY_TOKENS
-    order = 3 if toy else (4 + best if _unit(dataset) == "word" else 6 + best)
-    batch_size = TOY_TOKENS if toy else min(2048, max(64, 2 ** round(math.log2(tokens / 100))))
-    settings = _filled(settings, order=order, l2=0.3, learning_rate=0.3, batch_size=batch_size)
-    return _budgeted(settings, 200 if toy else (8 if best else 3), 512 if best else 256, dataset)
+    best, toy = settings.preset == "best", len(dataset.train.ids) <= TOY_TOKENS
+    order = 3 if toy else (4 if _unit(dataset) == "word" else 6) + best
+    settings = _filled(settings, order=order, l2=0.3, learning_rate=0.3)
+    return settings if settings.minutes else _filled(settings, epochs=300 if best else 100)
 
 
 def _unit(dataset: Dataset) -> str:
@@ -142,7 +140,7 @@ def _network(settings: N, recipe: Recipe, dataset: Dataset) -> N:
     return _budgeted(settings, recipe.epochs, 768 if settings.preset == "best" else 384, dataset)
 
 
-def _budgeted(settings: S, epochs: float, negatives: int, dataset: Dataset) -> S:
+def _budgeted(settings: N, epochs: float, negatives: int, dataset: Dataset) -> N:
     if settings.minutes is None:
         affordable = max(1.0, MOST_TOKENS[settings.preset] / len(dataset.train.ids))
         settings = _filled(settings, epochs=_rounded(min(epochs, affordable)))

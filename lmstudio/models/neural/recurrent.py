@@ -23,6 +23,7 @@ from lmstudio.models.neural.cells import CELLS
 from lmstudio.models.neural.device import Device
 from lmstudio.models.neural.learner import Weights
 from lmstudio.models.neural.network import Drop, Network, NetworkObjective, keep_all
+from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences
 
@@ -114,7 +115,7 @@ class Recurrent(Network):
             layers.append(dense_layer("projection", "P h", "linear", h, matrix, None))
         return read[-1:], embedded[-1].numpy(), layers, layers[-1].outputs
 
-    def objective(self, device: Device) -> _Stretches:
+    def objective(self, device: Device, progress: Progress) -> _Stretches:
         return _Stretches(self, device)
 
 

@@ -16,15 +16,17 @@ import numpy as np
 
 from lmstudio.arrays import Ints
 from lmstudio.models.neural import windows
+from lmstudio.models.registry import ngram_name
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences
 from lmstudio.text.vocabulary import Vocabulary
 
-_NGRAM_NAMES = {1: "unigram", 2: "bigram", 3: "trigram"}
 #: Texts longer than this have their features estimated, where the answer must be instant.
 _MOST_TO_COUNT = 40_000
 #: The key of a template that needs a label, in a sentence without one.
 NO_KEY = 0
+#: The most terms that one skip-gram template may add to the normalisers of the training text.
+SKIP_GRAM_WORK = 5_000_000
 
 
 def suffix(word: str) -> str:
@@ -48,6 +50,14 @@ class Template:
     view: Callable[[str], str] | None = None
     labelled: bool = False
 
+    @property
+    def reach(self) -> int:
+        return max(self.distances, default=0)
+
+    @property
+    def skips(self) -> bool:
+        return self.reach > len(self.distances)
+
     def describe(self, context: Sequence[str], label: str | None) -> str:
         """In words. `context` is spelled out, and padded with start symbols."""
         seen = " ".join(context[-distance] for distance in self.distances)
@@ -55,27 +65,30 @@ class Template:
             words = "always"
         elif self.view:
             words = f"after a word with {self.view.__name__} “{self.view(seen)}”"
-        elif self.distances[-1] > 1:
-            words = f"“{seen}” stands {self.distances[-1]} back"
+        elif self.skips:
+            words = f"“{seen}” stands {self.reach} back"
         else:
             words = f"after “{seen}”"
         return f"{words}, in {label}" if self.labelled else words
 
 
 def chosen(settings: Any, labels: Sequence[str]) -> list[Template]:
-    templates = [
-        Template(_NGRAM_NAMES.get(n, f"{n}-gram"), tuple(range(n - 1, 0, -1)))
-        for n in range(1, settings.order + 1 if settings.ngrams else 2)
-    ]
-    if settings.skip_grams:
-        templates += [Template("skip-gram", (n,)) for n in range(2, settings.order)]
-    for view, ticked in ((suffix, settings.suffix), (shape, settings.shape)):
+    """Coarse templates come first, so that contexts share as much work as they can."""
+    templates = [Template("unigram", ())]
+    for view, ticked in ((shape, settings.shape), (suffix, settings.suffix)):
         if ticked and settings.order > 1:
             templates.append(Template(view.__name__, (1,), view))
-    if settings.label and labels:
-        short = [t for t in templates if max(t.distances, default=0) < settings.label_order]
-        templates += [replace(t, name=f"{t.name} + label", labelled=True) for t in short]
-    return templates
+    for n in range(2, settings.order + 1):
+        if settings.skip_grams and n > 2:
+            templates.append(Template("skip-gram", (n - 1,)))
+        if settings.ngrams:
+            templates.append(Template(ngram_name(n), tuple(range(n - 1, 0, -1))))
+    joined = []
+    for template in templates:
+        joined.append(template)
+        if labels and template.reach < settings.label_order:
+            joined.append(replace(template, name=f"{template.name} + label", labelled=True))
+    return joined
 
 
 def mixed(keys: Ints, numbers: Ints) -> Ints:

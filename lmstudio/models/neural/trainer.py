@@ -41,7 +41,7 @@ class Trainer:
         self.learner, self.settings, self.fitting = learner, learner.settings, fitting
         self.controls, self.progress = fitting.controls, fitting.progress
         self.device = learner.device()
-        self.objective = learner.objective(self.device)
+        self.objective = learner.objective(self.device, self.progress)
         self.training_probe, self.validation_probe = probes(learner, self.progress)
         self.run = self._starting_point()
         self.run.device, self.run.notes = self.device.name, self.device.notes
@@ -91,9 +91,9 @@ class Trainer:
         else:
             run, weights = earlier.run, earlier.weights
             run = replace(run, first_step=run.step, first_second=run.seconds, finished=False)
-        if run.training and not earlier.run.finished:  # type: ignore[union-attr]
-            # The rate that it blew up at is not one to go on with.
-            run.learning_rate = min(run.learning_rate, self.settings.learning_rate)
+            if not earlier.run.finished:
+                # The rate that it was abandoned at is not one to go on with.
+                run.learning_rate = min(run.learning_rate, self.settings.learning_rate)
         zeros = {name: torch.zeros_like(weight) for name, weight in weights.items()}
         moments = MOMENTS[self.learner.optimiser]
         run.tensors = {
@@ -150,10 +150,11 @@ class Trainer:
         It goes by steps, never by the clock, because it decides which weights are kept.
         """
         run, probe = self.run, self.validation_probe or self.training_probe
-        cost = len(probe.sample.ids) / self.settings.batch_size
-        usual = min(40 * cost, self.objective.steps_per_epoch / 2)
-        early = max(cost, (run.step - run.first_step) / 4)
-        return bool(run.step - run.training[-1].step >= max(min(early, usual), run.step / 100))
+        per_epoch, taken = self.objective.steps_per_epoch, run.step - run.first_step
+        # A measurement takes about as long as this many steps.
+        cost = per_epoch * len(probe.sample.ids) / len(self.learner.dataset.train.ids)
+        usual = max(min(40 * cost, per_epoch / 2), 4, run.step / 100)
+        return run.step - run.training[-1].step >= min(max(cost, taken / 4), usual)
 
     def _points(self, weights: Weights) -> tuple[Point, Point | None]:
         run = self.run
@@ -175,7 +176,6 @@ class Trainer:
             run.tensors["kept"], run.kept_step = weights, run.step
         _record(run, training, validation)
         self._glimpses.clear()
-        self._count_time()
 
     def _kept_loss(self) -> float:
         run = self.run
@@ -215,7 +215,8 @@ class Trainer:
         note = f"{cause} by step {run.step:,}, so the weights of step {run.kept_step:,} are kept."
         self._glimpses.clear()
         notes = (f"{note} {advice}", *run.notes)
-        return self._snapshot(run.tensors["kept"], replace(run, tensors={}, notes=notes))
+        ended = replace(run, tensors={}, notes=notes)
+        return self._snapshot(run.tensors["kept"], ended)
 
     def _finished(self) -> TrainedModel:
         run, probe = replace(self.run, tensors={}, finished=True), self.validation_probe

@@ -169,7 +169,7 @@ def train_classifier(
             f"There are {len(labels):,} different labels, and the limit is {MOST_LABELS}. "
             "Check which column holds the labels."
         )
-    train, valid = _by_label(dataset.train, labels), _by_label(dataset.valid, labels)
+    train, valid = members_by_label(dataset.train, labels), members_by_label(dataset.valid, labels)
     sizes = np.array([len(train[label]) for label in labels])
     if LABEL_SETTING in spec.settings.described():
         conditioned = spec.replace(**{LABEL_SETTING: True})
@@ -186,7 +186,7 @@ def train_classifier(
     return Classifier(labels, np.log(sizes / sizes.sum()), tuple(models))
 
 
-def _by_label(sentences: Sentences, labels: Sequence[str]) -> dict[str, list[int]]:
+def members_by_label(sentences: Sentences, labels: Sequence[str]) -> dict[str, list[int]]:
     members: dict[str, list[int]] = {label: [] for label in labels}
     for index, label in enumerate(sentences.labels):
         if label in members:

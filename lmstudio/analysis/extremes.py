@@ -26,13 +26,17 @@ class Extreme:
     word: str
 
 
-def disagreements(first: Measurement, second: Measurement, count: int = 50) -> list[Extreme]:
+def disagreements(
+    first: Measurement, second: Measurement, per_character: bool = False, count: int = 50
+) -> list[Extreme]:
     """The sentences that `first` finds likelier than `second` does, by the most bits.
 
     Unknown words pay for their spelling, so the two may have any tokens. Sentences that only
     `second` calls impossible lead, those with most zeros first.
     """
     savings = _difference(second.bits, first.bits)
+    if per_character:
+        savings /= first.passage.characters
     order = np.lexsort((-_zeros(second), -savings))
     same_tokens = first.model.tokenizer == second.model.tokenizer
     splitter = first.model.tokenizer if same_tokens else Tokenizer("word")

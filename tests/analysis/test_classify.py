@@ -62,6 +62,12 @@ def test_a_mixture_builds_on_each_labels_own_models(weather):
     assert math.exp(verdict.log_probs[row, 0]) == pytest.approx((1 / 3 + 1 / 5) / 2)
 
 
+def test_maxent_is_one_model_that_is_never_told_the_true_label(weather):
+    classifier = train_classifier(Spec.parse("maxent:order=1"), weather)
+    assert classifier.is_one_model
+    assert classifier.confusion(weather.test).counts.tolist() == [[1, 1, 0], [0, 1, 0], [1, 0, 0]]
+
+
 def test_missing_labels_are_explained(weather):
     with pytest.raises(InputError, match="two or more labels"):
         train_classifier(Spec.parse("kn"), build_dataset(Corpus.toy("a b")))

@@ -157,6 +157,14 @@ def test_disagreements_point_at_the_word():
     assert [e.index for e in disagreements(second, first)] == [2]
 
 
+def test_per_character_a_long_sentence_loses_its_lead():
+    passage = Passage("text", ["x x z z z z", "x"])
+    first = measure(fit("addk:order=1", "x x y z"), passage)
+    second = measure(fit("addk:order=1", "x y y z"), passage)
+    assert disagreements(first, second)[0].index == 0
+    assert disagreements(first, second, per_character=True)[0].index == 1
+
+
 def test_disagreements_line_characters_up_with_words():
     passage = Passage("text", ["a bee sangs"])
     words, characters = measure(fit("mle:order=1"), passage), fit("wb", tokens="char")

@@ -147,8 +147,8 @@ class _Writer:
         value = float(term)
         meaning = f"{symbol(term, self.notation).text}: {term.meaning}" if term.meaning else ""
         # A setting reads best as it was typed, 0.75, and a result as it was worked out, 3/4.
-        as_typed = not term.children and is_exact(value, digits)
-        if not as_typed and (fraction := small_fraction(value)):
+        fraction = small_fraction(value)
+        if fraction and (term.children or (fraction.denominator < 100 and not is_exact(value))):
             return (ratio(fraction.numerator, fraction.denominator, meaning, term.counted),)
         return (Atom(decimal(value, digits), "figure", meaning, term.counted),)
 

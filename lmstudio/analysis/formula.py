@@ -181,7 +181,9 @@ def _equation(term: Term, notation: Notation) -> Equation:
     sides = []
     if term.children:
         sides.append(Side("=", in_symbols(term, notation), "symbols"))
-        sides.append(Side("=", in_figures(term, notation), "figures"))
+        figures = in_figures(term, notation)
+        if len(figures) > 1 or not isinstance(figures[0], Atom):
+            sides.append(Side("=", figures, "figures"))
         if quotient := unreduced(term):
             sides.append(Side("=", (ratio(*quotient),)))
     distinct: dict[str, Side] = {}

@@ -105,7 +105,7 @@ def _matching(counts: Counts, order: int, patterns: list[Bools], progress: Progr
     for level in map(counts.level, range(1, order + 1)):
         progress.check()
         parents, words = level.parents(), level.words()
-        so_far = [np.True_, *(end[parents] for end in ends[:-1])]
+        so_far = [np.ones(1, bool), *(end[parents] for end in ends[:-1])]
         ends = [a & pattern[words] for a, pattern in zip(so_far, patterns, strict=True)]
         found = found[parents] | ends[-1]
     return found

@@ -39,7 +39,7 @@ def _pattern() -> regex.Pattern[str]:
 def words_of(run: str) -> list[Symbols]:
     """A run of text between spaces as single symbols, in groups that merges never cross."""
     words: list[Symbols] = []
-    for word in _pattern().findall(run):
+    for word in _pattern().findall(run, concurrent=False):
         start = () if words else (WORD_START,)
         if word == WORD_START or word in UNKNOWN_SPELLINGS:
             words += filter(None, [start, (LITERAL_MARK if word == WORD_START else word,)])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -90,18 +91,35 @@ class Tokenized:
         return Sentences(ids, offsets_of(lengths), self.texts, labels)
 
 
+class _Numbering(dict[str, bytes]):
+    """The token numbers of each run of text, packed. Runs recur, so each is split only once."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.types: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+        self._split = tokenizer.split
+
+    def __missing__(self, run: str) -> bytes:
+        packed = array("i", map(self.types.__getitem__, self._split(run))).tobytes()
+        # A long run, such as a Chinese sentence, will not come again.
+        if len(run) <= 24:
+            self[run] = packed
+        return packed
+
+
 def tokenize_all(
     texts: Sequence[str], tokenizer: Tokenizer, progress: Progress = SILENT
 ) -> Tokenized:
-    numbering: defaultdict[str, int] = defaultdict(itertools.count().__next__)
-    pieces, lengths = [np.zeros(0, np.int32)], list[int]()
+    numbering, numbers, sizes = _Numbering(tokenizer), bytearray(), list[int]()
     for first in range(0, len(texts), _SENTENCES_PER_PIECE):
         progress.report(first / len(texts), "Splitting into tokens")
-        sentences = [tokenizer.tokenize(t) for t in texts[first : first + _SENTENCES_PER_PIECE]]
-        lengths.extend(map(len, sentences))
-        tokens = itertools.chain.from_iterable(sentences)
-        pieces.append(np.fromiter(map(numbering.__getitem__, tokens), np.int32))
-    return Tokenized(texts, list(numbering), np.concatenate(pieces), np.array(lengths, np.int64))
+        sentences = [
+            b"".join(map(numbering.__getitem__, tokenizer.runs(text)))
+            for text in texts[first : first + _SENTENCES_PER_PIECE]
+        ]
+        sizes.extend(map(len, sentences))
+        numbers += b"".join(sentences)
+    lengths = np.array(sizes, np.int64) // 4
+    return Tokenized(texts, list(numbering.types), np.frombuffer(numbers, np.int32), lengths)
 
 
 def encode(

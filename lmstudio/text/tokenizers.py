@@ -10,7 +10,7 @@ from functools import cached_property
 from lmstudio.errors import InputError
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text import bpe
-from lmstudio.text.words import WORDS, Splits, join_words
+from lmstudio.text.words import join_words, split_words
 
 FEWEST_SUBWORDS, MOST_SUBWORDS = 1, 100_000
 
@@ -57,16 +57,23 @@ class Tokenizer:
         return ()
 
     def tokenize(self, sentence: str) -> list[str]:
+        return [token for run in self.runs(sentence) for token in self.split(run)]
+
+    def runs(self, sentence: str) -> list[str]:
+        """The sentence in stretches that no token crosses, and that `split` alike anywhere."""
         sentence = self.fold(sentence)
-        if self.name == "word":
-            return WORDS.of(sentence)
         if self.name == "space":
             # Normalising has left one plain space wherever there was ASCII white space.
             sentence = sentence.strip(" ")
             return sentence.split(" ") if sentence else []
+        if self.name != "char":
+            return sentence.split()
         if sentence.isprintable() and "<" not in sentence and "  " not in sentence:
             return list(sentence)
         return [" " if token.isspace() else token for token in _CHARACTER.findall(sentence)]
+
+    def split(self, run: str) -> list[str]:
+        return split_words(run) if self.name == "word" else [run]
 
     def spans(self, sentence: str) -> list[tuple[int, int]]:
         """Where each token of `tokenize` lies in the sentence."""
@@ -106,8 +113,9 @@ class SubwordTokenizer(Tokenizer):
         # With all of these kept, only a new character is ever unknown.
         return self.alphabet + tuple(map("".join, self.merges))
 
-    def tokenize(self, sentence: str) -> list[str]:
-        return self._splits.of(self.fold(sentence))
+    def split(self, run: str) -> list[str]:
+        words = bpe.words_of(run)
+        return [token for word in words for token in bpe.apply_merges(word, self._ranks)]
 
     def spans(self, sentence: str) -> list[tuple[int, int]]:
         """A ▁ on its own has an empty span, at the start of its word."""
@@ -123,13 +131,8 @@ class SubwordTokenizer(Tokenizer):
         return "".join(map(bpe.spelling, tokens)).removeprefix(" ")
 
     @cached_property
-    def _splits(self) -> Splits:
-        ranks = {pair: rank for rank, pair in enumerate(self.merges)}
-        return Splits(
-            lambda run: [
-                token for word in bpe.words_of(run) for token in bpe.apply_merges(word, ranks)
-            ]
-        )
+    def _ranks(self) -> dict[bpe.Pair, int]:
+        return {pair: rank for rank, pair in enumerate(self.merges)}
 
 
 def _find_in_turn(tokens: Sequence[str], sentence: str) -> Iterator[tuple[int, int]]:

@@ -47,7 +47,7 @@ class Vocabulary:
 
     def ids(self, tokens: Iterable[str]) -> list[int]:
         """The id of each token of a text."""
-        return list(map(self._ids.get, tokens, itertools.repeat(self.new_word)))
+        return [self._ids.get(token, self.new_word) for token in tokens]
 
     def id_of(self, symbol: str) -> int:
         """The id of a symbol that is named on its own, where `</s>` means the boundary."""

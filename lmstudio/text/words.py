@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -28,22 +27,6 @@ _WORD = rf"""
 """
 
 
-class Splits(dict[str, tuple[str, ...]]):
-    """Remembers how each run of text between spaces was split, since most runs recur."""
-
-    def __init__(self, split: Callable[[str], Sequence[str]]) -> None:
-        self._split = split
-
-    def __missing__(self, run: str) -> tuple[str, ...]:
-        tokens = tuple(self._split(run))
-        if len(run) <= 24 and len(self) < 200_000:
-            self[run] = tokens
-        return tokens
-
-    def of(self, sentence: str) -> list[str]:
-        return list(itertools.chain.from_iterable(map(self.__getitem__, sentence.split())))
-
-
 @cache
 def _pattern() -> regex.Pattern[str]:
     import regex
@@ -51,7 +34,11 @@ def _pattern() -> regex.Pattern[str]:
     return regex.compile(_WORD, regex.VERBOSE | regex.V1)
 
 
-WORDS = Splits(lambda run: [run] if run.isascii() and run.isalnum() else _pattern().findall(run))
+def split_words(run: str) -> list[str]:
+    """The words and signs in a run of text between spaces."""
+    # Most runs are one plain word. No script without spaces comes before Thai.
+    is_word = run.isalpha() and (run.isascii() or max(run) < "\u0e00")
+    return [run] if is_word else _pattern().findall(run, concurrent=False)
 
 
 def join_words(tokens: Sequence[str]) -> str:
@@ -64,7 +51,7 @@ def join_words(tokens: Sequence[str]) -> str:
         if runs and (after_opener or _clings(runs[-1][-1], token, opens)):
             # Only the last few tokens can fuse with a new one.
             tail = [*runs[-1][-6:], token]
-            if list(WORDS["".join(tail)]) == tail:
+            if split_words("".join(tail)) == tail:
                 runs[-1].append(token)
                 after_opener = opens
                 continue

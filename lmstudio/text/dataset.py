@@ -123,10 +123,7 @@ def build_dataset(
     corpus: Corpus, settings: DatasetSettings | None = None, progress: Progress = SILENT
 ) -> Dataset:
     settings = settings or DatasetSettings()
-    layout = settings.sentences
-    if layout == "auto":
-        lines = settings.tokens == "space" or corpus.typed
-        layout = "lines" if lines else guess_layout(corpus.documents)
+    layout = layout_of(corpus, settings)
     texts, sources = _sentences_of(corpus, layout, progress.part(0, 0.3))
     members = _split(corpus, sources, settings)
     if not len(members["train"]):
@@ -164,6 +161,13 @@ def build_dataset(
         sources[members["train"]],
         layout,
     )
+
+
+def layout_of(corpus: Corpus, settings: DatasetSettings) -> str:
+    """What `settings.sentences` comes to for this corpus: "lines" or "prose"."""
+    if settings.sentences != "auto":
+        return settings.sentences
+    return "lines" if settings.tokens == "space" or corpus.typed else guess_layout(corpus.documents)
 
 
 def _sentences_of(corpus: Corpus, layout: str, progress: Progress) -> tuple[list[str], Ints]:

@@ -19,8 +19,8 @@ _WIDEST_WRAP = 160
 _LONGEST_MESSAGE = 300
 
 _ASCII_SPACE = re.compile(r"[ \t\r\n\f\v]+")
-#: Soft hyphens, direction marks and byte-order marks: they would make look-alike words differ.
-_INVISIBLE = re.compile("[\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+#: Soft hyphens, zero-width spaces and direction marks: they would make look-alike words differ.
+_INVISIBLE = re.compile("[\u00ad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _EDGE_MARKERS = re.compile(rf"\A(?:{START}\s*)+|{END}(?:\s*{END}){{0,20}}\Z")
 _LIST_ITEM = re.compile(r"(?:[-*+•]|#{1,6}|\d{1,2}[.)])\s+[^a-zа-яõäöü]")
 
@@ -41,7 +41,7 @@ def split_sentences(text: str, layout: str) -> Iterator[str]:
     """The normalised sentences of `text`, none of them empty."""
     sentences = lines_of(text)
     if layout == "prose":
-        if "\n" in text and _is_wrapped(_sample_lines(text)):
+        if "\n" in text and _is_wrapped(_sample_lines(text), known_prose=True):
             sentences = _unwrapped_sentences(sentences)
         else:
             sentences = (sentence for line in sentences for sentence in sentences_in(line))
@@ -104,7 +104,7 @@ def _columns(line: str) -> int:
     return len(line) if line.isascii() else len(line) + len(UNSPACED.findall(line))
 
 
-def _is_wrapped(lines: list[str]) -> bool:
+def _is_wrapped(lines: list[str], known_prose: bool = False) -> bool:
     """Whether line ends fall inside sentences, as in hard-wrapped paragraphs and in verse."""
     widths = sorted(_columns(line) for line in lines if line)
     if not widths or (width := widths[len(widths) * 19 // 20]) > _WIDEST_WRAP:
@@ -112,7 +112,8 @@ def _is_wrapped(lines: list[str]) -> bool:
     stopped = sum(_ends_in_stop(line) or next(sentences_in(line)) != line for line in lines)
     if stopped < len(widths) / 12:
         return False
-    capitalised = sum(line[:1].isupper() for line in lines) >= stopped / 4
+    # In a list of lower-case sentences, a small letter at the start of a line proves nothing.
+    capitalised = known_prose or sum(line[:1].isupper() for line in lines) >= stopped / 4
 
     def runs_on(line: str, following: str) -> bool:
         next_word = min(len(following.split()[0]), 15)
@@ -124,7 +125,7 @@ def _is_wrapped(lines: list[str]) -> bool:
         for line, following in itertools.pairwise(lines)
         if line and following and not _ends_in_stop(line) and not _LIST_ITEM.match(following)
     ]
-    return sum(open_ended) > max(0.6 * len(open_ended), 0.1 * len(widths))
+    return sum(open_ended) > max(0.6 * len(open_ended), 0 if known_prose else 0.1 * len(widths))
 
 
 def _unwrapped_sentences(lines: Iterator[str]) -> Iterator[str]:

@@ -23,7 +23,7 @@ _WORD = rf"""
   | (?:[\p{{Lu}}\p{{Ll}}]\.){{2,}}                                # U.S.
   | {_LETTER}+ (?: (?:['\-‐‑_&] | (?<=\d)[.,:٫٬](?=\d)) {_LETTER}+ )*   # isn't, e-post, 3.50
   | \.{{2,}} | -{{2,}}
-  | (?!\u200b)\X                                                  # one sign, or one emoji
+  | \X                                                            # one sign, or one emoji
 """
 
 

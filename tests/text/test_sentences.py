@@ -84,3 +84,10 @@ def test_normalise():
 @given(st.text("aB1 .!?\"'\n。好", max_size=60), st.sampled_from(["lines", "prose"]))
 def test_splitting_loses_only_white_space(text, layout):
     assert "".join("".join(split_sentences(text, layout)).split()) == "".join(text.split())
+
+
+def test_lower_case_prose_is_unwrapped_on_request():
+    assert list(split_sentences("the tide\nturns. we\nsail.", "prose")) == [
+        "the tide turns.",
+        "we sail.",
+    ]

@@ -1,0 +1,22 @@
+from lmstudio.text.corpus import Corpus, Document
+from lmstudio.text.dataset import DatasetSettings
+from lmstudio.text.preview import preview
+
+SETTINGS = DatasetSettings(min_count=2, valid_share=0, test_share=0)
+
+
+def test_a_small_corpus_is_built_whole():
+    shown = preview(Corpus("c", (Document("d", "a b\na", "x"),)), SETTINGS, whole=False)
+    assert [(s.tokens, s.unknown, s.label) for s in shown.sentences] == [
+        (["a", "b"], [False, True], "x"),
+        (["a"], [False], "x"),
+    ]
+    assert (shown.labels, len(shown.dataset.train)) == ([("x", 1)], 2)
+
+
+def test_an_excerpt_does_not_guess_which_words_are_unknown():
+    corpus = Corpus("c", (Document("d", "rare\n" + "a b c\n" * 20_000 + "rare"),))
+    for whole in (False, True):
+        shown = preview(corpus, SETTINGS, whole)
+        assert (shown.sentences[0].tokens, shown.sentences[0].unknown) == (["rare"], [False])
+        assert (shown.dataset is not None) == whole

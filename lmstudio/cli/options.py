@@ -153,7 +153,7 @@ class Choice:
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer each field of a command's dataclass parameters as an option of its own."""
     own = inspect.signature(command).parameters.values()
-    groups = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
 
     @functools.wraps(command)
     def regrouped(**values: Any) -> None:

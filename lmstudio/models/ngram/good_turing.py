@@ -30,7 +30,7 @@ def simple_good_turing(r: Ints, n_r: Ints) -> Floats:
     previous = np.append(0, r[:-1])
     following = np.append(r[1:], 2 * r[-1] - previous[-1])
     slope = np.polyfit(np.log(r), np.log(2 * n_r / (following - previous)), 1)[0]
-    if slope > -1:
+    if round(slope, 9) > -1:
         raise Unworkable("rare n-grams are too few beside common ones")
     fitted = (r + 1) * ((r + 1) / r) ** slope
 

@@ -49,7 +49,10 @@ class SingleOrderModel(NgramModel[S]):
         for order in range(int(longest.min()), int(longest.max()) + 1):
             if seen := lookup.evidence(order):
                 rows = seen.matches.rows
-                p[rows] = np.where(longest[rows] == order, self.probability(seen).value, p[rows])
+                # Rows that have a longer context are thrown away, whatever they come to here.
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    here = self.probability(seen).value
+                p[rows] = np.where(longest[rows] == order, here, p[rows])
         return p
 
     def _after_unseen_context(self, ngram: tuple[int, ...] = ()) -> Term:

@@ -38,6 +38,8 @@ class Focus:
     position: int = 0
     label: str | None = None
     probe: Probe | None = None
+    #: The sentences of a pasted page, of which `sentence` is one. Empty for a lone sentence.
+    page: tuple[str, ...] = ()
 
     def spans(self, model: Model) -> list[tuple[int, int]]:
         """The characters of the normalised sentence that each prediction covers."""
@@ -56,7 +58,11 @@ class Focus:
         else:
             token = tokens[index]
             (word,) = vocabulary.ids([token])
-        return Prediction(Context(tuple(vocabulary.ids(before)), self.label), word, before, token)
+        earlier: tuple[int, ...] = ()
+        if self.page and model.crosses_sentences:
+            earlier = tuple(model.encode(self.page[: self.page.index(self.sentence)]).ids.tolist())
+        context = Context(tuple(vocabulary.ids(before)), self.label, earlier)
+        return Prediction(context, word, before, token)
 
 
 def token_at(spans: list[tuple[int, int]], position: int) -> int:

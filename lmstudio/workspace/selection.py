@@ -21,6 +21,8 @@ class Selection:
         self.notation = Notation()
         #: Test figures appear only on request, so that nobody tunes on them by accident.
         self.show_test = False
+        #: Values are hidden until they are clicked, so that a class can be asked first.
+        self.conceal = False
         #: The name of the layout on screen.
         self.layout = "Overview"
         #: JSON values that are saved with the workspace: each panel's controls, under
@@ -42,7 +44,12 @@ class Selection:
         self.set(focus=replace(self.focus, label=label))
 
     def select_sentence(self, text: str, position: int = 0, model_id: int | None = None) -> None:
-        self._select(Focus(text, position, self.focus.label), model_id)
+        page = self.focus.page if text in self.focus.page else ()
+        self._select(Focus(text, position, self.focus.label, page=page), model_id)
+
+    def select_page(self, sentences: tuple[str, ...]) -> None:
+        """Show several sentences together, and select the first."""
+        self._select(Focus(sentences[0], 0, self.focus.label, page=sentences), None)
 
     def select_token(self, position: int, model_id: int | None = None) -> None:
         """Select the token at a character of the normalised sentence."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from lmstudio.text import library
+from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings
 from lmstudio.workspace.plan import UndoStack
 from lmstudio.workspace.workspace import Workspace
@@ -19,18 +20,34 @@ the child laughed
 a dog barked"""
 
 
-def add_starter_models(workspace: Workspace, dataset_id: int) -> None:
-    """Give a workspace with no models some to compare."""
-    if not workspace.models:
-        ids = [workspace.add_model(spec, dataset_id) for spec in MODELS]
-        workspace.selection.set(model_id=ids[2])
+def welcome(workspace: Workspace, dataset_id: int) -> None:
+    """After a text is opened: give it models if it has none, and a sentence of its own."""
+    if not any(entry.dataset_id == dataset_id and entry.spec for entry in workspace.models):
+        specs = MODELS if len(workspace.datasets) == 1 else MODELS[2:3]
+        ids = {spec: workspace.add_model(spec, dataset_id) for spec in specs}
+        workspace.selection.set(model_id=ids[MODELS[2]])
+    dataset, selection = workspace.dataset, workspace.selection
+    if dataset is None or len(workspace.datasets) > 1:
+        return
+    tokens = dataset.tokenizer.tokenize(selection.focus.sentence)
+    if sum(token in dataset.token_counts for token in tokens) <= 0.9 * len(tokens):
+        texts = dataset.part(dataset.tuning_part).texts[:200]
+        selection.select_sentence(min(texts, key=lambda text: abs(len(text) - 40)))
+        selection.set_option("generated.prompt", "")
+
+
+def open_toy(workspace: Workspace, text: str = TOY_TEXT) -> None:
+    """Put a corpus that is typed in place under the current models."""
+    replacing = workspace.active.id if workspace.active else None
+    corpus = Corpus.toy(text)
+    workspace.load(lambda _: corpus, DatasetSettings(), replacing, partial(welcome, workspace))
 
 
 def open_demo(workspace: Workspace) -> None:
     """A million words of speeches, with a sentence to score."""
 
     def loaded(dataset_id: int) -> None:
-        add_starter_models(workspace, dataset_id)
+        welcome(workspace, dataset_id)
         workspace.undo_stack = UndoStack()
 
     workspace.selection.select_sentence(SENTENCE, SENTENCE.index("freedom"))

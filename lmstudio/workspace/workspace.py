@@ -21,6 +21,8 @@ from lmstudio.workspace.signal import Signal
 
 #: The key of the job that reads a file or a corpus.
 LOADING = "loading"
+#: The key of the job that writes an exported model.
+WRITING = "writing"
 #: On a text of fewer tokens a network trains in moments, so it does not wait to be started.
 TOY_TOKENS = 2000
 
@@ -55,6 +57,11 @@ class Workspace:
         return tuple(entry for entry in self.models if entry.visible and entry.fitted)
 
     @property
+    def settled(self) -> tuple[ModelEntry, ...]:
+        """`shown` without the networks in training, for analyses too slow to follow snapshots."""
+        return tuple(e for e in self.shown if not (e.trains_in_steps and e.status == "working"))
+
+    @property
     def selected(self) -> ModelEntry | None:
         """The selected model if it is shown, or else the first that is."""
         shown = self.shown
@@ -75,6 +82,10 @@ class Workspace:
     def revision(self) -> tuple[Plan, int]:
         """Differs from an earlier value if there is new work to save."""
         return self.plan, self._results.learned
+
+    @property
+    def loading(self) -> bool:
+        return self.jobs.progress(LOADING) is not None
 
     def entry(self, model_id: int) -> ModelEntry:
         return {entry.id: entry for entry in self.models}[model_id]
@@ -107,6 +118,11 @@ class Workspace:
 
         self.jobs.submit(LOADING, "files", work, done, self.tell)
         self.tell("")
+
+    def cancel_loading(self) -> None:
+        self.jobs.cancel(LOADING)
+        self.jobs.cancel(WRITING)
+        self.changed.emit()
 
     def put_dataset(self, dataset: Dataset, replacing: int | None = None) -> int:
         """Add a built dataset, or put it under the models of another."""

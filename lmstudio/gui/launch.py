@@ -1,0 +1,47 @@
+"""Setting the process up for a window that stays responsive."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+from pathlib import Path
+
+from PySide6.QtCore import QMessageLogContext, QSettings, QtMsgType, qInstallMessageHandler
+from PySide6.QtWidgets import QApplication
+
+from lmstudio.gui.top_bar import TITLE
+from lmstudio.gui.window import Window
+from lmstudio.workspace import starter
+from lmstudio.workspace.workspace import Workspace
+
+
+def start_qt(advice: str) -> QApplication:
+    """Where Qt would abort for want of a display or a library, print the advice and exit."""
+
+    def report(kind: QtMsgType, context: QMessageLogContext, message: str) -> None:
+        if kind == QtMsgType.QtFatalMsg:
+            print(advice, file=sys.stderr, flush=True)
+            os._exit(2)
+
+    qInstallMessageHandler(report)
+    app = QApplication([TITLE])
+    qInstallMessageHandler(None)
+    app.setApplicationName(TITLE)
+    # A worker that holds the interpreter lock hands it to the window within this many seconds.
+    sys.setswitchinterval(0.0005)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return app
+
+
+def launch(path: Path | None, preferences: QSettings | None = None) -> Window:
+    workspace = Workspace()
+    if path is None:
+        starter.open_demo(workspace)
+    window = Window(workspace, preferences or QSettings("lmstudio-lab", "lmstudio"))
+    if path is not None:
+        window.files.open_paths([path], preview=False)
+    window.show()
+    gc.freeze()
+    return window

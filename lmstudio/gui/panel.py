@@ -1,0 +1,326 @@
+"""What every panel is built on."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QHideEvent, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QComboBox,
+    QGridLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QSlider,
+    QSpinBox,
+    QWidget,
+)
+
+from lmstudio.analysis.notation import Notation
+from lmstudio.analysis.table import Table
+from lmstudio.gui import theme
+from lmstudio.gui.widgets.basics import Label, button, column, holder, literal, row
+from lmstudio.gui.widgets.flow import FlowLayout
+from lmstudio.gui.widgets.progress_line import ProgressLine
+from lmstudio.gui.widgets.table_view import TableView
+from lmstudio.workspace.jobs import Lane
+from lmstudio.workspace.workspace import Workspace
+
+Control = TypeVar("Control", bound=QWidget)
+
+#: A result that is late by this many seconds is dimmed, and its progress is shown.
+PATIENCE = 0.4
+# For each kind of control: the property that holds its value, and the signal of a change.
+_BINDINGS = (
+    (QComboBox, "currentText", "currentTextChanged"),
+    (QAbstractButton, "checked", "toggled"),
+    (QLineEdit, "text", "textChanged"),
+    (QPlainTextEdit, "plainText", "textChanged"),
+    (QSpinBox | QSlider, "value", "valueChanged"),
+)
+
+
+@dataclass
+class _Question:
+    asked: tuple[Any, ...]
+    then: Callable[[Any], object]
+    dims: bool
+    since: float
+    answer: tuple[Any] | None = None
+
+
+class _Veil(QWidget):
+    def paintEvent(self, event: QPaintEvent) -> None:
+        color = theme.current().color("card")
+        color.setAlpha(140)
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), color)
+
+
+class Panel(QWidget):
+    """A view of the workspace. Subclasses implement `build` and `refresh`."""
+
+    subtitle_changed = Signal(str)
+    #: Asks the window to run the menu action of this name, such as "add_model" or "open_text".
+    command = Signal(str)
+
+    def __init__(self, workspace: Workspace, name: str, title: str) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.selection = workspace.selection
+        self.name, self.title, self.subtitle = name, title, ""
+        self.setAccessibleName(title)
+        #: Controls go here, above the body. They wrap, and stay out of exported figures.
+        self.controls = FlowLayout()
+        self.body = column()
+        #: The widget that holds `body`: what an export draws.
+        self.content = holder(self.body)
+        self._questions: dict[Hashable, _Question] = {}
+        self._options: dict[str, tuple[QWidget, str, Any]] = {}
+        self._look: tuple[theme.Theme, Notation] | None = None
+        self._hint_action: Callable[[], object] | None = None
+        self._hinted = self._restoring = False
+        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._soon.timeout.connect(self.refresh_now)
+        self._ticker = QTimer(self, interval=100)
+        self._ticker.timeout.connect(self._show_lateness)
+        self._lay_out()
+        self.build()
+
+    def build(self) -> None:
+        """Make the widgets, once."""
+
+    def refresh(self) -> None:
+        """Called while visible, after any change to the workspace or the selection.
+
+        That is several times a second during a drag, so it only gathers arguments for `ask`.
+        """
+
+    @property
+    def notation(self) -> Notation:
+        return self.selection.notation
+
+    def ask(
+        self,
+        work: Callable[..., Any],
+        *arguments: Any,
+        then: Callable[[Any], object],
+        lane: Lane = "views",
+        name: Hashable = None,
+        partial_results: bool = False,
+        interrupt: bool = False,
+        dims: bool = True,
+    ) -> None:
+        """Run `work(*arguments, progress)` on a worker, and hand its result to `then`.
+
+        Nothing runs if the arguments equal those of the last question of this `name`. `work` must
+        be a plain function, and the arguments immutable and free of Qt. `then` is called again
+        with the same result when the theme or the notation changes. With `partial_results`, it
+        also gets whatever `work` gives to `progress.post`. A failure becomes the panel's hint.
+        """
+        earlier = self._questions.get(name)
+        if earlier and earlier.asked == (work, *arguments):
+            earlier.then = then
+            return
+        question = self._questions[name] = _Question(
+            (work, *arguments), then, dims, time.monotonic()
+        )
+        question.answer = earlier.answer if earlier else None
+        answered = partial(self._answered, name, then)
+        self.workspace.jobs.submit(
+            (self.name, name),
+            lane,
+            partial(work, *arguments),
+            answered,
+            self._failed,
+            answered if partial_results else None,
+            interrupt,
+        )
+        self._ticker.start()
+
+    def forget(self, keep: Callable[[Hashable], bool] = lambda name: False) -> None:
+        """Cancel questions and drop their answers: all, or those whose name is not to be kept."""
+        for name in [name for name in self._questions if not keep(name)]:
+            self.workspace.jobs.cancel((self.name, name))
+            del self._questions[name]
+
+    def hint(
+        self, text: str, action: str = "", do: Callable[[], object] | str | None = None
+    ) -> None:
+        """Show words in place of the body, until the next `refresh` that gives no hint.
+
+        Say what will appear, and offer the button that makes it: `do` is a function, or the name
+        of a menu action.
+        """
+        self.forget()
+        self._hinted = True
+        self._show_hint(text, action, do)
+
+    def needs_models(self, what: str) -> bool:
+        """With no model to show, say that `what` will appear here, and return True."""
+        workspace = self.workspace
+        if workspace.shown:
+            return False
+        if any(entry.visible and entry.status == "working" for entry in workspace.models):
+            self.hint(f"{what} will appear here as soon as a model is ready.")
+        elif not self.needs_text(what):
+            self.hint(f"{what} will appear here.", "Add a model", "add_model")
+        return True
+
+    def needs_text(self, what: str) -> bool:
+        """With no dataset to show, say that `what` will appear here, and return True."""
+        if self.workspace.dataset:
+            return False
+        if self.workspace.loading:
+            self.hint(f"{what} will appear here once the text is read.")
+        else:
+            self.hint(f"{what} will appear here.", "Open a text", "open_text")
+        return True
+
+    def set_subtitle(self, text: str) -> None:
+        if text != self.subtitle:
+            self.subtitle = text
+            self.subtitle_changed.emit(text)
+
+    def option(self, name: str, control: Control, label: str = "") -> Control:
+        """Keep a control's value in the workspace, as "panel.name", where lessons can set it too.
+
+        Its present value is the default, and a change refreshes the panel. With a label, it is
+        also added to `controls`.
+        """
+        _, value, signal = next(b for b in _BINDINGS if isinstance(control, b[0]))
+        key = f"{self.name}.{name}"
+        self._options[key] = (control, value, control.property(value))
+        getattr(control, signal).connect(lambda *_: self._store_option(key))
+        control.setAccessibleName(control.accessibleName() or label or name)
+        if label:
+            ticked = isinstance(control, QAbstractButton)
+            self.controls.addWidget(
+                control if ticked else holder(row(Label(label, "muted"), control))
+            )
+        return control
+
+    def tables(self) -> list[Table]:
+        """What "Save as CSV" offers. Panels that draw their figures by hand override it."""
+        views = self.content.findChildren(TableView)
+        return [view.table for view in views if view.isVisibleTo(self.content) and view.table.rows]
+
+    def invalidate(self) -> None:
+        if self.isVisible():
+            self._soon.start()
+
+    def refresh_now(self) -> None:
+        self._soon.stop()
+        self._restore_options()
+        for view in self.content.findChildren(TableView):
+            view.set_concealed(self.selection.conceal)
+        was_hinted, self._hinted = self._hinted, False
+        self.refresh()
+        if was_hinted and not self._hinted:
+            self._show_hint("")
+        if self._look != (look := (theme.current(), self.notation)):
+            self._look = look
+            for question in list(self._questions.values()):
+                if question.answer:
+                    question.then(*question.answer)
+            self.update()
+
+    @property
+    def up_to_date(self) -> bool:
+        return not self._soon.isActive() and not self._pending()
+
+    @property
+    def hint_text(self) -> str:
+        return self._hint.text()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._soon.start()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        pending = self._pending()
+        self.forget(keep=lambda name: name not in pending)
+
+    def _lay_out(self) -> None:
+        self._hint = Label(role="hint", wrap=True)
+        self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._hint_button = button("", lambda: self._hint_action and self._hint_action())
+        self._empty = holder(column(None, self._hint, row(None, self._hint_button, None), None))
+        self._veil = _Veil()
+        self._veil.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._progress = ProgressLine(self._cancel)
+        self._progress.setAutoFillBackground(True)
+        self._progress.setBackgroundRole(self.palette().ColorRole.Base)
+        layers = QGridLayout()
+        for layer in (self.content, self._empty, self._veil):
+            layers.addWidget(layer, 0, 0)
+        layers.addWidget(self._progress, 0, 0, Qt.AlignmentFlag.AlignBottom)
+        self.setLayout(column(self.controls, layers, spacing=4, stretch=1))
+        for hidden in (self._empty, self._veil, self._progress):
+            hidden.hide()
+
+    def _show_hint(
+        self, text: str, action: str = "", do: Callable[[], object] | str | None = None
+    ) -> None:
+        self._hint.setText(text)
+        self._hint_button.setText(literal(action))
+        self._hint_button.setAccessibleName(action)
+        self._hint_button.setVisible(bool(action))
+        self._hint_action = partial(self.command.emit, do) if isinstance(do, str) else do
+        self._empty.setVisible(bool(text))
+        self.content.setVisible(not text)
+        if text:
+            self.set_subtitle("")
+
+    def _answered(self, name: Hashable, then: Callable[[Any], object], result: Any) -> None:
+        question = self._questions[name]
+        question.answer, question.since = (result,), time.monotonic()
+        if self.hint_text:
+            self._show_hint("")
+        then(result)
+        self._show_lateness()
+
+    def _failed(self, message: str) -> None:
+        for question in self._questions.values():
+            question.answer = None
+        self._show_hint(message, "Try again", self._retry)
+
+    def _retry(self) -> None:
+        self.forget()
+        self.refresh_now()
+
+    def _cancel(self) -> None:
+        for name in self._pending():
+            self.workspace.jobs.cancel((self.name, name))
+        self._failed("Cancelled.")
+
+    def _pending(self) -> list[Hashable]:
+        return [name for name in self._questions if self.workspace.jobs.progress((self.name, name))]
+
+    def _show_lateness(self) -> None:
+        pending, now = self._pending(), time.monotonic()
+        questions = self._questions
+        late = [n for n in pending if questions[n].dims and now - questions[n].since > PATIENCE]
+        self._veil.setVisible(bool(late))
+        progress = self.workspace.jobs.progress((self.name, late[0])) if late else None
+        if progress:
+            self._progress.follow(progress)
+        self._progress.setVisible(progress is not None)
+        if not pending:
+            self._ticker.stop()
+
+    def _store_option(self, key: str) -> None:
+        control, value, _ = self._options[key]
+        if not self._restoring:
+            self.selection.set_option(key, control.property(value))
+
+    def _restore_options(self) -> None:
+        self._restoring = True
+        for key, (control, value, default) in self._options.items():
+            if control.property(value) != (wanted := self.selection.options.get(key, default)):
+                control.setProperty(value, wanted)
+        self._restoring = False

@@ -1,0 +1,170 @@
+"""The centre of the window: the current layout's tiles, in splitters."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtWidgets import QMenu, QSplitter, QWidget
+
+from lmstudio.gui.panel import Panel
+from lmstudio.gui.panels import TITLES, make_panel
+from lmstudio.gui.tile import Tile
+from lmstudio.gui.widgets.basics import Label, button, column, discard, holder, row
+from lmstudio.workspace import layouts
+from lmstudio.workspace.layouts import Tree
+from lmstudio.workspace.workspace import Workspace
+
+_SIDES = {
+    "left": "Left of",
+    "right": "Right of",
+    "top": "Above",
+    "bottom": "Below",
+    "centre": "Among the tabs of",
+}
+
+
+def _shape(tree: Tree) -> object:
+    """What a tree's widgets depend on: not its sizes, or which tabs are in front."""
+    if not tree or "tabs" in tree:
+        return tree.get("tabs")
+    direction = layouts.direction_of(tree)
+    return direction, [_shape(child) for child in tree[direction]]
+
+
+class PanelArea(QWidget):
+    #: A panel asks for the menu action of this name.
+    command = Signal(str)
+    #: A panel's menu is about to open, and may be added to.
+    menu_opening = Signal(QMenu, Panel)
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._selection = workspace, workspace.selection
+        self.panels: dict[str, Panel] = {}
+        self.tiles: list[Tile] = []
+        #: The layout and the name of the panel that fills the area, if one does.
+        self._maximised: tuple[str, str] | None = None
+        self._root: QWidget | None = None
+        self._shown: Tree | None = None
+        self._box = column()
+        self.setLayout(self._box)
+
+    def panel(self, name: str) -> Panel:
+        """The one panel of this name, made when it is first asked for."""
+        if name not in self.panels:
+            panel = self.panels[name] = make_panel(name, self._workspace)
+            panel.setParent(self.window())
+            panel.command.connect(self.command)
+        return self.panels[name]
+
+    def reveal(self, name: str) -> Panel:
+        """Bring a panel to the front, adding it to the layout if need be."""
+        self._maximised = None
+        self._arrange(layouts.showing(self._tree, name))
+        return self.panel(name)
+
+    @property
+    def maximised(self) -> str | None:
+        here = self._maximised and self._maximised[0] == self._selection.layout
+        return self._maximised[1] if self._maximised and here else None
+
+    def maximise(self, name: str | None) -> None:
+        """Let one panel fill the area. With None or the same name again, restore the rest."""
+        self._maximised = (self._selection.layout, name) if name and not self.maximised else None
+        self.follow()
+
+    def follow(self) -> None:
+        """Match the selection's layout, and let the visible panels catch up."""
+        tree = layouts.tabs(self.maximised) if self.maximised else self._tree
+        if self._shown is None or _shape(tree) != _shape(self._shown):
+            self._rebuild(tree)
+        if tree != self._shown and self._root:
+            self._shown = tree
+            self._apply(self._root, tree)
+        for panel in self.panels.values():
+            panel.invalidate()
+
+    @property
+    def _tree(self) -> Tree:
+        return layouts.current_tree(self._selection)
+
+    def _arrange(self, tree: Tree | None) -> None:
+        layouts.arrange(self._selection, tree)
+        self.follow()
+
+    def _rebuild(self, tree: Tree) -> None:
+        for tile in self.tiles:
+            tile.release()
+        self.tiles, self._shown = [], None
+        if self._root:
+            discard(self._root)
+        self._root = self._build(tree)
+        self._box.addWidget(self._root)
+
+    def _build(self, tree: Tree) -> QWidget:
+        if not tree:
+            restore = button("Restore this layout", partial(self._arrange, None))
+            words = Label("Every panel of this layout is closed.", "hint")
+            return holder(column(None, row(None, words, restore, None), None))
+        if "tabs" in tree:
+            tile = Tile(tree["tabs"], self.panel)
+            tile.tab_chosen.connect(self.reveal)
+            tile.maximise.connect(self.maximise)
+            tile.menu_wanted.connect(self._open_menu)
+            tile.dropped.connect(self._move, Qt.ConnectionType.QueuedConnection)
+            self.tiles.append(tile)
+            return tile
+        across = "row" in tree
+        splitter = QSplitter(Qt.Orientation.Horizontal if across else Qt.Orientation.Vertical)
+        splitter.setHandleWidth(7)
+        splitter.setChildrenCollapsible(False)
+        for child in tree[layouts.direction_of(tree)]:
+            splitter.addWidget(self._build(child))
+        splitter.splitterMoved.connect(self._remember_sizes)
+        return splitter
+
+    def _apply(self, widget: QWidget | None, tree: Tree) -> None:
+        if isinstance(widget, Tile):
+            widget.show_panel(tree["current"])
+        elif isinstance(widget, QSplitter):
+            widget.setSizes([round(10_000 * size / sum(tree["sizes"])) for size in tree["sizes"]])
+            for index, child in enumerate(tree[layouts.direction_of(tree)]):
+                self._apply(widget.widget(index), child)
+
+    def _measured(self, widget: QWidget | None, tree: Tree) -> Tree:
+        if not isinstance(widget, QSplitter):
+            return tree
+        direction = layouts.direction_of(tree)
+        children = [self._measured(widget.widget(i), t) for i, t in enumerate(tree[direction])]
+        return {direction: children, "sizes": widget.sizes()}
+
+    def _remember_sizes(self) -> None:
+        self._shown = self._measured(self._root, self._tree)
+        layouts.arrange(self._selection, self._shown)
+
+    def _move(self, name: str, target: str, side: str) -> None:
+        self._arrange(layouts.moved(self._tree, name, target, side))
+
+    def _close(self, name: str) -> None:
+        self._maximised = None
+        self._arrange(layouts.without(self._tree, name))
+
+    def panel_menu(self, name: str) -> QMenu:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.menu_opening.emit(menu, self.panel(name))
+        menu.addSeparator()
+        menu.addAction("Restore" if self.maximised else "Maximise", partial(self.maximise, name))
+        others = [tile.current for tile in self.tiles if tile.current != name]
+        moving = menu.addMenu("Move")
+        moving.setEnabled(bool(others))
+        for side, words in _SIDES.items():
+            places = moving.addMenu(words)
+            for other in others:
+                places.addAction(TITLES[other], partial(self._move, name, other, side))
+        menu.addAction("Close", partial(self._close, name))
+        return menu
+
+    def _open_menu(self, name: str, place: QPoint) -> None:
+        self.panel_menu(name).popup(place)

@@ -1,0 +1,73 @@
+"""The buttons of a model that is trained step by step."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from lmstudio.gui.widgets.basics import button, column, row
+from lmstudio.gui.widgets.settings_form import SettingEditor
+from lmstudio.settings import Setting
+from lmstudio.workspace.entries import ModelEntry
+from lmstudio.workspace.workspace import Workspace
+
+_RATE = Setting(
+    "Change the size of the steps while the run goes on.",
+    "rate now",
+    low=1e-8,
+    high=100,
+    slider=(1e-5, 1),
+    logarithmic=True,
+    name="The learning rate",
+)
+
+
+class RunControls(QWidget):
+    def __init__(self, workspace: Workspace, model_id: int) -> None:
+        super().__init__()
+        self._workspace, self._id = workspace, model_id
+        self.train = button("Train", partial(workspace.train, model_id), "link")
+        self.reset = button(
+            "Reset", partial(workspace.reset, model_id), "link", "Start again from fresh weights."
+        )
+        self.pause = button("Pause", self._toggle_pause, "link")
+        self.step = button(
+            "Step", lambda: workspace.controls(model_id).step(), "link", "Learn from one batch."
+        )
+        self.stop = button(
+            "Stop",
+            lambda: workspace.controls(model_id).stop(),
+            "link",
+            "Stop, and keep the best weights.",
+        )
+        self.rate = SettingEditor(_RATE)
+        self.rate.edited.connect(self._set_rate)
+        buttons = row(self.train, self.pause, self.step, self.stop, self.reset, None, spacing=0)
+        self.setLayout(column(buttons, self.rate, spacing=2))
+
+    def follow(self, entry: ModelEntry, selected: bool) -> None:
+        controls = self._workspace.controls(self._id)
+        working, history = entry.status == "working", None if entry.stale else entry.history
+        for shown in (self.pause, self.step, self.stop):
+            shown.setVisible(working)
+            shown.setEnabled(not controls.stopping)
+        self.pause.setText("Resume" if controls.paused else "Pause")
+        self.train.setVisible(entry.status in ("idle", "ready", "failed"))
+        going_on = "Train further" if history and history.finished else "Go on"
+        self.train.setText(going_on if history else "▶ Train")
+        self.reset.setVisible(history is not None)
+        self.rate.setVisible(working and selected and history is not None)
+        if history:
+            peak = entry.model.resolved.get("learning_rate") or history.learning_rate
+            self.rate.show_value(controls.learning_rate or float(f"{peak:.3g}"))
+
+    def _toggle_pause(self) -> None:
+        controls = self._workspace.controls(self._id)
+        if controls.paused:
+            controls.resume()
+        else:
+            controls.pause()
+
+    def _set_rate(self, rate: float) -> None:
+        self._workspace.controls(self._id).learning_rate = rate

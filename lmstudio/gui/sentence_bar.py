@@ -1,0 +1,89 @@
+"""The sentence that every panel follows."""
+
+from __future__ import annotations
+
+import random
+from itertools import islice
+
+from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit
+
+from lmstudio.gui.widgets.basics import Label, button, row, tooltip
+from lmstudio.text.sentences import normalise, split_sentences
+from lmstudio.workspace.workspace import Workspace
+
+#: The most that is taken of a pasted text.
+PAGE_CHARACTERS, PAGE_SENTENCES = 20_000, 200
+
+
+class SentenceBar(QFrame):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._selection = workspace, workspace.selection
+        self._random = random.Random(0)
+        self._labels: list[str] = []
+        self.setProperty("role", "card")
+        self.field = QLineEdit(placeholderText="Type a sentence, or paste a page")
+        self.field.setProperty("role", "sentence")
+        self.field.setAccessibleName("Sentence")
+        self.field.setMaxLength(PAGE_CHARACTERS + 1)
+        self.field.setAcceptDrops(False)
+        self.field.textEdited.connect(self._typed)
+        self._place = Label(role="muted")
+        self.label = QComboBox()
+        self.label.setAccessibleName("Label")
+        self.label.setToolTip(tooltip("The label that label-conditioned models are told."))
+        self.label.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.label.textActivated.connect(self._selection.set_label)
+        self.draw = button("Draw a test sentence", self.draw_sentence, "link")
+        self._line = row(self.field, self._place, self.label, self.draw, stretch=0)
+        self._line.setContentsMargins(6, 3, 8, 3)
+        self.setLayout(self._line)
+
+    def follow(self) -> None:
+        focus, dataset = self._selection.focus, self._workspace.dataset
+        if self.field.text() != focus.sentence:
+            self.field.setText(focus.sentence)
+            self.field.setCursorPosition(0)
+        page = focus.page
+        self._place.say(f"{page.index(focus.sentence) + 1} of {len(page)}" if page else "")
+        self.draw.setEnabled(dataset is not None)
+        self.draw.setText(
+            "Draw a sentence" if dataset and not dataset.test else "Draw a test sentence"
+        )
+        labels = sorted({label for entry in self._workspace.shown for label in entry.model.labels})
+        if labels != self._labels:
+            self._labels = labels
+            self.label.clear()
+            self.label.addItems(labels)
+        self.label.setVisible(bool(labels))
+        if labels and focus.label not in labels:
+            self._selection.set_label(labels[0])
+        self.label.setCurrentText(self._selection.focus.label or "")
+
+    def take_focus(self) -> None:
+        self.field.setFocus()
+        self.field.selectAll()
+
+    def draw_sentence(self) -> None:
+        if dataset := self._workspace.dataset:
+            texts = (dataset.test or dataset.valid or dataset.train).texts
+            drawn = (self._random.choice(texts) for _ in range(3))
+            self._selection.select_sentence(min(drawn, key=len)[:PAGE_CHARACTERS])
+
+    def _typed(self, text: str) -> None:
+        pasted = len(text) - len(self._selection.focus.sentence) > 1
+        if pasted and len(page := self._page_of(text)) > 1:
+            self._selection.select_page(page)
+        else:
+            before = normalise(text[: self.field.cursorPosition()])
+            self._selection.select_sentence(text, max(len(before) - 1, 0))
+        if len(text) > PAGE_CHARACTERS:
+            self._workspace.tell(
+                f"Only the first {PAGE_CHARACTERS:,} characters are shown. "
+                "To score a longer text, use Other texts in the Evaluate layout."
+            )
+
+    def _page_of(self, text: str) -> tuple[str, ...]:
+        dataset = self._workspace.dataset
+        by_line = dataset is not None and dataset.layout == "lines" and "\n" in text
+        return tuple(islice(split_sentences(text, "lines" if by_line else "prose"), PAGE_SENTENCES))

@@ -1,0 +1,155 @@
+"""A widget that is drawn by hand, whose marks have tooltips and can be clicked."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QFontMetricsF,
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+)
+from PySide6.QtWidgets import QToolTip, QWidget
+
+from lmstudio.gui import theme
+from lmstudio.gui.widgets.basics import tooltip
+from lmstudio.gui.widgets.markers import paint_marker
+
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+CENTRE = Qt.AlignmentFlag.AlignCenter
+
+
+@dataclass(frozen=True)
+class Mark:
+    area: QRectF
+    tip: str
+    target: Any = None
+
+
+class Canvas(QWidget):
+    """Subclasses implement `draw`. Arrow keys walk through the marks, and Enter clicks one."""
+
+    #: The `target` of the mark that was clicked.
+    clicked = Signal(object)
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        #: What the last `draw` marked.
+        self.marks: list[Mark] = []
+        self._walked: int | None = None
+
+    def draw(self, painter: QPainter) -> None:
+        raise NotImplementedError
+
+    def mark(self, area: QRectF, tip: str, target: Any = None) -> None:
+        """During `draw`: give an area a plain-text tooltip and, with a target, a click."""
+        self.marks.append(Mark(area, tip, target))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.marks = []
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self.draw(painter)
+            if self.hasFocus() and (walked := self._walked_mark()):
+                outline(painter, walked.area, theme.current().color("text"), 1)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            mark = self._mark_at(QPointF(event.pos()))
+            QToolTip.showText(event.globalPos(), tooltip(mark.tip if mark else ""), self)
+            return True
+        return super().event(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        mark = self._mark_at(event.position())
+        hand = mark is not None and mark.target is not None
+        self.setCursor(Qt.CursorShape.PointingHandCursor if hand else Qt.CursorShape.ArrowCursor)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        mark, self._walked = self._mark_at(event.position()), None
+        if mark and mark.target is not None and event.button() == Qt.MouseButton.LeftButton:
+            self.clicked.emit(mark.target)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = Qt.Key(event.key())
+        if key in (Qt.Key.Key_Right, Qt.Key.Key_Down, Qt.Key.Key_Left, Qt.Key.Key_Up):
+            step = 1 if key in (Qt.Key.Key_Right, Qt.Key.Key_Down) else -1
+            self._walked = 0 if self._walked is None else self._walked + step
+            if walked := self._walked_mark():
+                self.setAccessibleDescription(walked.tip)
+            self.update()
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Space) and (walked := self._walked_mark()):
+            self.clicked.emit(walked.target)
+        else:
+            super().keyPressEvent(event)
+
+    def _walked_mark(self) -> Mark | None:
+        clickable = [mark for mark in self.marks if mark.target is not None]
+        return (
+            clickable[self._walked % len(clickable)]
+            if clickable and self._walked is not None
+            else None
+        )
+
+    def _mark_at(self, point: QPointF) -> Mark | None:
+        return next((mark for mark in reversed(self.marks) if mark.area.contains(point)), None)
+
+
+def text_width(text: str, size: float = theme.FONT_PIXELS, bold: bool = False) -> float:
+    return QFontMetricsF(theme.current().font(size, bold)).horizontalAdvance(text)
+
+
+def write(
+    painter: QPainter,
+    area: QRectF,
+    text: str,
+    align: Qt.AlignmentFlag = LEFT,
+    color: str | QColor = "text",
+    size: float = theme.FONT_PIXELS,
+    bold: bool = False,
+) -> None:
+    """One line of text, elided to fit. `color` may name a role of the theme."""
+    font = theme.current().font(size, bold)
+    painter.setFont(font)
+    painter.setPen(theme.current().color(color) if isinstance(color, str) else color)
+    shown = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, area.width() + 1)
+    flags = align.value | Qt.TextFlag.TextDontClip.value | Qt.AlignmentFlag.AlignAbsolute.value
+    painter.drawText(area, flags, shown)
+
+
+def fill(painter: QPainter, area: QRectF, color: QColor, radius: float = 3) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(color)
+    painter.drawRoundedRect(area, radius, radius)
+
+
+def outline(painter: QPainter, area: QRectF, color: QColor, width: float = 2) -> None:
+    painter.setPen(QPen(color, theme.current().line(width)))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.drawRoundedRect(area, 4, 4)
+
+
+def draw_legend(painter: QPainter, width: float, models: Sequence[tuple[int, str]]) -> float:
+    """Each model's mark and name along the top, wrapped. Returns the height that they took."""
+    px = theme.current().px
+    x = y = 0.0
+    for color, name in models:
+        needed = min(text_width(name, 11) + px(26), width)
+        if x + needed > width:
+            x, y = 0, y + px(16)
+        paint_marker(painter, QPointF(x + px(6), y + px(8)), color, 9)
+        write(painter, QRectF(x + px(15), y, needed - px(16), px(16)), name, size=11)
+        x += needed
+    return y + px(20) if models else 0

@@ -1,0 +1,179 @@
+"""Shows an `analysis.table.Table`, of any length."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QHeaderView, QTableView
+
+from lmstudio.analysis.table import Cell, Table
+from lmstudio.gui import theme
+from lmstudio.gui.widgets.basics import tooltip
+from lmstudio.gui.widgets.canvas import LEFT, RIGHT, text_width
+from lmstudio.gui.widgets.markers import marker_icon
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+_ROOT = QModelIndex()
+_MEASURED_ROWS = 40
+
+
+class _Rows(QAbstractTableModel):
+    def __init__(self, view: TableView) -> None:
+        super().__init__(view)
+        self.table = Table((), ())
+        self.concealed: set[int] = set()
+        self._recent: dict[int, Any] = {}
+
+    def replace(self, table: Table) -> None:
+        """A table of the same shape keeps the scroll position and the current cell."""
+        reshaped = (len(table.rows), len(table.columns)) != (self.rowCount(), self.columnCount())
+        if reshaped:
+            self.beginResetModel()
+        self.table, self._recent = table, {}
+        if reshaped:
+            self.endResetModel()
+
+    def cell(self, row: int, column: int) -> Cell:
+        if row not in self._recent:
+            if len(self._recent) > 500:
+                self._recent.clear()
+            self._recent[row] = self.table.rows[row]
+        cell: Cell = self._recent[row][column]
+        return Cell("?", tooltip="Click to reveal") if column in self.concealed else cell
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return len(self.table.rows)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(self.table.columns)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        if orientation == Qt.Orientation.Vertical or section >= self.columnCount():
+            return None
+        column = self.table.columns[section]
+        if role == Role.TextAlignmentRole:
+            return RIGHT if column.numeric else LEFT
+        if role == Role.ToolTipRole:
+            return tooltip(column.tooltip or column.title)
+        return column.title if role == Role.DisplayRole else None
+
+    def data(self, index: Index, role: int = 0) -> Any:
+        cell = self.cell(index.row(), index.column())
+        if role == Role.DisplayRole:
+            return cell.text
+        if role == Role.TextAlignmentRole:
+            return RIGHT if self.table.columns[index.column()].numeric else LEFT
+        if role == Role.ToolTipRole:
+            return tooltip(
+                cell.tooltip or (cell.text if cell.value is None else f"{cell.value:.10g}")
+            )
+        if role == Role.DecorationRole and cell.color is not None:
+            return marker_icon(cell.color)
+        if role == Role.FontRole and cell.strong:
+            return theme.current().font(bold=True)
+        if role == Role.ForegroundRole and cell.dim:
+            return theme.current().color("muted")
+        return None
+
+
+class TableView(QTableView):
+    #: The `target` of the cell that was clicked, or else of the first in its row that has one.
+    chosen = Signal(object)
+
+    def __init__(self, name: str, stretch: int = 0) -> None:
+        """Column `stretch` takes the spare room, and gives way first when there is none."""
+        super().__init__()
+        self.setAccessibleName(name)
+        self._stretch = stretch
+        self._rows = _Rows(self)
+        self._concealing = False
+        self._widths: list[float] = []
+        self.setModel(self._rows)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.horizontalHeader().setHighlightSections(False)
+        self.clicked.connect(self._choose)
+
+    @property
+    def table(self) -> Table:
+        return self._rows.table
+
+    def text(self, row: int, column: int) -> str:
+        """What a cell shows."""
+        return self._rows.cell(row, column).text
+
+    def show_table(self, table: Table) -> None:
+        retitled = [c.title for c in table.columns] != [c.title for c in self.table.columns]
+        self._rows.replace(table)
+        px = theme.current().px
+        self.verticalHeader().setMinimumSectionSize(px(10))
+        self.verticalHeader().setDefaultSectionSize(px(22))
+        sample = [table.rows[index] for index in range(min(len(table.rows), _MEASURED_ROWS))]
+        self._widths = [
+            px(14)
+            + max(
+                [text_width(column.title, 11)]
+                + [
+                    text_width(cells[i].text, bold=cells[i].strong)
+                    + px(22) * (cells[i].color is not None)
+                    for cells in sample
+                ]
+            )
+            for i, column in enumerate(table.columns)
+        ]
+        if retitled:
+            self._hide_figures()
+        self._fit_columns()
+
+    def set_concealed(self, concealed: bool) -> None:
+        """Hide each column of figures until it is clicked."""
+        if concealed != self._concealing:
+            self._concealing = concealed
+            self._hide_figures()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Space) and self.currentIndex().isValid():
+            self._choose(self.currentIndex())
+        else:
+            super().keyPressEvent(event)
+
+    def _hide_figures(self) -> None:
+        numeric = {i for i, column in enumerate(self.table.columns) if column.numeric}
+        self._rows.concealed = numeric if self._concealing else set()
+        self.viewport().update()
+
+    def _fit_columns(self) -> None:
+        px = theme.current().px
+        widths = [min(width, px(360)) for width in self._widths]
+        if self._stretch < len(widths):
+            own = widths[self._stretch]
+            widths[self._stretch] = max(
+                self.viewport().width() - sum(widths) + own, min(own, px(110))
+            )
+        for index, width in enumerate(widths):
+            self.setColumnWidth(index, int(width))
+        self.horizontalHeader().viewport().update()
+        self.viewport().update()
+
+    def _choose(self, index: QModelIndex) -> None:
+        if index.column() in self._rows.concealed:
+            self._rows.concealed.discard(index.column())
+            self.viewport().update()
+            return
+        cells = self.table.rows[index.row()]
+        targets = (cell.target for cell in (cells[index.column()], *cells))
+        if (target := next((t for t in targets if t is not None), None)) is not None:
+            self.chosen.emit(target)

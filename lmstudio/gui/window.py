@@ -1,0 +1,124 @@
+"""The main window: it puts the parts together, and keeps them following the workspace."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from importlib.resources import as_file, files
+
+from pyqtgraph.util.garbage_collector import GarbageCollector
+from PySide6.QtCore import QByteArray, QSettings, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QPixmap
+from PySide6.QtWidgets import QMainWindow
+
+from lmstudio.gui import theme
+from lmstudio.gui.file_actions import FileActions
+from lmstudio.gui.menus import Menus
+from lmstudio.gui.panel_area import PanelArea
+from lmstudio.gui.sentence_bar import SentenceBar
+from lmstudio.gui.sidebar import Sidebar
+from lmstudio.gui.top_bar import TITLE, TopBar
+from lmstudio.gui.widgets.basics import Label, button, column, frame, holder, row
+from lmstudio.workspace.workspace import Workspace
+
+SMALLEST_ZOOM, LARGEST_ZOOM = 0.8, 2.5
+
+
+class Window(QMainWindow):
+    def __init__(self, workspace: Workspace, preferences: QSettings) -> None:
+        super().__init__()
+        self.workspace, self.preferences = workspace, preferences
+        self.setWindowTitle(TITLE)
+        self.setAcceptDrops(True)
+        with as_file(files("lmstudio.resources") / "icon.svg") as icon:
+            self.setWindowIcon(QIcon(QPixmap(str(icon))))
+        self._restore_preferences()
+        self.files = FileActions(workspace, self)
+        self.top_bar = TopBar(workspace.selection)
+        self.sidebar = Sidebar(workspace)
+        self.sentence_bar = SentenceBar(workspace)
+        self.area = PanelArea(workspace)
+        self._lay_out()
+        self.menus = Menus(self)
+        self.area.command.connect(lambda name: self.menus.actions[name].trigger())
+        self.sidebar.edit_dataset_wanted.connect(lambda id: self.files.import_text(editing=id))
+        self.sidebar.export_wanted.connect(self.files.export_arpa)
+
+        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._soon.timeout.connect(self.follow)
+        workspace.changed.connect(self._soon.start)
+        workspace.selection.changed.connect(self._soon.start)
+        self._results = QTimer(self, interval=8)
+        self._results.timeout.connect(workspace.jobs.drain)
+        self._results.start()
+        self._ticker = QTimer(self, interval=120)
+        self._ticker.timeout.connect(self.sidebar.tick)
+        self._ticker.start()
+        # Python's cycle collector must not destroy Qt objects on a worker, so a timer runs it here.
+        self._collector = GarbageCollector(interval=0.25)
+        self._collector.timer.setParent(self)
+        self.follow()
+        self.sentence_bar.field.setFocus()
+
+    def follow(self) -> None:
+        self._soon.stop()
+        self.notice.setText(self.workspace.notice)
+        self._notice_frame.setVisible(bool(self.workspace.notice))
+        for part in (self.top_bar, self.sentence_bar, self.area, self.sidebar, self.menus):
+            part.follow()
+
+    @property
+    def up_to_date(self) -> bool:
+        """Whether everything on screen reflects the workspace as it is now."""
+        panels = self.area.panels.values()
+        return not self._soon.isActive() and all(panel.up_to_date for panel in panels)
+
+    def set_theme(self, look: theme.Theme) -> None:
+        theme.apply(look)
+        if not look.presenting:
+            self.preferences.setValue("dark", look.dark)
+            self.preferences.setValue("zoom", look.zoom)
+        self.follow()
+
+    def zoom(self, change: float | None) -> None:
+        """Zoom in or out, or with None back to the actual size."""
+        zoom = 1 if change is None else round(theme.current().zoom + change, 2)
+        self.set_theme(replace(theme.current(), zoom=min(max(zoom, SMALLEST_ZOOM), LARGEST_ZOOM)))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(event.mimeData().hasUrls() or event.mimeData().hasText())
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.files.take(event.mimeData())
+        event.accept()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.shut_down()
+
+    def shut_down(self) -> None:
+        """Stop the timers, and cancel and join every worker."""
+        self.preferences.setValue("geometry", self.saveGeometry())
+        for timer in self.findChildren(QTimer):
+            timer.stop()
+        self.workspace.close()
+
+    def _restore_preferences(self) -> None:
+        dark = self.preferences.value("dark", theme.system_is_dark(), bool)
+        zoom = self.preferences.value("zoom", 1.0, float)
+        theme.apply(theme.Theme(bool(dark), zoom if isinstance(zoom, float) else 1.0))
+        geometry = self.preferences.value("geometry")
+        if not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
+            room = self.screen().availableGeometry()
+            self.resize(min(room.width(), 1600), min(room.height(), 940))
+
+    def _lay_out(self) -> None:
+        self.notice = Label(wrap=True)
+        self._notice_frame = frame("notice")
+        dismiss = button("Dismiss", lambda: self.workspace.tell(""), "link")
+        line = row(self.notice, dismiss, stretch=0)
+        line.setContentsMargins(10, 6, 8, 6)
+        self._notice_frame.setLayout(line)
+        #: The notice, the sentence and the panels, top to bottom.
+        self.centre = column(self._notice_frame, self.sentence_bar, self.area, spacing=7, stretch=2)
+        body = row(self.sidebar, self.centre, spacing=7, stretch=1)
+        body.setContentsMargins(8, 7, 8, 8)
+        self.setCentralWidget(holder(column(self.top_bar, body, spacing=0, stretch=1)))

@@ -48,7 +48,7 @@ class FeatureTable:
 
     def look_up(self, sentences: Sentences) -> list[Ints]:
         """For each template, the row that each token's context falls in."""
-        rows = []
+        rows: list[Ints] = []
         each = zip(self._known, self._first_rows, self.keys.of(sentences), strict=True)
         for known, first, found in each:
             # Binary search stays in the cache when it is asked in order.

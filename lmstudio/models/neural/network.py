@@ -96,7 +96,9 @@ class Network(Learner):
         for places, features in self.features(weights, sentences):
             targets = torch.from_numpy(words[places]).to(bias.device)
             losses = []
-            for some, wanted in zip(features.split(rows), targets.split(rows), strict=True):
+            for some, wanted in zip(
+                torch.split(features, rows), torch.split(targets, rows), strict=True
+            ):
                 progress.report(done / len(words), "Scoring")
                 logits = functional.linear(some, theta, bias)
                 losses.append(functional.cross_entropy(logits, wanted, reduction="none"))
@@ -175,7 +177,7 @@ class NetworkObjective:
 def _look_up(table: Tensor, read: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
     """Rows for both in one look-up, because each look-up makes a gradient as large as the table."""
     rows = table.index_select(0, torch.cat([read.flatten(), words]))
-    embedded, others = rows.split([read.numel(), len(words)])
+    embedded, others = rows.split_with_sizes([read.numel(), len(words)])
     return embedded.view(*read.shape, table.shape[1]), others
 
 
@@ -187,8 +189,8 @@ def sampled_cross_entropy(
     `words` lists each row's true word and then the words drawn. `theta` and `bias` follow it.
     """
     sizes = [len(features), len(log_chances)]
-    (targets, drawn), (own, others) = words.split(sizes), theta.split(sizes)
-    own_bias, other_bias = bias.split(sizes)
+    (targets, drawn), (own, others) = words.split_with_sizes(sizes), theta.split_with_sizes(sizes)
+    own_bias, other_bias = bias.split_with_sizes(sizes)
     true = (features * own).sum(1) + own_bias
     logits = functional.linear(features, others, other_bias - log_chances).float()
     with torch.no_grad():

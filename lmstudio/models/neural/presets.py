@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from lmstudio.models.neural.options import (
@@ -38,8 +39,8 @@ class Recipe(NamedTuple):
 FEEDFORWARD = {
     ("word", "quick"): (
         Recipe(20_000,    4,  32, (64,),      0.3,  128, 8e-3, 4.0, 20),
-        Recipe(250_000,   5,  96, (256,),     0.2,  512, 6e-3, 2.0, 8),
-        Recipe(math.inf,  6,  96, (384,),     0.1, 1024, 5e-3, 1.5, 5),
+        Recipe(250_000,   5,  96, (256,),     0.2,  512, 6e-3, 2.0, 5),
+        Recipe(math.inf,  6,  96, (384,),     0.1, 1024, 5e-3, 1.5, 4),
     ),
     ("word", "best"): (
         Recipe(20_000,    4,  64, (128,),     0.4,  128, 6e-3, 4.0, 40),
@@ -116,7 +117,7 @@ def _unit(dataset: Dataset) -> str:
 
 
 def _recipe(
-    recipes: dict[tuple[str, str], tuple[Recipe, ...]], settings: Training, dataset: Dataset
+    recipes: Mapping[tuple[str, str], tuple[Recipe, ...]], settings: Training, dataset: Dataset
 ) -> Recipe:
     suited = (TOY, *recipes[_unit(dataset), settings.preset])
     return next(recipe for recipe in suited if len(dataset.train.ids) <= recipe.tokens)

@@ -7,6 +7,7 @@ weight if training saw the two together.
 from __future__ import annotations
 
 import itertools
+import math
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -132,28 +133,24 @@ def _viewed(view: Callable[[str], str], vocabulary: Vocabulary) -> Ints:
 
 
 def count_features(settings: Any, dataset: Dataset) -> int:
-    """Exact for a short text. For a long one, extrapolated from a sample and a quarter of it."""
+    """Exact for a short text. For a long one, an estimate from a sample, to two digits."""
     keys, train = Keys(settings, dataset), dataset.train
     every = -(-len(train.ids) // _MOST_TO_COUNT)
     sample = train.select(range(0, len(train), every))
-    sample = replace(
-        sample,
-        ids=sample.ids[: 2 * _MOST_TO_COUNT],
-        offsets=np.minimum(sample.offsets, 2 * _MOST_TO_COUNT),
-    )
-    total = 0.0
+    scale, total = len(train.ids) / len(sample.ids), 0.0
     for template, found in zip(keys.templates, keys.of(sample), strict=True):
         features = mixed(found, sample.ids)[found != NO_KEY]
-        whole, part = (_distinct(some) for some in (features, features[::4]))
-        growth = np.log(max(whole, 1) / max(part, 1)) / np.log(4)
-        # Heaps' law, whose exponent itself sinks slowly as the text grows.
-        scale = len(train.ids) / len(sample.ids)
-        estimate = whole * scale ** max(0.0, 1 - (1 - growth) * scale**0.12)
-        total += (
-            estimate
-            if template.distances or template.labelled
-            else min(estimate, len(dataset.vocabulary))
-        )
+        # Heaps' law: distinct features grow as a power of the length, which itself slowly sinks.
+        power = math.log(max(_distinct(features), 1) / max(_distinct(features[::4]), 1), 4)
+        count = _distinct(features) * scale ** max(0.0, 1 - (1 - power) * scale**0.12)
+        if not template.distances:
+            count = min(
+                count, len(dataset.vocabulary) * (len(keys.labels) if template.labelled else 1)
+            )
+        if template.skips and count > _MOST_TO_COUNT:
+            # About so many fit into SKIP_GRAM_WORK.
+            count = _MOST_TO_COUNT
+        total += count
     return round(total) if every == 1 else int(float(f"{total:.2g}"))
 
 

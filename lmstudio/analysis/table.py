@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from lmstudio.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -52,3 +54,10 @@ class LazyRows(Sequence[Sequence[Cell]]):
     def __getitem__(self, index: Any) -> Any:
         chosen = range(self.length)[index]
         return list(map(self.row, chosen)) if isinstance(chosen, range) else self.row(chosen)
+
+
+def table_of_figures(title: str, columns: Mapping[str, Floats | Ints]) -> Table:
+    """The numbers behind a plot, given by column."""
+    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
+    cells = [[Cell(f"{value:.10g}", value) for value in row] for row in rows]
+    return Table([Column(name, numeric=True) for name in columns], cells, title)

@@ -77,7 +77,7 @@ class SettingEditor(QWidget):
             self.combo.setAccessibleName(setting.label)
             self.combo.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
             self.combo.addItems(setting.choices)
-            self.combo.textActivated.connect(self.edited)
+            self.combo.textActivated.connect(lambda text: self.edited.emit(text))
             self._line.addWidget(self.combo, 1)
         else:
             self.field = QLineEdit()

@@ -53,7 +53,7 @@ def install(for_development: bool) -> None:
     if not works("-m", "pip", "--version") and subprocess.call(create, stdout=sys.stderr):
         sys.exit("Could not make the environment. On Debian or Ubuntu: apt install python3-venv")
     RECEIPT.unlink(missing_ok=True)
-    pip = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check", "--no-compile"]
+    pip = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check"]
     pip += ["--constraint", "constraints.txt", "--editable", ".[dev]" if for_development else "."]
     if subprocess.call(pip, cwd=ROOT, stdout=sys.stderr):
         sys.exit("The install failed: pip says why above. Running this again goes on from there.")

@@ -54,8 +54,11 @@ def sparsity(dataset: Dataset, highest: int = 5, progress: Progress = SILENT) ->
     return rows
 
 
-def counts_of_counts(dataset: Dataset, order: int) -> tuple[Ints, Ints]:
+def counts_of_counts(
+    dataset: Dataset, order: int, progress: Progress = SILENT
+) -> tuple[Ints, Ints]:
     """Each count r that occurs, and n_r: the number of n-grams that were seen r times."""
+    Counts.of(dataset).level(order, progress)
     tally = Counts.of(dataset).table(order).counts_of_counts
     counts = np.flatnonzero(tally)
     return counts, tally[counts]

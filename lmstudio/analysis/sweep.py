@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,6 +39,12 @@ class Subject:
 
     def can_sweep(self, axis: str) -> bool:
         return axis == AMOUNT or axis in numeric_settings(self.spec)
+
+    def apart_from(self, axis: str) -> Subject:
+        """Equal for models that differ only in what is swept, and so have the same curve."""
+        if axis == AMOUNT:
+            return self
+        return replace(self, spec=with_value(self.spec, axis, values_to_try(self, axis)[0]))
 
     def trains_networks(self, axis: str) -> bool:
         """Whether each point is a training run."""
@@ -83,7 +89,7 @@ def values_to_try(subject: Subject, axis: str) -> list[float]:
     setting = subject.spec.settings.setting(axis)
     low, high = setting.span or (max(setting.low or 1, 16), min(setting.high or 512, 512))
     if axis == "order":
-        high = min(high, max(getattr(subject.spec.settings, axis) or 0, _top_order(subject)))
+        high = min(high, 10 if subject.dataset.tokenizer.unit == "character" else 6)
     spread = np.geomspace if is_logarithmic(setting) else np.linspace
     values = spread(low, high, count).tolist()
     rounded = (round(v) if setting.type is int else float(f"{v:.2g}") for v in values)
@@ -94,25 +100,15 @@ def is_logarithmic(setting: Setting) -> bool:
     return setting.logarithmic or setting.span is None
 
 
-def sweep(
-    subjects: Sequence[Subject], axis: str, progress: Progress = SILENT
-) -> Iterator[tuple[int, Point]]:
-    """Each point as it is measured, with the index of its subject. The curves grow together."""
-    jobs = sorted(
-        (subject.trains_networks(axis), place, index, value)
-        for index, subject in enumerate(subjects)
-        for place, value in enumerate(values_to_try(subject, axis))
-    )
-    smaller: dict[tuple[Dataset, float], Dataset] = {}
-    for done, (_, _, index, value) in enumerate(jobs):
-        subject, stage = subjects[index], progress.part(done / len(jobs), (done + 1) / len(jobs))
-        stage.report(0, f"Point {done + 1} of {len(jobs)}")
+def sweep(subject: Subject, axis: str, progress: Progress = SILENT) -> Iterator[Point]:
+    """Each point as it is measured, from the smallest value up."""
+    values = values_to_try(subject, axis)
+    for done, value in enumerate(values):
+        stage = progress.part(done / len(values), (done + 1) / len(values))
+        stage.report(0, f"Point {done + 1} of {len(values)}")
         spec, dataset = subject.spec, subject.dataset
         if axis == AMOUNT:
-            # Models on the same text share its counts.
-            if (key := (dataset, value)) not in smaller:
-                smaller = {key: _share_of(dataset, value)}
-            dataset = smaller[key]
+            dataset = _share_of(dataset, value)
             value = len(dataset.train.ids)
         else:
             spec = with_value(spec, axis, value)
@@ -120,21 +116,17 @@ def sweep(
             model = subject.fit(spec, dataset, stage)
         except InputError:
             # A value that does not work, such as a learning rate that diverges, leaves a gap.
-            yield index, Point(value, math.nan, math.nan if len(dataset.valid) else None)
+            yield Point(value, math.nan, math.nan if len(dataset.valid) else None)
             continue
         training = evaluate(model, dataset.derived(_training_sample), stage).perplexity
         validation = evaluate(model, dataset.valid, stage).perplexity
-        yield index, Point(value, training or math.nan, validation)
+        yield Point(value, training or math.nan, validation)
 
 
 def best(points: Sequence[Point]) -> Point | None:
     """The lowest validation perplexity. Training text would always choose the least smoothing."""
     finite = [p for p in points if p.validation is not None and math.isfinite(p.validation)]
     return min(finite, key=lambda point: point.validation or 0, default=None)
-
-
-def _top_order(subject: Subject) -> int:
-    return 10 if subject.dataset.tokenizer.unit == "character" else 6
 
 
 def _share_of(dataset: Dataset, share: float) -> Dataset:

@@ -159,7 +159,7 @@ def _row(
         quotient += f" = {reduced}"
     return [
         Cell(names[0], target=target),
-        Cell(names[1], dim=names[0] == names[1], target=target),
+        Cell("same" if names[0] == names[1] else names[1], dim=names[0] == names[1], target=target),
         figure(count),
         figure(adjusted),
         below,

@@ -1,4 +1,4 @@
-"""Choosing a text and how it becomes tokens."""
+"""Choosing a text and how it becomes tokens, with a preview that follows every choice."""
 
 from __future__ import annotations
 
@@ -6,13 +6,47 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QDialog, QFrame, QLayout, QStackedWidget, QTabBar, QWidget
 
-from lmstudio.gui.widgets.basics import button, column
-from lmstudio.text.dataset import DatasetSettings
-from lmstudio.text.reading import read_corpus
+from lmstudio.gui import theme
+from lmstudio.gui.file_actions import local_paths
+from lmstudio.gui.import_preview import PreviewPane
+from lmstudio.gui.import_settings import DatasetForm, ReadingForm
+from lmstudio.gui.import_sources import (
+    FilesSource,
+    LibrarySource,
+    OpenSource,
+    PartsSource,
+    PasteSource,
+    Reader,
+    Source,
+    already_read,
+)
+from lmstudio.gui.widgets.basics import Label, button, column, frame, holder, row, scrolling
+from lmstudio.gui.widgets.progress_line import ProgressLine
+from lmstudio.text.corpus import Corpus
+from lmstudio.text.dataset import Dataset, DatasetSettings
+from lmstudio.text.preview import Preview, previews
+from lmstudio.workspace.jobs import JobProgress
 from lmstudio.workspace.starter import welcome
 from lmstudio.workspace.workspace import Workspace
+
+#: The key of the job that reads the text, and then of the one that previews it.
+_JOB = "import preview"
+
+
+def _preview(corpus: Corpus, settings: DatasetSettings, progress: JobProgress) -> None:
+    for preview in previews(corpus, settings, progress):
+        progress.post(preview)
+
+
+def _card(content: QLayout) -> QFrame:
+    content.setContentsMargins(12, 10, 12, 10)
+    card = frame("card")
+    card.setLayout(content)
+    return card
 
 
 class ImportDialog(QDialog):
@@ -28,12 +62,195 @@ class ImportDialog(QDialog):
         editing: int | None = None,
     ) -> None:
         super().__init__(parent)
-        self._workspace, self._paths = workspace, paths
-        self.setLayout(column(button("Open", self.accept, "primary")))
+        self._workspace, self._editing = workspace, editing
+        self._corpus: Corpus | None = None
+        #: The dataset for the present text and settings, if the preview has built all of it.
+        self._built: Dataset | None = None
+        self.setWindowTitle("Open a text" if editing is None else "Tokens, vocabulary and split")
+        self.setAcceptDrops(editing is None)
+
+        plan = None if editing is None else workspace.plan.dataset(editing)
+        self.files, self.paste = FilesSource(), PasteSource()
+        self.library, self.parts = LibrarySource(), PartsSource()
+        self._sources: dict[str, Source] = {
+            "Files": self.files,
+            "Paste": self.paste,
+            "Library": self.library,
+            "Already split": self.parts,
+        }
+        if plan:
+            self._sources = {"Text": OpenSource(plan.corpus)}
+        self.reading = ReadingForm()
+        self.form = DatasetForm(plan.settings if plan else DatasetSettings())
+        self._lay_out()
+
+        self.files.add(paths)
+        self.paste.set_text(text)
+        self._show_source(self.library if library else self.paste if text else self.source)
+        # Typing and dragging send many changes; the work waits for a short pause in them.
+        self._soon = QTimer(self, singleShot=True, interval=120)
+        self._soon.timeout.connect(self._work)
+        self._ticker = QTimer(self, interval=100)
+        self._ticker.timeout.connect(self._show_progress)
+        self._ticker.start()
+        self._suggested_tokens = "word"
+        for part in (*self._sources.values(), self.reading):
+            part.changed.connect(self._text_changed)
+        self.tabs.currentChanged.connect(self._text_changed)
+        self.form.changed.connect(self._settings_changed)
+        self._text_changed()
+
+    @property
+    def source(self) -> Source:
+        return list(self._sources.values())[self.tabs.currentIndex()]
+
+    @property
+    def up_to_date(self) -> bool:
+        return not self._soon.isActive() and self._workspace.jobs.progress(_JOB) is None
 
     def accept(self) -> None:
-        workspace = self._workspace
-        replacing = workspace.active.id if workspace.active else None
-        read = partial(read_corpus, self._paths)
-        workspace.load(read, DatasetSettings(), replacing, partial(welcome, workspace))
+        """Put the text under the current models."""
+        active = self._workspace.active
+        self._commit(self._editing or (active.id if active else None))
+
+    def done(self, result: int) -> None:
+        self._soon.stop()
+        self._ticker.stop()
+        self._workspace.jobs.cancel(_JOB)
+        self._corpus = self._built = None
+        super().done(result)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(event.mimeData().hasUrls() or event.mimeData().hasText())
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if paths := local_paths(event.mimeData()):
+            source = self.parts if self.source is self.parts else self.files
+            source.add(paths)
+            self._show_source(source)
+        else:
+            self.paste.set_text(event.mimeData().text())
+            self._show_source(self.paste)
+        event.accept()
+
+    def _lay_out(self) -> None:
+        self.tabs, pages = QTabBar(drawBase=False, expanding=False), QStackedWidget()
+        self.tabs.setAccessibleName("Where the text comes from")
+        for title, source in self._sources.items():
+            self.tabs.addTab(title)
+            pages.addWidget(source)
+        self.tabs.currentChanged.connect(pages.setCurrentIndex)
+        self.text_error = Label(role="error", wrap=True)
+        self.settings_error = Label(role="error", wrap=True)
+        self.preview = PreviewPane(self._text_changed)
+        self.progress = ProgressLine(self._cancel)
+        self.progress.hide()
+
+        has_text = self._workspace.active is not None
+        verb = "Apply" if self._editing else "Replace the current text" if has_text else "Open"
+        self.open = button(verb, self.accept, "primary", "The models are trained on it." * has_text)
+        tip = "Keep the current text and its models too, to compare them."
+        self.add = button("Add as another dataset", partial(self._commit, None), tip=tip)
+
+        px = theme.current().px
+        left = _card(column(self.tabs, pages, self.text_error, self.reading, spacing=8, stretch=1))
+        left.setFixedWidth(px(330))
+        right = column(
+            _card(column(self.form, self.settings_error)),
+            _card(column(self.preview, self.progress, stretch=0)),
+            spacing=8,
+            stretch=1,
+        )
+        cards = scrolling(holder(row(left, right, spacing=8, stretch=1)))
+        buttons = row(None, button("Cancel", self.reject), self.add, self.open)
+        whole = column(cards, buttons, spacing=8, stretch=0)
+        whole.setContentsMargins(10, 10, 10, 10)
+        self.setLayout(whole)
+        self.add.setVisible(has_text)
+        self.open.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.resize(QSize(px(1120), px(620)).boundedTo(self.screen().availableSize() * 0.94))
+
+    def _show_source(self, source: Source) -> None:
+        self.tabs.setCurrentIndex(list(self._sources.values()).index(source))
+
+    def _reader(self) -> Reader | None:
+        if self._corpus:
+            return already_read(self._corpus)
+        return self.source.reader(self.reading.settings)
+
+    def _text_changed(self) -> None:
+        self._corpus = None
+        self.reading.setVisible(self.source.reads_files)
+        suggested = self.library.entry.tokens if self.source is self.library else "word"
+        if self.form.settings.tokens == self._suggested_tokens != suggested:
+            self.form.set_tokens(suggested)
+        self._suggested_tokens = suggested
+        self._settings_changed()
+
+    def _settings_changed(self) -> None:
+        self._workspace.jobs.cancel(_JOB)
+        self._built = None
+        self.text_error.say("")
+        self.settings_error.say("")
+        can_read = self._reader() is not None
+        self._allow(can_read)
+        if can_read:
+            self.preview.dim()
+            self._soon.start()
+        else:
+            self.preview.hint(self.source.prompt)
+
+    def _work(self) -> None:
+        jobs = self._workspace.jobs
+        if self._corpus:
+            work = partial(_preview, self._corpus, self.form.settings)
+            failed = partial(self._failed, self.settings_error)
+            jobs.submit(_JOB, "files", work, lambda _: None, failed, self._previewed)
+        elif reader := self._reader():
+            jobs.submit(_JOB, "files", reader, self._read, partial(self._failed, self.text_error))
+
+    def _read(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self.form.split.setEnabled(corpus.documents[0].part is None)
+        self.library.describe()
+        self._work()
+
+    def _previewed(self, preview: Preview) -> None:
+        self._built = preview.dataset
+        self.preview.show_preview(preview)
+
+    def _failed(self, beside: Label, message: str) -> None:
+        beside.say(message)
+        self._allow(False)
+        self.preview.hint("There is nothing to show until that is put right.", can_retry=True)
+
+    def _cancel(self) -> None:
+        self._workspace.jobs.cancel(_JOB)
+        self.preview.hint("The preview was cancelled.", can_retry=True)
+
+    def _allow(self, allowed: bool) -> None:
+        self.open.setEnabled(allowed)
+        self.add.setEnabled(allowed)
+
+    def _show_progress(self) -> None:
+        progress = self._workspace.jobs.progress(_JOB)
+        if progress:
+            self.progress.follow(progress)
+        is_slow = progress is not None and (progress.started is None or progress.seconds > 0.25)
+        self.progress.setVisible(is_slow)
+
+    def _commit(self, replacing: int | None) -> None:
+        workspace, settings, reader = self._workspace, self.form.settings, self._reader()
+        if reader is None or not self.open.isEnabled():
+            return
+        is_edit = replacing is not None and replacing == self._editing
+        then = None if is_edit else partial(welcome, workspace)
+        if is_edit and settings == workspace.plan.dataset(self._editing or 0).settings:
+            pass  # Nothing changed, so the models keep their training.
+        elif self._built:
+            dataset_id = workspace.put_dataset(self._built, replacing)
+            if then:
+                then(dataset_id)
+        else:
+            workspace.load(reader, settings, replacing, then)
         super().accept()

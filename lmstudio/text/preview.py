@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from lmstudio.progress import SILENT, Progress
-from lmstudio.text.corpus import Corpus
+from lmstudio.text.corpus import Corpus, Document
 from lmstudio.text.dataset import Dataset, DatasetSettings, build_dataset, layout_of
+from lmstudio.text.statistics import overlap
 
 #: The characters in the excerpt that is tokenized first.
 EXCERPT = 60_000
-_MOST_DOCUMENTS, _SENTENCES_SHOWN, _TOKENS_SHOWN = 400, 40, 120
+#: A corpus with more characters is not built whole until the user has decided.
+LARGEST_WHOLE = 15_000_000
+_MOST_DOCUMENTS, _SENTENCES_SHOWN, _TOKENS_SHOWN = 400, 30, 120
 
 
 @dataclass(frozen=True)
@@ -24,38 +28,48 @@ class PreviewSentence:
 
 @dataclass(frozen=True)
 class Preview:
+    corpus: Corpus
     layout: str
     sentences: list[PreviewSentence]
     #: How many documents carry each label, most first.
     labels: list[tuple[str, int]]
     #: None where only an excerpt was built.
     dataset: Dataset | None
+    warning: str
 
 
 def size_of(corpus: Corpus) -> int:
     return sum(len(document.text) for document in corpus.documents)
 
 
-def preview(
-    corpus: Corpus, settings: DatasetSettings, whole: bool, progress: Progress = SILENT
-) -> Preview:
-    """The first training sentences of the `whole` dataset, or else of an excerpt."""
-    if whole or size_of(corpus) <= EXCERPT:
-        built = dataset = build_dataset(corpus, settings, progress)
-    else:
+def previews(
+    corpus: Corpus, settings: DatasetSettings, progress: Progress = SILENT
+) -> Iterator[Preview]:
+    """The first training sentences: of an excerpt at once, and then of the whole dataset."""
+    size = size_of(corpus)
+    if size > EXCERPT:
         same_layout = settings.replace(sentences=layout_of(corpus, settings))
-        built, dataset = build_dataset(_excerpt(corpus), same_layout, progress), None
+        yield _describe(corpus, build_dataset(_excerpt(corpus), same_layout, progress.part(0, 0)))
+    if size <= LARGEST_WHOLE:
+        yield _describe(corpus, build_dataset(corpus, settings, progress))
+
+
+def _describe(corpus: Corpus, built: Dataset) -> Preview:
+    whole = built if built.corpus is corpus else None
     sentences = []
     for index in range(min(len(built.train), _SENTENCES_SHOWN)):
-        tokens = built.tokenizer.tokenize(built.train.texts[index])[:_TOKENS_SHOWN]
-        unknown = [dataset is not None and token not in built.vocabulary for token in tokens]
+        tokens = built.tokenizer.tokenize(built.train.texts[index][:2000])[: _TOKENS_SHOWN + 1]
+        unknown = [whole is not None and token not in built.vocabulary for token in tokens]
+        if len(tokens) > _TOKENS_SHOWN:
+            tokens[-1], unknown[-1] = "…", False
         sentences.append(PreviewSentence(tokens, unknown, built.train.label(index)))
     labels = Counter(document.label for document in corpus.documents if document.label)
-    return Preview(built.layout, sentences, labels.most_common(), dataset)
+    warning = whole.derived(overlap).warning if whole and whole.derived(overlap).is_serious else ""
+    return Preview(corpus, built.layout, sentences, labels.most_common(), whole, warning)
 
 
 def _excerpt(corpus: Corpus) -> Corpus:
-    documents, room = [], EXCERPT
+    documents, room = list[Document](), EXCERPT
     for document in corpus.documents:
         if document.part in (None, "train"):
             documents.append(replace(document, text=document.text[:room]))

@@ -165,16 +165,17 @@ def every_tokenizer(dataset: Dataset) -> tuple[Tokenizer, ...]:
 class Tokenization:
     tokenizer: Tokenizer
     tokens: list[str]
+    spans: list[tuple[int, int]]
     #: For the dataset's own tokenizer, whether each token is outside the vocabulary.
     unknown: list[bool] | None
 
 
 def tokenizations(dataset: Dataset, sentence: str) -> list[Tokenization]:
     """The same sentence under each tokenizer."""
-    results = []
+    results, sentence = [], normalise(sentence)
     for tokenizer in dataset.derived(every_tokenizer):
-        tokens = tokenizer.tokenize(normalise(sentence))
+        tokens = tokenizer.tokenize(sentence)
         is_own = tokenizer == dataset.tokenizer
         unknown = [token not in dataset.vocabulary for token in tokens] if is_own else None
-        results.append(Tokenization(tokenizer, tokens, unknown))
+        results.append(Tokenization(tokenizer, tokens, tokenizer.spans(sentence), unknown))
     return results

@@ -70,3 +70,9 @@ def _clings(previous: str, token: str, opens: bool) -> bool:
         return True
     closes = token[0] in '.,;:!?%…"।॥،؛؟۔' or unicodedata.category(token[0]) in ("Pe", "Pf")
     return closes and not opens
+
+
+def is_right_to_left(text: str) -> bool:
+    """Whether most letters near the start are of a script like Arabic or Hebrew."""
+    classes = [unicodedata.bidirectional(character) for character in text[:200]]
+    return classes.count("R") + classes.count("AL") > classes.count("L")

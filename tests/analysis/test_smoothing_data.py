@@ -140,7 +140,7 @@ def test_the_worksheet_of_the_add_one_slide(film):
     model = fit("addk:order=3", dataset_of(film))
     rows = texts(sentence_worksheet(model, "The film , a hit !", PLAIN))
     assert [row[5] for row in rows[:-1]] == ["2/17", "2/17", "1/17", "1/16", "1/16", "1/17", "1/16"]
-    assert rows[0][:5] == ["<s> <s> The", "<s> <s> The", "1", "2", "17"]
+    assert rows[0][:5] == ["<s> <s> The", "same", "1", "2", "17"]
     assert rows[2][:5] == ["The film ,", "The film <unk>", "0", "1", "17"]
     after = texts(context_worksheet(model, Focus("The film got", 9).prediction(model), PLAIN))
     assert after[0][0] == "The film got"
@@ -222,7 +222,7 @@ def test_searching_the_list(toy, query, found):
 def test_a_sweep_of_k_equals_hand_arithmetic():
     # V = 4 and N = 4. Validation holds b and </s>, each seen once; training holds a twice too.
     subject = sweep.Subject(Spec.parse("addk:order=1"), dataset_of("a a b", "b"))
-    points = [point for _, point in sweep.sweep([subject], "k")]
+    points = list(sweep.sweep(subject, "k"))
     assert len(points) == 17
     for point in points:
         k = point.value
@@ -240,9 +240,7 @@ def test_more_text_is_swept_on_one_vocabulary():
     dataset = dataset_of(random_text(4, 600), random_text(5, 200))
     unigram, uniform = (sweep.Subject(Spec.parse(s), dataset) for s in ("wb:order=1", "uniform"))
     mixture = sweep.Subject(Spec.parse("mix"), dataset, bases=(unigram, uniform))
-    curves = [[], [], []]
-    for index, point in sweep.sweep([unigram, uniform, mixture], sweep.AMOUNT):
-        curves[index].append(point)
+    curves = [list(sweep.sweep(subject, sweep.AMOUNT)) for subject in (unigram, uniform, mixture)]
     assert [point.validation for point in curves[1]] == pytest.approx([32] * 9)
     assert curves[0][-1].value == len(dataset.train.ids)
     assert curves[0][0].validation > curves[0][-1].validation

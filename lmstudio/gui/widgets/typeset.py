@@ -1,13 +1,13 @@
 """Setting formulas in type: subscripts, stacked fractions, powers and line breaks.
 
-It takes about a millisecond a formula, and draws with the screen's own fonts, so it keeps up with a
-slider and knows where each count stands.
+It only places runs of text in the screen's own fonts, so it keeps up with a slider, and it knows
+where each count stands, so that a click can open it.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -67,7 +67,8 @@ def assemble(placed: Iterable[tuple[float, float, Box]]) -> Box:
     )
 
 
-def set_equation(left: Row, lines: Sequence[Sequence[Side]], size: float, width: float) -> Box:
+@lru_cache(maxsize=128)
+def set_equation(left: Row, lines: tuple[tuple[Side, ...], ...], size: float, width: float) -> Box:
     """Each group of sides starts a line, under the first `=`. Long lines break at operators."""
     head = _row(left, size)
     indent = head.width if head.width < width / 4 else size / 2

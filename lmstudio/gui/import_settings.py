@@ -1,0 +1,126 @@
+"""The import dialog's two forms: how files are read, and how text becomes a dataset."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from lmstudio.gui.widgets.basics import Label, column, row
+from lmstudio.gui.widgets.settings_form import SettingEditor, SettingsForm
+from lmstudio.settings import Setting
+from lmstudio.text.dataset import DatasetSettings
+from lmstudio.text.reading import ReadingSettings
+from lmstudio.text.tokenizers import FEWEST_SUBWORDS, MOST_SUBWORDS
+
+_ENCODINGS = (
+    *("auto", "utf-8", "utf-16", "utf-16-le", "utf-16-be"),
+    *(f"windows-{page}" for page in range(1250, 1259)),
+    *(f"iso-8859-{part}" for part in (1, 2, 4, 5, 6, 7, 13, 15)),
+    *("koi8-r", "cp437", "cp775", "cp850", "cp866", "cp874", "mac-roman"),
+    *("gb18030", "big5", "shift_jis", "euc-jp", "euc-kr"),
+)
+_KINDS = {
+    "words": "word",
+    "split at spaces": "space",
+    "subwords (BPE)": "bpe",
+    "characters": "char",
+}
+_TOKENS = Setting(
+    "What a model predicts one of. Words have their punctuation split off.",
+    label="tokens",
+    choices=tuple(_KINDS),
+    type=str,
+)
+_SUBWORDS = Setting(
+    "How many symbols byte-pair encoding learns. More symbols make longer pieces.",
+    name="subwords",
+    label="subwords",
+    low=FEWEST_SUBWORDS,
+    high=MOST_SUBWORDS,
+    slider=(100, 32_000),
+    logarithmic=True,
+    type=int,
+)
+
+
+class ReadingForm(QWidget):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.settings = ReadingSettings()
+        self.editors: dict[str, SettingEditor] = {}
+        for name, described in ReadingSettings.described().items():
+            if name == "encoding":
+                described = replace(described, choices=_ENCODINGS)
+            elif name.endswith("_column"):
+                described = replace(described, optional=True, automatic="automatic, in tables")
+            editor = self.editors[name] = SettingEditor(described)
+            editor.edited.connect(partial(self._edit, name))
+        self.setLayout(column(Label("READING", "heading"), *self.editors.values(), spacing=3))
+        self._show()
+
+    def _edit(self, name: str, value: Any) -> None:
+        self.settings = self.settings.replace(**{name: "" if value is None else value})
+        self._show()
+        self.changed.emit()
+
+    def _show(self) -> None:
+        for name, value in self.settings.values().items():
+            self.editors[name].show_value(None if value == "" else value)
+
+
+class DatasetForm(QWidget):
+    changed = Signal()
+
+    def __init__(self, settings: DatasetSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        self._size = int(settings.tokens.partition(":")[2] or 2000)
+        self.kind, self.subwords = SettingEditor(_TOKENS), SettingEditor(_SUBWORDS)
+        self.kind.edited.connect(lambda shown: self.set_tokens(_KINDS[shown]))
+        self.subwords.edited.connect(self._resize)
+        self.text = SettingsForm(DatasetSettings, ["sentences", "lowercase"])
+        self.vocabulary = SettingsForm(
+            DatasetSettings, ["min_count", "max_vocab", "unknown_word", "end_symbol"]
+        )
+        self.split = SettingsForm(DatasetSettings, ["valid_share", "test_share", "seed"])
+        self._forms = (self.text, self.vocabulary, self.split)
+        columns = row(spacing=18)
+        for title, *parts in (
+            ("TOKENS", self.kind, self.subwords, self.text),
+            ("VOCABULARY", self.vocabulary),
+            ("HELD OUT", self.split),
+        ):
+            columns.addLayout(column(Label(title, "heading"), *parts, None, spacing=3), 1)
+        self.setLayout(columns)
+        for form in self._forms:
+            form.edited.connect(self._edit)
+        self._show()
+
+    def set_tokens(self, kind: str) -> None:
+        self._edit("tokens", f"bpe:{self._size}" if kind == "bpe" else kind)
+
+    def _resize(self, size: int) -> None:
+        self._size = size
+        self.set_tokens("bpe")
+
+    def _edit(self, name: str, value: Any) -> None:
+        before, self.settings = self.settings, self.settings.replace(**{name: value})
+        self._show()
+        if self.settings != before:
+            self.changed.emit()
+
+    def _show(self) -> None:
+        kind = self.settings.tokens.partition(":")[0]
+        self.kind.show_value(next(shown for shown, name in _KINDS.items() if name == kind))
+        self.subwords.show_value(self._size)
+        self.subwords.setEnabled(kind == "bpe")
+        for form in self._forms:
+            form.show_settings(self.settings)
+        for name in ("min_count", "max_vocab"):
+            self.vocabulary.editors[name].setEnabled(self.settings.unknown_word)

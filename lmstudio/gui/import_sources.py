@@ -1,0 +1,247 @@
+"""The places that the import dialog can take a text from, one page each."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData, Qt, Signal
+from PySide6.QtWidgets import (
+    QFileDialog,
+    QGridLayout,
+    QLineEdit,
+    QListWidget,
+    QPlainTextEdit,
+    QWidget,
+)
+
+from lmstudio.gui.widgets.basics import Label, button, column, row, tooltip
+from lmstudio.progress import Progress
+from lmstudio.text import library
+from lmstudio.text.corpus import PART_NAMES, PARTS, Corpus, Part
+from lmstudio.text.files import SUFFIXES
+from lmstudio.text.reading import ReadingSettings, read_corpus, read_parts, read_pasted
+
+#: Runs on a worker, so it holds no widget.
+Reader = Callable[[Progress], Corpus]
+
+_TEXT_FILES = f"Texts ({' '.join('*' + suffix for suffix in SUFFIXES)});;All files (*)"
+
+
+class Source(QWidget):
+    changed = Signal()
+    #: What the preview says until there is something to read.
+    prompt = ""
+    #: Whether the reading settings apply.
+    reads_files = True
+
+    def reader(self, settings: ReadingSettings) -> Reader | None:
+        raise NotImplementedError
+
+    def _browse(self, mode: QFileDialog.FileMode, then: Callable[[list[Path]], object]) -> None:
+        is_folder = mode == QFileDialog.FileMode.Directory
+        dialog = QFileDialog(self, "Choose a folder" if is_folder else "Choose a text")
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setFileMode(mode)
+        if not is_folder:
+            dialog.setNameFilter(_TEXT_FILES)
+        dialog.filesSelected.connect(lambda names: then([Path(name) for name in names]))
+        dialog.open()
+
+
+class FilesSource(Source):
+    prompt = "Add files or a folder, or drop them here, to see their tokens."
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.paths: list[Path] = []
+        self.list = QListWidget()
+        self.list.setAccessibleName("Files")
+        self.list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        modes = QFileDialog.FileMode
+        self.add_files = button("Add files…", lambda: self._browse(modes.ExistingFiles, self.add))
+        self.add_folder = button("Add a folder…", lambda: self._browse(modes.Directory, self.add))
+        self.remove = button("Remove", self._remove, "link")
+        self.remove.setEnabled(False)
+        kinds = "Plain text, Markdown, CSV, TSV or JSON Lines, also in .gz or .zip. Up to 250 MB."
+        buttons = row(self.add_files, self.add_folder, None, self.remove)
+        self.setLayout(column(buttons, Label(kinds, "muted", wrap=True), self.list, stretch=2))
+
+    def add(self, paths: Sequence[Path]) -> None:
+        self._show(list(dict.fromkeys([*self.paths, *paths])))
+
+    def reader(self, settings: ReadingSettings) -> Reader | None:
+        return partial(read_corpus, tuple(self.paths), settings=settings) if self.paths else None
+
+    def _remove(self) -> None:
+        self._show([path for at, path in enumerate(self.paths) if at != self.list.currentRow()])
+
+    def _show(self, paths: list[Path]) -> None:
+        self.paths = paths
+        self.list.clear()
+        for at, path in enumerate(paths):
+            self.list.addItem(path.name or str(path))
+            self.list.item(at).setToolTip(tooltip(str(path)))
+        self.list.setCurrentRow(len(paths) - 1)
+        self.remove.setEnabled(bool(paths))
+        self.changed.emit()
+
+
+class PartsSource(Source):
+    prompt = "Choose a training file to see its tokens."
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fields: dict[Part, QLineEdit] = {}
+        grid = QGridLayout()
+        for at, part in enumerate(PARTS):
+            name = PART_NAMES[part]
+            field = self.fields[part] = QLineEdit()
+            field.setPlaceholderText("a file or folder" if part == "train" else "optional")
+            field.setAccessibleName(f"{name} file")
+            field.textChanged.connect(self.changed)
+            browse = button("…", partial(self._choose, field), "icon", f"Choose the {name} file")
+            for across, widget in enumerate((Label(name, "muted"), field, browse)):
+                grid.addWidget(widget, at, across)
+        about = Label("For a text that is already split, as benchmarks are.", "muted", wrap=True)
+        self.setLayout(column(about, grid, None))
+
+    def add(self, paths: Sequence[Path]) -> None:
+        """Put each file where its name says, or else in the first empty field."""
+        hints = {"train": "train", "valid": "valid", "dev": "valid", "test": "test"}
+        for path in paths:
+            named = [part for hint, part in hints.items() if hint in path.name.lower()]
+            fields = [field for part, field in self.fields.items() if part in named]
+            fields += [field for field in self.fields.values() if not field.text()]
+            if fields:
+                fields[0].setText(str(path))
+
+    def reader(self, settings: ReadingSettings) -> Reader | None:
+        typed = {part: field.text().strip().strip('"') for part, field in self.fields.items()}
+        files = {part: Path(os.path.expanduser(text)) for part, text in typed.items() if text}
+        return partial(read_parts, files, settings=settings) if "train" in files else None
+
+    def _choose(self, field: QLineEdit) -> None:
+        self._browse(QFileDialog.FileMode.ExistingFile, lambda paths: field.setText(str(paths[0])))
+
+
+class PasteSource(Source):
+    prompt = "Type or paste a text to see its tokens."
+    #: The editor lays out all that it holds on the window's thread, so it shows no more than this.
+    LONGEST_EDITABLE = 100_000
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._long_text = ""
+        self.editor = _Editor(placeholderText="Prose, or a sentence on each line")
+        self.editor.setAccessibleName("Pasted text")
+        self.editor.setTabChangesFocus(True)
+        self.editor.textChanged.connect(self.changed)
+        self.editor.flooded.connect(self.set_text)
+        self._remark = Label(role="muted", wrap=True)
+        clear = button("Clear", lambda: self.set_text(""), "link")
+        self.setLayout(column(self.editor, row(self._remark, clear, stretch=0), stretch=0))
+
+    def set_text(self, text: str) -> None:
+        is_long = len(text) > self.LONGEST_EDITABLE
+        self._long_text = text if is_long else ""
+        self._remark.setText(f"Showing the start of {len(text):,} characters." * is_long)
+        self.editor.setReadOnly(is_long)
+        self.editor.setPlainText(text[:5000] if is_long else text)
+
+    def reader(self, settings: ReadingSettings) -> Reader | None:
+        text = self._long_text or self.editor.toPlainText()
+        return partial(_read_pasted, text, settings) if text and not text.isspace() else None
+
+
+class _Editor(QPlainTextEdit):
+    flooded = Signal(str)
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if len(source.text()) > PasteSource.LONGEST_EDITABLE:
+            self.flooded.emit(self.toPlainText() + source.text())
+        else:
+            super().insertFromMimeData(source)
+
+
+def _read_pasted(text: str, settings: ReadingSettings, progress: Progress) -> Corpus:
+    return read_pasted(text, settings=settings)
+
+
+class LibrarySource(Source):
+    prompt = "Download this text to see its tokens."
+    reads_files = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._entries = list(library.catalogue().values())
+        self._wanted = False
+        self.list = QListWidget()
+        self.list.setAccessibleName("Library")
+        for entry in self._entries:
+            self.list.addItem(f"{entry.title}  ·  {entry.words:,} words")
+        self.about, self.credit = Label(wrap=True), Label(role="muted", wrap=True)
+        self.download = button("Download", self._download)
+        self.setLayout(column(self.list, self.about, self.credit, self.download, stretch=0))
+        self.list.currentRowChanged.connect(self._chosen)
+        self.list.setCurrentRow(0)
+
+    @property
+    def entry(self) -> library.Entry:
+        return self._entries[self.list.currentRow()]
+
+    def reader(self, settings: ReadingSettings) -> Reader | None:
+        """Nothing is fetched until the user asks for it."""
+        entry = self.entry
+        return (
+            partial(library.load, entry.name) if self._wanted or not entry.needs_download else None
+        )
+
+    def describe(self) -> None:
+        entry = self.entry
+        self.about.setText(entry.description)
+        self.credit.setText(f"{entry.licence}. {entry.credit}")
+        self.download.setText(f"Download ({entry.size / 1e6:.1f} MB)")
+        self.download.setVisible(entry.needs_download)
+
+    def _chosen(self) -> None:
+        self._wanted = False
+        self.describe()
+        self.changed.emit()
+
+    def _download(self) -> None:
+        self._wanted = True
+        self.changed.emit()
+
+
+class OpenSource(Source):
+    """The text of a dataset whose settings are being changed."""
+
+    reads_files = False
+
+    def __init__(self, corpus: Corpus) -> None:
+        super().__init__()
+        self._corpus = corpus
+        count = len(corpus.documents)
+        about = (
+            "Apply retrains this text's models. Add it as another dataset to compare both "
+            "settings side by side."
+        )
+        self.setLayout(
+            column(
+                Label(corpus.name, "strong", wrap=True),
+                Label(f"{count:,} document{'s' * (count != 1)}. {corpus.credit}", "muted", True),
+                Label(about, "hint", wrap=True),
+                None,
+            )
+        )
+
+    def reader(self, settings: ReadingSettings) -> Reader | None:
+        return already_read(self._corpus)
+
+
+def already_read(corpus: Corpus) -> Reader:
+    return lambda progress: corpus

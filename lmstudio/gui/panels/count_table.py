@@ -1,0 +1,127 @@
+"""Contexts by words as a heat map: the counts, or any model's probabilities."""
+
+from __future__ import annotations
+
+from PySide6.QtWidgets import QComboBox
+
+from lmstudio.analysis.count_table import (
+    MOST_SHOWN,
+    Grid,
+    context_seen,
+    corpus_axes,
+    count_grid,
+    probability_grid,
+    sentence_axes,
+)
+from lmstudio.analysis.notation import Notation
+from lmstudio.analysis.table import Cell, Column, LazyRows, Table
+from lmstudio.gui.panel import Panel
+from lmstudio.gui.widgets.basics import scrolling
+from lmstudio.gui.widgets.heat_map import HeatMap
+from lmstudio.gui.widgets.model_chooser import ModelChooser
+from lmstudio.models.base import Model
+from lmstudio.progress import Progress
+
+PROBABILITIES, COUNTS = "probabilities", "counts"
+SENTENCE, CORPUS = "the sentence", "the whole corpus"
+#: The order of the counts that stand beside a model whose context has no limit.
+USUAL_ORDER = 2
+
+
+class CountTablePanel(Panel):
+    def build(self) -> None:
+        self.models = ModelChooser()
+        self.models.chosen.connect(lambda model_id: self.selection.set(model_id=model_id))
+        self.controls.addWidget(self.models)
+        self.values, self.scope = QComboBox(), QComboBox()
+        self.values.addItems([PROBABILITIES, COUNTS])
+        self.scope.addItems([SENTENCE, CORPUS])
+        self.option("values", self.values, "Show")
+        self.option("scope", self.scope, "for")
+        self.map = HeatMap("Count table")
+        self.map.clicked.connect(self._choose)
+        self.body.addWidget(scrolling(self.map))
+
+    def refresh(self) -> None:
+        entry = self.models.offer(self.workspace.shown, self.selection.model_id)
+        if self.needs_models("A table of contexts by words") or entry is None:
+            return
+        model, focus = entry.model, self.selection.focus
+        counts, whole = self.values.currentText() == COUNTS, self.scope.currentText() == CORPUS
+        if model.dataset is None and (counts or whole):
+            self.hint(
+                "An imported model has no training text. Show its probabilities for the sentence."
+            )
+        elif not whole and not focus.sentence.strip():
+            self.hint(
+                "Type a sentence to see its words here.",
+                "Show the whole corpus",
+                lambda: self.scope.setCurrentText(CORPUS),
+            )
+        else:
+            if self.selection.conceal != (self.map.revealed is not None):
+                self.map.revealed = set() if self.selection.conceal else None
+            sentence, color = None if whole else focus.sentence, None if counts else entry.color
+            self.ask(_grid, model, sentence, color, self.notation, focus.label, then=self._show)
+            self._mark_selection()
+
+    def tables(self) -> list[Table]:
+        if not (grid := self.map.grid):
+            return []
+
+        def cells(row: int) -> list[Cell]:
+            values = enumerate(grid.values[row].tolist())
+            return [Cell(grid.row_names[row]), *(Cell(grid.text(row, i), v) for i, v in values)]
+
+        columns = [Column("context"), *(Column(name, numeric=True) for name in grid.column_names)]
+        return [Table(columns, LazyRows(len(grid.row_names), cells), self.title)]
+
+    def _show(self, answer: tuple[Grid, int | None]) -> None:
+        grid, color = answer
+        self.map.show_grid(grid, color)
+        cut = f"the {MOST_SHOWN} most frequent"
+        self.set_subtitle(cut if grid.axes.is_cut else "a row's context, then a column's word")
+        self._mark_selection()
+
+    def _mark_selection(self) -> None:
+        entry, grid = self.workspace.selected, self.map.grid
+        self.map.selected = None
+        if entry and grid and not self.selection.total:
+            chosen, axes = self.selection.focus.prediction(entry.model), grid.axes
+            order = _order_of(entry.model, grid.holds_counts)
+            context = context_seen(chosen.context.ids, order, entry.model.vocabulary.start)
+            if context in axes.contexts and chosen.word in axes.words:
+                self.map.selected = axes.contexts.index(context), axes.words.index(chosen.word)
+        self.map.update()
+
+    def _choose(self, cell: tuple[int, int]) -> None:
+        assert self.map.grid is not None
+        if self.map.revealed is not None:
+            self.map.revealed.add(cell)
+            self.map.update()
+        probe = self.map.grid.probe(*cell)
+        self.selection.select_word(probe.word, probe.context)
+
+
+def _order_of(model: Model, counts: bool) -> int | None:
+    return model.order or (USUAL_ORDER if counts else None)
+
+
+def _grid(
+    model: Model,
+    sentence: str | None,
+    color: int | None,
+    notation: Notation,
+    label: str | None,
+    progress: Progress,
+) -> tuple[Grid, int | None]:
+    """With no sentence it is the whole corpus's, and with no colour it holds counts."""
+    order, dataset = _order_of(model, color is None), model.dataset
+    if sentence is None:
+        assert dataset is not None
+        axes = corpus_axes(dataset, order, progress)
+    else:
+        axes = sentence_axes(tuple(model.encode([sentence]).ids.tolist()), order, model.vocabulary)
+    if color is None and dataset:
+        return count_grid(dataset, axes, notation), None
+    return probability_grid(model, axes, notation, label, progress), color

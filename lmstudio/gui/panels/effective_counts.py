@@ -1,0 +1,130 @@
+"""Raw counts against each smoother's effective counts, and against held-out text."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtWidgets import QCheckBox, QSpinBox
+
+from lmstudio.analysis.effective_counts import LARGEST_COUNT, CountClasses
+from lmstudio.analysis.mass import has_counts
+from lmstudio.analysis.notation import compact, number
+from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.arrays import Floats
+from lmstudio.gui.panel import Panel
+from lmstudio.gui.widgets.basics import Label
+from lmstudio.gui.widgets.plot import Plot
+from lmstudio.gui.widgets.table_view import TableView
+from lmstudio.models.base import Model
+from lmstudio.models.registry import ngram_name
+from lmstudio.progress import Progress
+from lmstudio.text.dataset import Dataset
+
+HELD_OUT = (
+    "The average count of such n-grams in the validation text, scaled to the size of the "
+    "training text. A good smoother comes close to it."
+)
+EFFECTIVE = "Effective count: the smoothed probability times the count of the context, averaged."
+RAW = np.arange(LARGEST_COUNT + 1)
+
+
+class EffectiveCountsPanel(Panel):
+    def build(self) -> None:
+        self.order = self.option("order", QSpinBox(minimum=1, maximum=6, value=2), "Order")
+        self.change = self.option(
+            "change", QCheckBox("Plot the change from the raw count"), "change"
+        )
+        self.note = Label(role="muted")
+        self.controls.addWidget(self.note)
+        self.plot = Plot("Effective counts")
+        self.table = TableView("Effective counts")
+        self.body.addWidget(self.plot, 1)
+        self.body.addWidget(self.table)
+        self._models: dict[int, tuple[int, str]] = {}
+        self._effective: dict[int, Floats] = {}
+        self._classes: tuple[Floats, Floats | None] | None = None
+        self._drawn: object = None
+
+    def refresh(self) -> None:
+        what = "What each smoother makes of a count"
+        if self.needs_models(what):
+            return
+        counting = [entry for entry in self.workspace.shown if has_counts(entry.model)]
+        if not counting:
+            self.hint(f"{what} will appear here for each n-gram model.", "Add a model", "add_model")
+            return
+        chosen = next((e for e in counting if e.id == self.selection.model_id), counting[0])
+        dataset, order = chosen.model.dataset, self.order.value()
+        entries = [entry for entry in counting if entry.model.dataset is dataset]
+        # A name such as "Add-k trigram" would be untrue of a model refitted at another order.
+        self._models = {
+            e.id: (e.color, e.name.replace(f" {ngram_name(e.model.order or 1)}", ""))
+            for e in entries
+        }
+        self.forget(keep=lambda name: name is None or name in self._models)
+        self.ask(_classes, dataset, order, then=self._show_classes)
+        for entry in entries:
+            then = partial(self._show_effective, entry.id)
+            self.ask(_effective, entry.model, order, then=then, name=entry.id)
+        self.set_subtitle(f"every smoother as a {ngram_name(order)} model")
+        if self._drawn != (drawn := (self._models, self.change.isChecked())):
+            self._drawn = drawn
+            self._draw()
+
+    def _show_classes(self, classes: tuple[Floats, Floats | None]) -> None:
+        self._classes = classes
+        self.note.say(
+            "" if classes[1] is not None else "There is no validation text to compare with."
+        )
+        self._draw()
+
+    def _show_effective(self, model_id: int, effective: Floats) -> None:
+        self._effective[model_id] = effective
+        self._draw()
+
+    def _draw(self) -> None:
+        if self._classes is None:
+            return
+        sizes, held_out = self._classes
+        curves = [
+            (*self._models[i], self._effective[i]) for i in self._models if i in self._effective
+        ]
+        base = RAW * self.change.isChecked()
+        title = "effective − raw count" if self.change.isChecked() else "effective count"
+        legend = [(color, name) for color, name, _ in curves]
+        self.plot.reset("raw count in the training text", title, legend=legend)
+        self.plot.line(RAW, RAW - base, "faint", lambda r: f"Raw count {r}", 1, dashed=True)
+        for color, name, values in curves:
+            self.plot.line(
+                RAW, values - base, color, partial(_tip, name, values), 1.5, markers=True
+            )
+        rows = [_row(Cell(name, tooltip=EFFECTIVE, color=color), v) for color, name, v in curves]
+        if held_out is not None:
+            tip = partial(_tip, "Held-out text", held_out)
+            self.plot.points(RAW, held_out - base, "text", tip, 13, ring=True)
+            rows.insert(0, _row(Cell("◯ held-out text", tooltip=HELD_OUT, strong=True), held_out))
+        how_many = [Cell(compact(int(size)), size, dim=True) for size in sizes.tolist()]
+        rows.append([Cell("number of n-grams", dim=True), *how_many])
+        columns = [Column("raw count"), *(Column(str(r), numeric=True) for r in RAW)]
+        self.table.show_table(Table(columns, rows, self.title))
+        height = self.table.verticalHeader().defaultSectionSize()
+        self.table.setFixedHeight(height * (min(len(rows), 6) + 1) + height // 3)
+
+
+def _row(name: Cell, values: Floats) -> list[Cell]:
+    return [name, *(Cell(number(value), value, strong=name.strong) for value in values.tolist())]
+
+
+def _tip(name: str, values: Floats, r: int) -> str:
+    return f"{name}: a raw count of {r} is worth {values[r]:.6g} on average"
+
+
+def _classes(dataset: Dataset, order: int, progress: Progress) -> tuple[Floats, Floats | None]:
+    classes = CountClasses.of(dataset, order)
+    return classes.sizes, classes.held_out
+
+
+def _effective(model: Model, order: int, progress: Progress) -> Floats:
+    assert model.dataset is not None
+    return CountClasses.of(model.dataset, order).effective(model, progress)

@@ -1,0 +1,245 @@
+"""Perplexity against a setting or the amount of training text, with the best point to adopt."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton
+
+from lmstudio.analysis import sweep
+from lmstudio.analysis.notation import number
+from lmstudio.analysis.sweep import AMOUNT, Point, Subject
+from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.gui import terms
+from lmstudio.gui.panel import Panel
+from lmstudio.gui.widgets.basics import Label, button, discard, holder
+from lmstudio.gui.widgets.flow import FlowLayout
+from lmstudio.gui.widgets.markers import marker_icon
+from lmstudio.gui.widgets.plot import Plot
+from lmstudio.gui.widgets.progress_line import ProgressLine
+from lmstudio.settings import Setting
+from lmstudio.workspace.entries import ModelEntry
+from lmstudio.workspace.jobs import JobProgress
+
+Curve = tuple[Point, ...]
+
+
+class SweepPanel(Panel):
+    def build(self) -> None:
+        self.axes = QComboBox(accessibleName="Setting to sweep")
+        self.axes.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.axes.activated.connect(
+            lambda index: self.selection.set_option("sweep.setting", self.axes.itemData(index))
+        )
+        self.controls.addWidget(Label("Vary", "muted"))
+        self.controls.addWidget(self.axes)
+        self.training = QCheckBox("Training perplexity (dashed)", checked=True)
+        self.option("training", self.training, "training")
+        self.plot = Plot("Sweep")
+        self.plot.clicked.connect(lambda target: self._adopt(*target))
+        self._actions = FlowLayout()
+        self.buttons: list[QPushButton] = []
+        self.note = Label(role="muted", wrap=True)
+        self._run = ProgressLine(self._stop_networks)
+        self._run.hide()
+        self._clock = QTimer(self, interval=200)
+        self._clock.timeout.connect(self._follow_run)
+        self.body.addWidget(self.plot, 1)
+        for widget in (self.note, holder(self._actions), self._run):
+            self.body.addWidget(widget)
+        self._axis = ""
+        self._settings: dict[str, Setting] = {}
+        self._subjects: dict[int, Subject] = {}
+        self.curves: dict[tuple[int, Subject, str], Curve] = {}
+        #: The sweeps of networks that the user has asked for.
+        self._requested: set[tuple[int, Subject, str]] = set()
+        self._offered: object = None
+
+    def refresh(self) -> None:
+        what = "Perplexity against any setting"
+        if self.needs_models(what):
+            return
+        subjects = {e.id: s for e in self.workspace.shown if (s := self._subject(e))}
+        if not subjects:
+            self.hint(
+                f"{what} will appear here for models trained here.", "Add a model", "add_model"
+            )
+            return
+        chosen = subjects.get(self.selection.model_id or 0) or next(iter(subjects.values()))
+        # Perplexities of different texts or vocabularies do not belong on one axis.
+        subjects = {i: s for i, s in subjects.items() if s.dataset is chosen.dataset}
+        axis = self._axis = self._offer_axes(list(subjects.values()), chosen)
+        self._subjects = {i: s.apart_from(axis) for i, s in subjects.items() if s.can_sweep(axis)}
+        wanted = [
+            key
+            for key in self._keys()
+            if key in self._requested or not key[1].trains_networks(axis)
+        ]
+        self._requested &= set(wanted)
+        self.curves = {key: curve for key, curve in self.curves.items() if key in wanted}
+        self.forget(keep=lambda name: name in wanted)
+        for key in wanted:
+            slow = key in self._requested
+            self.ask(
+                _sweep,
+                *key[1:],
+                then=partial(self._show, key),
+                lane="train" if slow else "slow",
+                name=key,
+                partial_results=True,
+                dims=not slow,
+            )
+        self.set_subtitle("lower is better")
+        self._follow_run()
+        self._draw()
+
+    def tables(self) -> list[Table]:
+        rows = [
+            [Cell(self.workspace.entry(key[0]).name)]
+            + [Cell(number(v), v) for v in (point.value, point.training, point.validation)]
+            for key, curve in self.curves.items()
+            for point in curve
+        ]
+        titles = (self._axis_title(), "training perplexity", "validation perplexity")
+        columns = [Column("model"), *(Column(title, numeric=True) for title in titles)]
+        return [Table(columns, rows, self.title)] if rows else []
+
+    def _keys(self) -> list[tuple[int, Subject, str]]:
+        return [(i, subject, self._axis) for i, subject in self._subjects.items()]
+
+    def _subject(self, entry: ModelEntry, as_base: bool = False) -> Subject | None:
+        """None for an imported model, and for one that builds on such a model."""
+        bases = [self._subject(self.workspace.entry(base), True) for base in entry.bases]
+        if entry.spec is None or entry.dataset is None or None in bases:
+            return None
+        fitted = entry.fitted if as_base and entry.status == "ready" else None
+        if as_base and fitted is None and entry.trains_in_steps:
+            return None
+        return Subject(entry.spec, entry.dataset, fitted, tuple(filter(None, bases)))
+
+    def _offer_axes(self, subjects: list[Subject], chosen: Subject) -> str:
+        settings = {n: s for one in subjects for n, s in sweep.numeric_settings(one.spec).items()}
+        if list(settings) != list(self._settings) or not self.axes.count():
+            self.axes.clear()
+            for name, setting in settings.items():
+                self.axes.addItem(setting.label, name)
+            self.axes.addItem(AMOUNT, AMOUNT)
+        self._settings = settings
+        liked = (
+            self.selection.options.get("sweep.setting"),
+            chosen.spec.kind.main_setting,
+            "order",
+        )
+        axis = next((name for name in liked if name == AMOUNT or name in settings), AMOUNT)
+        self.axes.setCurrentIndex(self.axes.findData(axis))
+        return str(axis)
+
+    def _axis_title(self) -> str:
+        if self._axis == AMOUNT:
+            return "training text (tokens)"
+        return self.notation.added if self._axis == "k" else self._settings[self._axis].label
+
+    def _show(self, key: tuple[int, Subject, str], curve: Curve) -> None:
+        self.curves[key] = curve
+        self.invalidate()
+
+    def _draw(self) -> None:
+        axis, title = self._axis, self._axis_title()
+        curves = [
+            (self.workspace.entry(k[0]), self.curves[k]) for k in self._keys() if k in self.curves
+        ]
+        log_x = axis == AMOUNT or sweep.is_logarithmic(self._settings[axis])
+        legend = [(entry.color, entry.name) for entry, _ in curves]
+        self.plot.reset(title, "perplexity", log_x, True, legend)
+        notes = []
+        for entry, curve in curves:
+            x, training = [p.value for p in curve], [p.training for p in curve]
+            validation = [math.nan if p.validation is None else p.validation for p in curve]
+            tip, targets = partial(_tip, entry.name, title, curve), [(entry.id, v) for v in x]
+            if self.training.isChecked() or curve[0].validation is None:
+                self.plot.line(x, training, entry.color, tip, 1.2, dashed=True, targets=targets)
+            self.plot.line(x, validation, entry.color, tip, markers=True, targets=targets)
+            if best := sweep.best(curve):
+                place = [best.value], [best.validation or 0]
+                tip = partial(_tip, f"Best for {entry.name}", title, (best,))
+                self.plot.points(*place, entry.color, tip, 17, True, [(entry.id, best.value)])
+            if zeros := validation.count(math.inf):
+                notes.append(f"{entry.name} is ∞ on validation text at {zeros} of {len(x)} points.")
+        if any(curve[0].validation is None for _, curve in curves):
+            notes.append("There is no validation text, so no point is best.")
+        elif (
+            not curves
+            and self._subjects
+            and not self._requested
+            and self._waiting() == self._keys()
+        ):
+            notes.append("Each point of this sweep is a training run, so it waits for you.")
+        self.note.say(" ".join(notes))
+        self._offer_actions(curves)
+
+    def _waiting(self) -> list[tuple[int, Subject, str]]:
+        slow = [key for key in self._keys() if key[1].trains_networks(self._axis)]
+        return [key for key in slow if key not in self._requested]
+
+    def _offer_actions(self, curves: list[tuple[ModelEntry, Curve]]) -> None:
+        offers = []
+        for entry, curve in curves:
+            if (best := sweep.best(curve)) and self._axis != AMOUNT:
+                text = f"Use {self._axis_title()} {best.value:g}: {number(best.validation)}"
+                tip = f"The best point of {entry.name}. {terms.VALIDATION}"
+                offers.append((text, tip, entry.color, partial(self._adopt, entry.id, best.value)))
+        for key in self._waiting():
+            entry, runs = self.workspace.entry(key[0]), len(sweep.values_to_try(*key[1:]))
+            text, tip = f"Sweep {entry.name} ({runs} training runs)", "Each point is a full run."
+            offers.append((text, tip, entry.color, partial(self._request, key)))
+        if self._offered != (offered := ([o[:3] for o in offers], self._keys())):
+            self._offered = offered
+            for old in self.buttons:
+                discard(old)
+            self.buttons = [button(text, action, tip=tip) for text, tip, _, action in offers]
+            for made, (_, _, color, _) in zip(self.buttons, offers, strict=True):
+                made.setIcon(marker_icon(color))
+                self._actions.addWidget(made)
+
+    def _adopt(self, model_id: int, value: float) -> None:
+        spec = self.workspace.entry(model_id).spec
+        if spec and self._axis != AMOUNT:
+            settings = sweep.with_value(spec, self._axis, value).settings
+            self.workspace.edit_model(model_id, **{self._axis: getattr(settings, self._axis)})
+
+    def _request(self, key: tuple[int, Subject, str]) -> None:
+        self._requested.add(key)
+        self.invalidate()
+
+    def _running(self) -> dict[tuple[int, Subject, str], JobProgress]:
+        jobs = self.workspace.jobs
+        return {key: p for key in self._requested if (p := jobs.progress((self.name, key)))}
+
+    def _stop_networks(self) -> None:
+        self._requested -= self._running().keys()
+        self.invalidate()
+
+    def _follow_run(self) -> None:
+        running = sorted(self._running().values(), key=lambda progress: progress.started is None)
+        self._run.setVisible(bool(running))
+        if running:
+            self._run.follow(running[0])
+            self._clock.start()
+        else:
+            self._clock.stop()
+
+
+def _tip(name: str, title: str, curve: Curve, index: int) -> str:
+    point = curve[index]
+    figures = f"Validation {number(point.validation, 5)}, training {number(point.training, 5)}"
+    return f"{name}, {title} {point.value:,.10g}\n{figures}"
+
+
+def _sweep(subject: Subject, axis: str, progress: JobProgress) -> Curve:
+    curve: Curve = ()
+    for point in sweep.sweep(subject, axis, progress):
+        curve += (point,)
+        progress.post(curve)
+    return curve

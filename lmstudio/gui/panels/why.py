@@ -1,0 +1,175 @@
+"""Why the selected probability, or the sentence's total, is what it is."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtWidgets import QApplication
+
+from lmstudio.analysis.chain_rule import work_out_sentence
+from lmstudio.analysis.focus import Focus
+from lmstudio.analysis.formula import Working, work_out
+from lmstudio.analysis.notation import Notation, odds, visible
+from lmstudio.analysis.sources import Sources, sources_of
+from lmstudio.gui.panel import Panel
+from lmstudio.gui.widgets.basics import button, holder, row, scrolling
+from lmstudio.gui.widgets.working_view import Page, Unfolded, WorkingView
+from lmstudio.models.base import Model
+from lmstudio.models.terms import Counted
+from lmstudio.progress import Progress
+from lmstudio.text.dataset import Dataset
+from lmstudio.text.sentences import normalise
+
+#: A longer chain rule starts folded: its symbols would fill the panel.
+MOST_FACTORS_UNFOLDED = 8
+
+
+class WhyPanel(Panel):
+    def build(self) -> None:
+        self.view = WorkingView()
+        self.view.clicked.connect(self._click)
+        self._scroller = scrolling(self.view)
+        self.copy_text = button("Copy as text", lambda: self._copy(latex=False), "link")
+        self.copy_latex = button("Copy as LaTeX", lambda: self._copy(latex=True), "link")
+        self.body.addWidget(self._scroller, 1)
+        self.body.addWidget(holder(row(self.copy_text, self.copy_latex, None)))
+        self._subject: object = None
+        self._dataset: Dataset | None = None
+
+    def refresh(self) -> None:
+        if self.needs_models("The working behind the selected probability"):
+            return
+        entry, focus = self.workspace.selected, self.selection.focus
+        assert entry is not None
+        if not focus.sentence.strip() and not focus.probe:
+            self.hint("Type a sentence, and click any probability to see how it comes about.")
+            return
+        self.view.stale = entry.stale and entry.status != "working"
+        self.view.update()
+        parts = tuple(self.workspace.entry(base).name for base in entry.bases)
+        about = (entry.model, entry.name, entry.color, parts, focus, self.selection.total)
+        self.ask(_explain, *about, self.notation, then=self._show, lane="quick")
+
+    def _show(self, answer: tuple[Page, Model, object]) -> None:
+        page, model, about = answer
+        view = self.view
+        names = [section.name for section in page.working.sections]
+        subject = (about, page.color, model.dataset, names)
+        if subject != self._subject:
+            self._subject, view.unfolded, view.sources = subject, _at_first(page.working), None
+            self._scroller.verticalScrollBar().setValue(0)
+        view.page, self._dataset = page, model.dataset
+        view.setAccessibleDescription(page.working.text().partition("\n")[0])
+        self._ask_for_sources()
+
+    def _ask_for_sources(self) -> None:
+        unfolded = self.view.unfolded
+        if unfolded.count and self._dataset:
+            arguments = (
+                self._dataset,
+                unfolded.count,
+                self.notation,
+                unfolded.lines,
+                self._subject,
+            )
+            self.ask(
+                _sources,
+                *arguments,
+                then=self._show_sources,
+                name="sources",
+                interrupt=True,
+                dims=False,
+            )
+        else:
+            self.forget(keep=lambda name: name is None)
+        self.view.update()
+
+    def _show_sources(self, sources: Sources) -> None:
+        self.view.sources = sources
+        self.view.update()
+
+    def _click(self, target: tuple[Any, ...]) -> None:
+        unfolded, entry = self.view.unfolded, self.workspace.selected
+        assert entry is not None
+        match target:
+            case ("step" | "part", str(name)) if name in (bases := _base_names(entry.bases)):
+                self.selection.set(model_id=bases[name])
+            case ("step", name):
+                unfolded.steps ^= {name}
+            case ("part", name):
+                unfolded.steps.add(name)
+                self._scroller.verticalScrollBar().setValue(int(self.view.tops[name]))
+            case ("count", count, name):
+                closes = (count, name) == (unfolded.count, unfolded.under)
+                opened = (None, "") if closes else (count, name)
+                self.view.unfolded = Unfolded(unfolded.steps, *opened)
+            case ("more",):
+                unfolded.lines += max(unfolded.lines, 20)
+            case ("line", index):
+                unfolded.line = None if index == unfolded.line else index
+            case ("sentence", source):
+                self.selection.select_sentence(source.sentence, source.position)
+            case ("token", index):
+                spans = self.selection.focus.spans(entry.model)
+                self.selection.select_token(spans[min(index, len(spans) - 1)][0])
+        self._ask_for_sources()
+
+    def _copy(self, latex: bool) -> None:
+        if page := self.view.page:
+            QApplication.clipboard().setText(page.working.latex() if latex else page.working.text())
+
+
+def _base_names(bases: tuple[Any, ...]) -> dict[str, Any]:
+    """Each of a mixture's parts, under the name of its step."""
+    return {f"model {number}": base for number, base in enumerate(bases, 1)}
+
+
+def _at_first(working: Working) -> Unfolded:
+    """Open the longest n-gram that was seen, or else the longest context that was."""
+    sections = working.sections
+    counts = [(s.name, counted, value) for s in sections for counted, value in s.counts]
+    seen = [(name, c) for name, c, value in counts if value and c.what in ("ngram", "before")]
+    contexts = [(name, c) for name, c, value in counts if value and c.what == "context"]
+    if found := seen or contexts:
+        return Unfolded({found[0][0]}, found[0][1], found[0][0])
+    factors = len(sections[0].equations[0].sides[0].row) // 10
+    return Unfolded({s.name for s in sections[factors > MOST_FACTORS_UNFOLDED :]})
+
+
+def _explain(
+    model: Model,
+    name: str,
+    color: int,
+    parts: tuple[str, ...],
+    focus: Focus,
+    total: bool,
+    notation: Notation,
+    progress: Progress,
+) -> tuple[Page, Model, object]:
+    remarks = [] if model.is_distribution else ["A score, not a probability."]
+    if total and (sentence := normalise(focus.sentence)):
+        working = work_out_sentence(model, sentence, notation, focus.label, progress)
+        return Page(working, name, color, tuple(remarks)), model, sentence
+    prediction = focus.prediction(model)
+    explanation = model.explain(prediction.context, prediction.word)
+    working, p = work_out(explanation, model.vocabulary, notation), explanation.probability
+    named = _base_names(parts)
+    sections = (replace(s, ngram=named.get(s.name, s.ngram)) for s in working.sections)
+    if p > 0 and model.is_distribution:
+        remarks.append(
+            f"{odds(p)} · a surprise of {notation.surprise(math.log(p))}".removeprefix("1 in 1 · ")
+        )
+    if prediction.word == model.vocabulary.unknown and prediction.token.lower() != "<unk>":
+        remarks.append(
+            f"“{visible(prediction.token)}” is not in the vocabulary, so it is read as <unk>."
+        )
+    working = replace(working, sections=tuple(sections))
+    return Page(working, name, color, tuple(remarks)), model, prediction
+
+
+def _sources(
+    dataset: Dataset, count: Counted, notation: Notation, lines: int, _: object, progress: Progress
+) -> Sources:
+    return sources_of(dataset, count, notation, lines)

@@ -1,0 +1,90 @@
+"""Sentences as rows of boxed tokens, which wrap, and run right to left where the script does."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QFontMetricsF, QPainter, QPen, QResizeEvent
+
+from lmstudio.analysis.notation import visible
+from lmstudio.gui import theme
+from lmstudio.gui.widgets.canvas import CENTRE, LEFT, Canvas, fill, text_width, write
+from lmstudio.text.words import is_right_to_left
+
+
+@dataclass(frozen=True)
+class TokenRow:
+    tokens: Sequence[str]
+    #: Empty, or for each token whether it is outside the vocabulary.
+    unknown: Sequence[bool] = ()
+    #: A line above the tokens: a name in bold, then a remark.
+    title: str = ""
+    remark: str = ""
+    #: Empty, or for each token what a click on it emits.
+    targets: Sequence[object] = ()
+    selected: int | None = None
+
+
+class TokenRows(Canvas):
+    """As tall as its rows need, so put it in a scroll area."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.rows: Sequence[TokenRow] = ()
+        #: For each row, the top of its title and the box of each token.
+        self.places: list[tuple[float, list[QRectF]]] = []
+
+    def show_rows(self, rows: Sequence[TokenRow]) -> None:
+        self.rows = rows
+        self._place()
+        self.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if event.size().width() != event.oldSize().width():
+            self._place()
+
+    def _place(self) -> None:
+        look, room = theme.current(), self.width() - 2
+        px, metrics = look.px, QFontMetricsF(look.font())
+        self.places, y = [], 0.0
+        for row in self.rows:
+            top, boxes, x = y, [], 0.0
+            y += px(20) * bool(row.title or row.remark)
+            mirrored = is_right_to_left("".join(row.tokens))
+            for token in row.tokens:
+                width = min(metrics.horizontalAdvance(visible(token)) + px(9), room)
+                if x + width > room:
+                    x, y = 0, y + px(24)
+                boxes.append(QRectF(1 + (room - x - width if mirrored else x), y, width, px(21)))
+                x += width + px(3)
+            self.places.append((top, boxes))
+            y += px(32)
+        self.setMinimumHeight(max(round(y) - px(8), 0))
+
+    def draw(self, painter: QPainter) -> None:
+        px, on_screen = theme.current().px, QRectF(self.visibleRegion().boundingRect())
+        for row, (top, boxes) in zip(self.rows, self.places, strict=True):
+            line = QRectF(1, top, self.width() - 2, px(18))
+            write(painter, line, row.title, LEFT, bold=True)
+            line.setLeft(text_width(row.title, bold=True) + px(8) if row.title else 1)
+            write(painter, line, row.remark, LEFT, "muted", 11)
+            for index, box in enumerate(boxes):
+                if theme.current().printing or on_screen.isEmpty() or box.intersects(on_screen):
+                    self._draw_token(painter, row, index, box)
+
+    def _draw_token(self, painter: QPainter, row: TokenRow, index: int, box: QRectF) -> None:
+        look, token = theme.current(), visible(row.tokens[index])
+        unknown = bool(row.unknown) and row.unknown[index]
+        fill(painter, box, look.color("inset" if unknown else "highlight"), 4)
+        selected = index == row.selected and not look.printing
+        if unknown or selected:
+            style = Qt.PenStyle.DashLine if unknown else Qt.PenStyle.SolidLine
+            color = look.color("accent" if selected else "warning")
+            painter.setPen(QPen(color, look.line(1.5 if selected else 1), style))
+            painter.drawRoundedRect(box, 4, 4)
+        write(painter, box, token, CENTRE, "warning" if unknown else "text")
+        remark = "\nNot in the vocabulary: models see the unknown word." * unknown
+        target = row.targets[index] if row.targets else None
+        self.mark(box, f"Token {index + 1}: {token}{remark}", target)

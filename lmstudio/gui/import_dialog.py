@@ -148,7 +148,7 @@ class ImportDialog(QDialog):
 
         has_text = self._workspace.active is not None
         verb = "Apply" if self._editing else "Replace the current text" if has_text else "Open"
-        self.open = button(verb, self.accept, "primary", "The models are trained on it." * has_text)
+        self.confirm = button(verb, self.accept, "primary", "The models are trained on it." * has_text)
         tip = "Keep the current text and its models too, to compare them."
         self.add = button("Add as another dataset", partial(self._commit, None), tip=tip)
 
@@ -162,12 +162,12 @@ class ImportDialog(QDialog):
             stretch=1,
         )
         cards = scrolling(holder(row(left, right, spacing=8, stretch=1)))
-        buttons = row(None, button("Cancel", self.reject), self.add, self.open)
+        buttons = row(None, button("Cancel", self.reject), self.add, self.confirm)
         whole = column(cards, buttons, spacing=8, stretch=0)
         whole.setContentsMargins(10, 10, 10, 10)
         self.setLayout(whole)
         self.add.setVisible(has_text)
-        self.open.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.confirm.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.resize(QSize(px(1120), px(620)).boundedTo(self.screen().availableSize() * 0.94))
 
     def _show_source(self, source: Source) -> None:
@@ -229,7 +229,7 @@ class ImportDialog(QDialog):
         self.preview.hint("The preview was cancelled.", can_retry=True)
 
     def _allow(self, allowed: bool) -> None:
-        self.open.setEnabled(allowed)
+        self.confirm.setEnabled(allowed)
         self.add.setEnabled(allowed)
 
     def _show_progress(self) -> None:
@@ -241,7 +241,7 @@ class ImportDialog(QDialog):
 
     def _commit(self, replacing: int | None) -> None:
         workspace, settings, reader = self._workspace, self.form.settings, self._reader()
-        if reader is None or not self.open.isEnabled():
+        if reader is None or not self.confirm.isEnabled():
             return
         is_edit = replacing is not None and replacing == self._editing
         then = None if is_edit else partial(welcome, workspace)

@@ -13,6 +13,7 @@ from PySide6.QtGui import QHideEvent, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
     QComboBox,
+    QDoubleSpinBox,
     QGridLayout,
     QLineEdit,
     QPlainTextEdit,
@@ -41,7 +42,7 @@ _BINDINGS = (
     (QAbstractButton, "checked", "toggled"),
     (QLineEdit, "text", "textChanged"),
     (QPlainTextEdit, "plainText", "textChanged"),
-    (QSpinBox | QSlider, "value", "valueChanged"),
+    (QSpinBox | QDoubleSpinBox | QSlider, "value", "valueChanged"),
 )
 
 
@@ -191,10 +192,10 @@ class Panel(QWidget):
         """Keep a control's value in the workspace, as "panel.name", where lessons can set it too.
 
         Its present value is the default, and a change refreshes the panel. With a label, it is
-        also added to `controls`.
+        also added to `controls`. A name such as "generated.prompt" shares another panel's option.
         """
         _, value, signal = next(b for b in _BINDINGS if isinstance(control, b[0]))
-        key = f"{self.name}.{name}"
+        key = name if "." in name else f"{self.name}.{name}"
         self._options[key] = (control, value, control.property(value))
         getattr(control, signal).connect(lambda *_: self._store_option(key))
         control.setAccessibleName(control.accessibleName() or label or name)

@@ -34,13 +34,19 @@ from lmstudio.progress import SILENT, Progress
 _LOGS = {"bits": ("log_2", "2"), "nats": ("ln", "e"), "log10": ("log_10", "10")}
 #: A product has a larger denominator than any one probability, and is still worth showing exactly.
 LARGEST_PRODUCT_DENOMINATOR = 10**9
+#: A sentence of more characters is written inside P(…) by its beginning and its end.
+LONGEST_SENTENCE_SHOWN = 80
 
 
 def explain_each(
-    model: Model, sentence: str, label: str | None = None, progress: Progress = SILENT
+    model: Model,
+    sentence: str,
+    label: str | None = None,
+    progress: Progress = SILENT,
+    earlier: tuple[int, ...] = (),
 ) -> Iterator[Explanation]:
     """The explanation of every prediction in a sentence, its end included."""
-    context = Context(label=label)
+    context = Context(label=label, earlier=earlier)
     for word in model.encode([sentence]).ids.tolist():
         progress.check()
         yield model.explain(context, word)
@@ -53,12 +59,15 @@ def work_out_sentence(
     notation: Notation,
     label: str | None = None,
     progress: Progress = SILENT,
+    earlier: tuple[int, ...] = (),
 ) -> Working:
-    explanations = list(explain_each(model, sentence, label, progress))
+    explanations = list(explain_each(model, sentence, label, progress, earlier))
     # An undefined probability counts as a zero.
     ps = [0.0 if math.isnan(e.probability) else e.probability for e in explanations]
     costs = [0.0 - math.log(p) if p else math.inf for p in ps]
     names = [conditional(e, model.vocabulary, notation) for e in explanations]
+    if len(sentence) > LONGEST_SENTENCE_SHOWN:
+        sentence = f"{sentence[:30].rsplit(' ', 1)[0]} … {sentence[-20:].split(' ', 1)[-1]}"
     left = (Atom("P", "symbol"), *bracketed((Atom(sentence, "words"),)))
     result = _product(ps, sum(costs))
     factors = [
@@ -71,7 +80,7 @@ def work_out_sentence(
     )
     words = "The probability of each token after those before it, all multiplied."
     if zeros := ps.count(0):
-        words += f" {zeros} of them {'counts' if zeros == 1 else 'count'} as zero, and so does all."
+        words += f" {zeros} of them {'is' if zeros == 1 else 'are'} zero, so the product is too."
     P = Atom("P", "symbol", "probability of the sentence")
     sections = [
         Section("chain rule", words, (Equation((P,), (*sides, *result) if ps else result),)),

@@ -18,8 +18,8 @@ from lmstudio.text.vocabulary import Vocabulary
 
 #: A corpus with more contexts or words than this is shown by its most frequent ones.
 MOST_SHOWN = 60
-#: A longer fraction does not fit in a cell.
-LONGEST_FRACTION = 7
+#: A longer fraction does not fit in a cell, and one over a larger total is hard to compare.
+LONGEST_FRACTION, LARGEST_TOTAL = 7, 999
 
 Ids = tuple[int, ...]
 
@@ -50,7 +50,8 @@ class Grid:
         value = float(self.values[row, column])
         if self.holds_counts:
             return f"{value:,.0f}"
-        quotient = as_quotient(value, self.totals[row]) if value else ""
+        total = self.totals[row]
+        quotient = as_quotient(value, total) if value and (total or 0) <= LARGEST_TOTAL else ""
         return quotient if 0 < len(quotient) <= LONGEST_FRACTION else probability(value)
 
     def probe(self, row: int, column: int) -> Probe:

@@ -68,7 +68,7 @@ class Working:
     legend: tuple[Atom, ...]
 
     def text(self) -> str:
-        lines = [plain(self.headline.left) + _plain_sides(self.headline.sides)]
+        lines = [equation_text(self.headline)]
         for section in self.sections:
             lines += ["", self._heading(section), f"  {section.words}"]
             for equation in section.equations:
@@ -99,6 +99,10 @@ class Working:
         if 0 < section.share < 1 and len(self.sections) > 1:
             heading += f" ({percent(section.share)} of the probability)"
         return heading
+
+
+def equation_text(equation: Equation) -> str:
+    return plain(equation.left) + _plain_sides(equation.sides)
 
 
 def explanation_text(explanation: Explanation, vocabulary: Vocabulary, notation: Notation) -> str:

@@ -39,7 +39,8 @@ class Notation(Settings):
 
     def surprise(self, log_prob: float) -> str:
         """Such as "7.95 bits"."""
-        return f"{number(self.from_nats(0.0 - log_prob))} {self.unit_name}"
+        amount = number(self.from_nats(0.0 - log_prob))
+        return f"{amount} {self.unit_name.removesuffix('s') if amount == '1' else self.unit_name}"
 
     def symbol(self, vocabulary: Vocabulary, symbol_id: int) -> str:
         """A symbol as it is shown."""

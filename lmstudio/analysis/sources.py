@@ -143,4 +143,5 @@ def _title(counted: Counted, ngram: str, total: int) -> str:
         return f"{many('different pair')} of tokens{f' around “{ngram}”' if ngram else ''}"
     if not ngram:
         return f"{many('token')} of training text"
-    return f"“{ngram}” {'is never' if not total else many('time')} in the training text"
+    often = {0: "never", 1: "once", 2: "twice"}.get(total, many("time"))
+    return f"“{ngram}” in the training text: {often}"

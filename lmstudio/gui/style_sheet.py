@@ -96,7 +96,7 @@ QHeaderView::section {
     color: $muted; background: $card; border: none; border-bottom: 1px solid $border;
     padding: $px2 $px4; font-size: $px11;
 }
-QScrollBar { background: transparent; }
+QScrollBar, QAbstractScrollArea::corner { background: transparent; border: none; }
 QScrollBar:vertical { width: $px8; }
 QScrollBar:horizontal { height: $px8; }
 QScrollBar::handle { background: $faint; border-radius: $px3; margin: 1px; }

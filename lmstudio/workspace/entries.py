@@ -8,7 +8,7 @@ from typing import Literal
 from lmstudio.analysis.evaluate import Evaluation
 from lmstudio.analysis.score import perplexity_of
 from lmstudio.models.base import Model
-from lmstudio.models.registry import Spec
+from lmstudio.models.registry import Spec, ngram_name
 from lmstudio.models.training import History
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings
@@ -59,6 +59,11 @@ class ModelEntry:
         """`fitted`, for the entries of `Workspace.shown`, which all have one."""
         assert self.fitted is not None
         return self.fitted
+
+    @property
+    def name_at_any_order(self) -> str:
+        """Its name less a word such as "trigram", for views that refit it at other orders."""
+        return self.name.replace(f" {ngram_name(self.model.order or 1)}", "")
 
     @property
     def trains_in_steps(self) -> bool:

@@ -50,7 +50,7 @@ LAYOUTS: dict[str, Tree] = {
     ),
     "Smoothing": _with_why(
         (32, tabs("words")),
-        (68, tabs("worksheet", "count_table", "mass", "effective_counts", "sweep")),
+        (68, tabs("worksheet", "count_table", "mass", "effective_counts", "sweep", "ngram_list")),
     ),
     "Neural": split(
         "column",

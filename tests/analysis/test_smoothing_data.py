@@ -85,7 +85,7 @@ def test_sources_are_marked_in_the_text_as_written():
     )
     fish = tuple(dataset.vocabulary.ids(["fish"]))
     found = sources_of(dataset, Counted(fish), PLAIN, limit=2)
-    assert (found.title, found.total) == ("“fish” 4 times in the training text", 4)
+    assert (found.title, found.total) == ("“fish” in the training text: 4 times", 4)
     assert [(s.left, s.marked, s.right, s.document) for s in found.lines] == [
         ("Old ", "Fish", " swim.", "train.txt"),
         ("Red ", "fish", ", red FISH!", "train.txt"),

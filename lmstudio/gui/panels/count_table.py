@@ -79,8 +79,7 @@ class CountTablePanel(Panel):
     def _show(self, answer: tuple[Grid, int | None]) -> None:
         grid, color = answer
         self.map.show_grid(grid, color)
-        cut = f"the {MOST_SHOWN} most frequent"
-        self.set_subtitle(cut if grid.axes.is_cut else "a row's context, then a column's word")
+        self.set_subtitle(f"{MOST_SHOWN} commonest" * grid.axes.is_cut)
         self._mark_selection()
 
     def _mark_selection(self) -> None:

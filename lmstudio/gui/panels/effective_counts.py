@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtWidgets import QCheckBox, QSpinBox
 
-from lmstudio.analysis.effective_counts import LARGEST_COUNT, CountClasses
+from lmstudio.analysis.effective_counts import CountClasses
 from lmstudio.analysis.mass import has_counts
 from lmstudio.analysis.notation import compact, number
 from lmstudio.analysis.table import Cell, Column, Table
@@ -26,7 +26,6 @@ HELD_OUT = (
     "training text. A good smoother comes close to it."
 )
 EFFECTIVE = "Effective count: the smoothed probability times the count of the context, averaged."
-RAW = np.arange(LARGEST_COUNT + 1)
 
 
 class EffectiveCountsPanel(Panel):
@@ -41,6 +40,8 @@ class EffectiveCountsPanel(Panel):
         self.table = TableView("Effective counts")
         self.body.addWidget(self.plot, 1)
         self.body.addWidget(self.table)
+        self.no_held_out = Label("There is no validation text to compare with.", "muted")
+        self.body.addWidget(self.no_held_out)
         self._models: dict[int, tuple[int, str]] = {}
         self._effective: dict[int, Floats] = {}
         self._classes: tuple[Floats, Floats | None] | None = None
@@ -57,26 +58,20 @@ class EffectiveCountsPanel(Panel):
         chosen = next((e for e in counting if e.id == self.selection.model_id), counting[0])
         dataset, order = chosen.model.dataset, self.order.value()
         entries = [entry for entry in counting if entry.model.dataset is dataset]
-        # A name such as "Add-k trigram" would be untrue of a model refitted at another order.
-        self._models = {
-            e.id: (e.color, e.name.replace(f" {ngram_name(e.model.order or 1)}", ""))
-            for e in entries
-        }
+        self._models = {entry.id: (entry.color, entry.name_at_any_order) for entry in entries}
         self.forget(keep=lambda name: name is None or name in self._models)
         self.ask(_classes, dataset, order, then=self._show_classes)
         for entry in entries:
             then = partial(self._show_effective, entry.id)
             self.ask(_effective, entry.model, order, then=then, name=entry.id)
-        self.set_subtitle(f"every smoother as a {ngram_name(order)} model")
+        self.note.setText(f"Every smoother as a {ngram_name(order)} model")
         if self._drawn != (drawn := (self._models, self.change.isChecked())):
             self._drawn = drawn
             self._draw()
 
     def _show_classes(self, classes: tuple[Floats, Floats | None]) -> None:
         self._classes = classes
-        self.note.say(
-            "" if classes[1] is not None else "There is no validation text to compare with."
-        )
+        self.no_held_out.setVisible(classes[1] is None)
         self._draw()
 
     def _show_effective(self, model_id: int, effective: Floats) -> None:
@@ -87,26 +82,27 @@ class EffectiveCountsPanel(Panel):
         if self._classes is None:
             return
         sizes, held_out = self._classes
-        curves = [
-            (*self._models[i], self._effective[i]) for i in self._models if i in self._effective
-        ]
-        base = RAW * self.change.isChecked()
+        # A toy corpus has no large counts.
+        raw = np.arange(np.flatnonzero(sizes).max(initial=1) + 1)
+        ready = [i for i in self._models if i in self._effective]
+        curves = [(*self._models[i], self._effective[i][raw]) for i in ready]
+        sizes, held_out = sizes[raw], None if held_out is None else held_out[raw]
+        base = raw * self.change.isChecked()
         title = "effective − raw count" if self.change.isChecked() else "effective count"
-        legend = [(color, name) for color, name, _ in curves]
-        self.plot.reset("raw count in the training text", title, legend=legend)
-        self.plot.line(RAW, RAW - base, "faint", lambda r: f"Raw count {r}", 1, dashed=True)
+        self.plot.reset("raw count in the training text", title)
+        self.plot.line(raw, raw - base, "faint", lambda r: f"Raw count {r}", 1, dashed=True)
         for color, name, values in curves:
             self.plot.line(
-                RAW, values - base, color, partial(_tip, name, values), 1.5, markers=True
+                raw, values - base, color, partial(_tip, name, values), 1.5, markers=True
             )
         rows = [_row(Cell(name, tooltip=EFFECTIVE, color=color), v) for color, name, v in curves]
         if held_out is not None:
             tip = partial(_tip, "Held-out text", held_out)
-            self.plot.points(RAW, held_out - base, "text", tip, 13, ring=True)
+            self.plot.points(raw, held_out - base, "text", tip, 13, ring=True)
             rows.insert(0, _row(Cell("◯ held-out text", tooltip=HELD_OUT, strong=True), held_out))
         how_many = [Cell(compact(int(size)), size, dim=True) for size in sizes.tolist()]
         rows.append([Cell("number of n-grams", dim=True), *how_many])
-        columns = [Column("raw count"), *(Column(str(r), numeric=True) for r in RAW)]
+        columns = [Column("raw count"), *(Column(str(r), numeric=True) for r in raw)]
         self.table.show_table(Table(columns, rows, self.title))
         height = self.table.verticalHeader().defaultSectionSize()
         self.table.setFixedHeight(height * (min(len(rows), 6) + 1) + height // 3)

@@ -18,13 +18,16 @@ SEEN_WORDS_LISTED = 6
 class MassPanel(Panel):
     def build(self) -> None:
         self.view = MassCards()
-        self.view.clicked.connect(lambda hit: self.selection.select_word(hit[1], model_id=hit[0]))
+        self.view.clicked.connect(lambda hit: self._choose(*hit))
         self.body.addWidget(scrolling(self.view))
 
     def refresh(self) -> None:
         what = "What smoothing takes from seen words and gives to unseen ones"
         if self.needs_models(what):
             return
+        if self.selection.conceal != (self.view.revealed is not None):
+            self.view.revealed = set() if self.selection.conceal else None
+            self.view.update()
         shown = self.workspace.shown
         models = tuple((e.id, e.name, e.color, e.model) for e in shown if has_counts(e.model))
         if models:
@@ -44,6 +47,13 @@ class MassPanel(Panel):
         ]
         columns = [Column("model"), Column("context"), Column("word"), *figures]
         return [Table(columns, rows, self.title)] if rows else []
+
+    def _choose(self, model_id: int, word: str | None) -> None:
+        if word is not None:
+            self.selection.select_word(word, model_id=model_id)
+        elif self.view.revealed is not None:
+            self.view.revealed.add(model_id)
+            self.view.update()
 
     def _show(self, cards: tuple[Card, ...]) -> None:
         self.view.cards = cards

@@ -97,7 +97,7 @@ class SweepPanel(Panel):
 
     def tables(self) -> list[Table]:
         rows = [
-            [Cell(self.workspace.entry(key[0]).name)]
+            [Cell(self._name(self.workspace.entry(key[0])))]
             + [Cell(number(v), v) for v in (point.value, point.training, point.validation)]
             for key, curve in self.curves.items()
             for point in curve
@@ -127,6 +127,7 @@ class SweepPanel(Panel):
                 self.axes.addItem(setting.label, name)
             self.axes.addItem(AMOUNT, AMOUNT)
         self._settings = settings
+        self.axes.setItemText(self.axes.findData("k"), self.notation.added)
         liked = (
             self.selection.options.get("sweep.setting"),
             chosen.spec.kind.main_setting,
@@ -141,6 +142,9 @@ class SweepPanel(Panel):
             return "training text (tokens)"
         return self.notation.added if self._axis == "k" else self._settings[self._axis].label
 
+    def _name(self, entry: ModelEntry) -> str:
+        return entry.name_at_any_order if self._axis == "order" else entry.name
+
     def _show(self, key: tuple[int, Subject, str], curve: Curve) -> None:
         self.curves[key] = curve
         self.invalidate()
@@ -151,22 +155,23 @@ class SweepPanel(Panel):
             (self.workspace.entry(k[0]), self.curves[k]) for k in self._keys() if k in self.curves
         ]
         log_x = axis == AMOUNT or sweep.is_logarithmic(self._settings[axis])
-        legend = [(entry.color, entry.name) for entry, _ in curves]
+        legend = [(entry.color, self._name(entry)) for entry, _ in curves]
         self.plot.reset(title, "perplexity", log_x, True, legend)
         notes = []
         for entry, curve in curves:
             x, training = [p.value for p in curve], [p.training for p in curve]
             validation = [math.nan if p.validation is None else p.validation for p in curve]
-            tip, targets = partial(_tip, entry.name, title, curve), [(entry.id, v) for v in x]
+            name = self._name(entry)
+            tip, targets = partial(_tip, name, title, curve), [(entry.id, v) for v in x]
             if self.training.isChecked() or curve[0].validation is None:
                 self.plot.line(x, training, entry.color, tip, 1.2, dashed=True, targets=targets)
             self.plot.line(x, validation, entry.color, tip, markers=True, targets=targets)
             if best := sweep.best(curve):
                 place = [best.value], [best.validation or 0]
-                tip = partial(_tip, f"Best for {entry.name}", title, (best,))
+                tip = partial(_tip, f"Best for {name}", title, (best,))
                 self.plot.points(*place, entry.color, tip, 17, True, [(entry.id, best.value)])
             if zeros := validation.count(math.inf):
-                notes.append(f"{entry.name} is ∞ on validation text at {zeros} of {len(x)} points.")
+                notes.append(f"{name} is ∞ on validation text at {zeros} of {len(x)} points.")
         if any(curve[0].validation is None for _, curve in curves):
             notes.append("There is no validation text, so no point is best.")
         elif (
@@ -187,8 +192,13 @@ class SweepPanel(Panel):
         offers = []
         for entry, curve in curves:
             if (best := sweep.best(curve)) and self._axis != AMOUNT:
-                text = f"Use {self._axis_title()} {best.value:g}: {number(best.validation)}"
-                tip = f"The best point of {entry.name}. {terms.VALIDATION}"
+                assert entry.spec is not None
+                in_use = sweep.with_value(entry.spec, self._axis, best.value) == entry.spec
+                text = f"{'✓' if in_use else 'Use'} {self._axis_title()} = {best.value:g}"
+                tip = (
+                    f"The best point of {self._name(entry)}: validation perplexity "
+                    f"{number(best.validation, 4)}. {terms.VALIDATION}"
+                )
                 offers.append((text, tip, entry.color, partial(self._adopt, entry.id, best.value)))
         for key in self._waiting():
             entry, runs = self.workspace.entry(key[0]), len(sweep.values_to_try(*key[1:]))
@@ -199,7 +209,8 @@ class SweepPanel(Panel):
             for old in self.buttons:
                 discard(old)
             self.buttons = [button(text, action, tip=tip) for text, tip, _, action in offers]
-            for made, (_, _, color, _) in zip(self.buttons, offers, strict=True):
+            for made, (_, tip, color, _) in zip(self.buttons, offers, strict=True):
+                made.setAccessibleDescription(tip)
                 made.setIcon(marker_icon(color))
                 self._actions.addWidget(made)
 

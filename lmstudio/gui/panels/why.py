@@ -6,17 +6,22 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from lmstudio.analysis.chain_rule import work_out_sentence
+from lmstudio.analysis.expression import Atom
 from lmstudio.analysis.focus import Focus
-from lmstudio.analysis.formula import Working, work_out
+from lmstudio.analysis.formula import Working, equation_text, work_out
+from lmstudio.analysis.markup import plain
 from lmstudio.analysis.notation import Notation, odds, visible
 from lmstudio.analysis.sources import Sources, sources_of
 from lmstudio.gui.panel import Panel
-from lmstudio.gui.widgets.basics import button, holder, row, scrolling
+from lmstudio.gui.widgets.basics import button, holder, scrolling
+from lmstudio.gui.widgets.flow import FlowLayout
 from lmstudio.gui.widgets.working_view import Page, Unfolded, WorkingView
 from lmstudio.models.base import Model
+from lmstudio.models.capabilities import HasForwardPass
 from lmstudio.models.terms import Counted
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
@@ -34,7 +39,15 @@ class WhyPanel(Panel):
         self.copy_text = button("Copy as text", lambda: self._copy(latex=False), "link")
         self.copy_latex = button("Copy as LaTeX", lambda: self._copy(latex=True), "link")
         self.body.addWidget(self._scroller, 1)
-        self.body.addWidget(holder(row(self.copy_text, self.copy_latex, None)))
+        self.inside = button(
+            "See inside the network", lambda: self.command.emit("show_forward_pass"), "link"
+        )
+        links = FlowLayout()
+        links.addWidget(self.copy_text)
+        links.addWidget(self.copy_latex)
+        self.body.addWidget(self.inside, 0, Qt.AlignmentFlag.AlignLeft)
+        self.body.addWidget(holder(links))
+        self._revealed: object = None
         self._subject: object = None
         self._dataset: Dataset | None = None
 
@@ -47,7 +60,8 @@ class WhyPanel(Panel):
             self.hint("Type a sentence, and click any probability to see how it comes about.")
             return
         self.view.stale = entry.stale and entry.status != "working"
-        self.view.update()
+        self.inside.setVisible(isinstance(entry.model, HasForwardPass) and not self.selection.total)
+        self._conceal()
         parts = tuple(self.workspace.entry(base).name for base in entry.bases)
         about = (entry.model, entry.name, entry.color, parts, focus, self.selection.total)
         self.ask(_explain, *about, self.notation, then=self._show, lane="quick")
@@ -61,8 +75,18 @@ class WhyPanel(Panel):
             self._subject, view.unfolded, view.sources = subject, _at_first(page.working), None
             self._scroller.verticalScrollBar().setValue(0)
         view.page, self._dataset = page, model.dataset
-        view.setAccessibleDescription(page.working.text().partition("\n")[0])
+        self._conceal()
         self._ask_for_sources()
+
+    def _conceal(self) -> None:
+        """While values are hidden, each new question waits for a click of its own."""
+        view = self.view
+        if not self.selection.conceal:
+            self._revealed = None
+        view.concealed = self.selection.conceal and self._revealed != self._subject
+        headline = view.page.working.headline if view.page and not view.concealed else None
+        view.setAccessibleDescription(equation_text(headline) if headline else "Hidden")
+        view.update()
 
     def _ask_for_sources(self) -> None:
         unfolded = self.view.unfolded
@@ -94,6 +118,9 @@ class WhyPanel(Panel):
         unfolded, entry = self.view.unfolded, self.workspace.selected
         assert entry is not None
         match target:
+            case ("reveal",):
+                self._revealed = self._subject
+                self._conceal()
             case ("step" | "part", str(name)) if name in (bases := _base_names(entry.bases)):
                 self.selection.set(model_id=bases[name])
             case ("step", name):
@@ -123,7 +150,7 @@ class WhyPanel(Panel):
 
 def _base_names(bases: tuple[Any, ...]) -> dict[str, Any]:
     """Each of a mixture's parts, under the name of its step."""
-    return {f"model {number}": base for number, base in enumerate(bases, 1)}
+    return {f"model {place}": base for place, base in enumerate(bases, 1)}
 
 
 def _at_first(working: Working) -> Unfolded:
@@ -134,7 +161,8 @@ def _at_first(working: Working) -> Unfolded:
     contexts = [(name, c) for name, c, value in counts if value and c.what == "context"]
     if found := seen or contexts:
         return Unfolded({found[0][0]}, found[0][1], found[0][0])
-    factors = len(sections[0].equations[0].sides[0].row) // 10
+    symbols = sections[0].equations[0].sides[0].row
+    factors = 1 + sum(isinstance(piece, Atom) and piece.text == "·" for piece in symbols)
     return Unfolded({s.name for s in sections[factors > MOST_FACTORS_UNFOLDED :]})
 
 
@@ -150,7 +178,11 @@ def _explain(
 ) -> tuple[Page, Model, object]:
     remarks = [] if model.is_distribution else ["A score, not a probability."]
     if total and (sentence := normalise(focus.sentence)):
-        working = work_out_sentence(model, sentence, notation, focus.label, progress)
+        earlier = focus.prediction(model).context.earlier
+        working = work_out_sentence(model, sentence, notation, focus.label, progress, earlier)
+        results = {s.name: plain(s.equations[0].sides[-1].row) for s in working.sections}
+        if "perplexity" in results:
+            remarks.append(f"{results['log sum']} in all · perplexity {results['perplexity']}")
         return Page(working, name, color, tuple(remarks)), model, sentence
     prediction = focus.prediction(model)
     explanation = model.explain(prediction.context, prediction.word)
@@ -166,7 +198,7 @@ def _explain(
             f"“{visible(prediction.token)}” is not in the vocabulary, so it is read as <unk>."
         )
     working = replace(working, sections=tuple(sections))
-    return Page(working, name, color, tuple(remarks)), model, prediction
+    return Page(working, name, color, tuple(remarks), tuple(named)), model, prediction
 
 
 def _sources(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox
 
 from lmstudio.analysis.focus import Focus, Probe, token_at
@@ -9,6 +10,7 @@ from lmstudio.analysis.notation import Notation
 from lmstudio.analysis.table import Table
 from lmstudio.analysis.worksheet import context_worksheet, sentence_worksheet
 from lmstudio.gui.panel import Panel
+from lmstudio.gui.widgets.basics import Label
 from lmstudio.gui.widgets.model_chooser import ModelChooser
 from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.models.base import Model
@@ -25,7 +27,11 @@ class WorksheetPanel(Panel):
         self.rows = QComboBox()
         self.rows.addItems([SENTENCE, CONTEXT])
         self.option("rows", self.rows, "Rows")
+        self.note = Label(role="muted")
+        self.controls.addWidget(self.note)
         self.table = TableView("Worksheet")
+        # The predicted word is an n-gram's last, so a long one gives up its beginning.
+        self.table.setTextElideMode(Qt.TextElideMode.ElideLeft)
         self.table.chosen.connect(self._choose)
         self.body.addWidget(self.table)
 
@@ -45,7 +51,7 @@ class WorksheetPanel(Panel):
 
     def _show(self, table: Table) -> None:
         self.table.show_table(table)
-        self.set_subtitle(table.title)
+        self.note.say(table.title if self.rows.currentText() == CONTEXT else "")
         self._mark_selection()
 
     def _mark_selection(self) -> None:

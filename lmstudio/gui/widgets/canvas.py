@@ -17,7 +17,7 @@ from PySide6.QtGui import (
     QPaintEvent,
     QPen,
 )
-from PySide6.QtWidgets import QToolTip, QWidget
+from PySide6.QtWidgets import QScrollArea, QToolTip, QWidget
 
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import tooltip
@@ -89,11 +89,17 @@ class Canvas(QWidget):
             self._walked = 0 if self._walked is None else self._walked + step
             if walked := self._walked_mark():
                 self.setAccessibleDescription(walked.tip)
+                self._scroll_to(walked.area.center())
             self.update()
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Space) and (walked := self._walked_mark()):
             self.clicked.emit(walked.target)
         else:
             super().keyPressEvent(event)
+
+    def _scroll_to(self, point: QPointF) -> None:
+        viewport = self.parentWidget()
+        if viewport and isinstance(area := viewport.parentWidget(), QScrollArea):
+            area.ensureVisible(round(point.x()), round(point.y()))
 
     def _walked_mark(self) -> Mark | None:
         clickable = [mark for mark in self.marks if mark.target is not None]

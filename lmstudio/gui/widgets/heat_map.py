@@ -13,6 +13,8 @@ from lmstudio.analysis.expression import decimal
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, outline, text_width, write
 
+_CORNER = "context ↓  word →"
+
 
 class HeatMap(Canvas):
     """A click gives the cell's row and column. It belongs in a scroll area."""
@@ -30,9 +32,10 @@ class HeatMap(Canvas):
         """`color` is the model's, or None for counts."""
         px = theme.current().px
         self.grid, self._color = grid, color
-        self._left = min(max(map(text_width, grid.row_names), default=0) + px(12), px(190))
+        names = [text_width(_CORNER, 11), *map(text_width, grid.row_names)]
+        self._left = min(max(names) + px(12), px(190))
         widest = max((text_width(name, 11) for name in grid.column_names), default=0)
-        self._cell_width = min(max(widest + px(6), px(50)), px(72))
+        self._cell_width = min(max(widest + px(2), px(46)), px(64))
         width = self._left + self._cell_width * (len(grid.column_names) + 1) + px(16)
         self.setMinimumSize(int(width), px(22) * (len(grid.row_names) + 1))
         self.update()
@@ -118,7 +121,7 @@ class HeatMap(Canvas):
             )
         corner = QRectF(view.left(), view.top(), self._left, px(22))
         painter.fillRect(corner, look.color("card"))
-        write(painter, corner.adjusted(0, 0, -px(6), 0), "context", RIGHT, "muted", 11)
+        write(painter, corner.adjusted(0, 0, -px(6), 0), _CORNER, RIGHT, "muted", 11)
 
     def _draw_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
         assert self.grid is not None

@@ -14,7 +14,7 @@ from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, text_width, write
 from lmstudio.gui.widgets.markers import paint_marker
 
-_NARROWEST, _GAP, _HEAD, _KEY = 225, 18, 72, 22
+_NARROWEST, _GAP, _HEAD, _KEY = 215, 16, 72, 22
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,13 @@ class Card:
 
 
 class MassCards(Canvas):
-    """A click gives a model's id and a word. It belongs in a scroll area."""
+    """A click gives a model's id and a word, or None on a hidden card. It needs a scroll area."""
 
     def __init__(self) -> None:
         super().__init__("Where the mass goes")
         self.cards: tuple[Card, ...] = ()
+        #: While figures are concealed, the models whose cards have been clicked. Otherwise None.
+        self.revealed: set[int] | None = None
 
     def draw(self, painter: QPainter) -> None:
         if not self.cards:
@@ -44,19 +46,29 @@ class MassCards(Canvas):
             self.setMinimumHeight(needed)
         width = min((self.width() - px(4) + px(_GAP)) / across - px(_GAP), px(560))
         height = min(max((self.height() - px(_KEY)) / down, least), px(_HEAD + 12) + rows * px(30))
-        shares = [share for card in self.cards for share in (*card.mass.seen, *card.mass.unseen)]
-        longest = max(max(share.counted, share.smoothed) for share in shares) or 1
+        # Cards of one context share a scale, set by single words: a group would dwarf them.
+        longest: dict[str, float] = {}
+        for mass in (card.mass for card in self.cards):
+            lengths = [max(s.counted, s.smoothed) for s in (*mass.seen, *mass.unseen) if s.word]
+            longest[mass.context] = max(longest.get(mass.context, 1e-300), 0, *lengths)
         self._draw_key(painter)
         for index, card in enumerate(self.cards):
             row, column = divmod(index, across)
             area = QRectF(column * (width + px(_GAP)), px(_KEY) + row * height, width, height)
             self._draw_head(painter, area, card)
+            if self.revealed is not None and card.model_id not in self.revealed:
+                cover = area.adjusted(0, px(42), 0, -px(10))
+                fill(painter, cover, theme.current().color("inset"), 6)
+                write(painter, cover, "Click to reveal", CENTRE, "accent")
+                self.mark(cover, "Click to reveal", (card.model_id, None))
+                continue
+            self._draw_split(painter, area, card)
             line = QRectF(
                 area.left(), area.top() + px(_HEAD), width, (height - px(_HEAD + 12)) / rows
             )
             for group in (card.mass.seen, card.mass.unseen):
                 for share in group:
-                    self._draw_share(painter, line, card, share, longest)
+                    self._draw_share(painter, line, card, share, longest[card.mass.context])
                     line = line.translated(0, line.height())
                 line = line.translated(0, px(5))
 
@@ -73,16 +85,21 @@ class MassCards(Canvas):
         write(painter, QRectF(x, 0, self.width() - x - px(4), px(18)), words, RIGHT, "muted", 11)
 
     def _draw_head(self, painter: QPainter, area: QRectF, card: Card) -> None:
-        look, px, mass = theme.current(), theme.current().px, card.mass
+        px, mass = theme.current().px, card.mass
         line = QRectF(area.left(), area.top(), area.width(), px(20))
         paint_marker(painter, QPointF(line.left() + px(6), line.center().y()), card.color)
         write(painter, line.adjusted(px(17), 0, 0, 0), card.name, bold=True)
         count = mass.all_seen.count
         where = f"“{mass.context}”" if mass.context else "No context"
-        times = {0: "never seen", 1: "seen once"}.get(count, f"seen {count:,} times")
-        words = f"{where}, {times}" + " (the longest seen)" * mass.is_shortened
+        times = {0: "never seen", 1: "seen once", 2: "seen twice"}.get(
+            count, f"seen {count:,} times"
+        )
+        words = f"{where}, {times}" + " (shortened)" * mass.is_shortened
         write(painter, line.translated(0, px(18)), words, color="muted", size=11)
         self.mark(line.translated(0, px(18)), words)
+
+    def _draw_split(self, painter: QPainter, area: QRectF, card: Card) -> None:
+        look, px, mass = theme.current(), theme.current().px, card.mass
         color, x = look.model_color(card.color), area.left()
         for share, shade in ((mass.all_seen, color), (mass.all_unseen, _pale(color))):
             part = QRectF(x, area.top() + px(42), share.smoothed * area.width(), px(22))
@@ -103,18 +120,18 @@ class MassCards(Canvas):
         if share.is_selected and not look.printing:
             fill(painter, line, look.color("highlight"), 4)
         names, figures = min(line.width() * 0.34, px(120)), px(86)
-        name = share.name if text_width(share.name, 11) < names - px(6) or share.word else "others"
+        fits = share.word or text_width(share.name, 11) < names - px(6)
+        name = share.name if fits else share.name.rpartition(" ")[0]
         label = QRectF(line.left(), line.top(), names - px(6), line.height())
         write(painter, label, name, RIGHT, "text" if share.word else "muted", 11)
         margin = line.height() * 0.18
         lane = line.adjusted(names, margin, -figures, -margin)
-        _draw_bar(
-            painter,
-            lane,
-            share.counted / longest,
-            share.smoothed / longest,
-            look.model_color(card.color),
-        )
+        if max(share.counted, share.smoothed) <= longest:
+            color = look.model_color(card.color)
+            _draw_bar(painter, lane, share.counted / longest, share.smoothed / longest, color)
+        elif moved := round(share.change, 12):
+            words = f"{'gain' if moved > 0 else 'lose'} {probability(abs(moved))}"
+            write(painter, lane, words, color="muted", size=10)
         change = f"{probability(share.counted)} → {probability(share.smoothed)}"
         write(
             painter, line.adjusted(line.width() - figures, 0, -px(2), 0), change, RIGHT, "muted", 10

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from lmstudio.analysis.formula import Equation, Section, Working, percent
+from lmstudio.analysis.expression import Atom
+from lmstudio.analysis.formula import Equation, Section, Side, Working, percent
 from lmstudio.analysis.sources import Sources
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, text_width, write
@@ -28,6 +29,8 @@ class Page:
     color: int
     #: Lines under the result, such as "1 in 470".
     remarks: tuple[str, ...] = ()
+    #: The steps that stand for another model, whose own working a click opens.
+    links: tuple[str, ...] = ()
 
 
 @dataclass
@@ -53,6 +56,8 @@ class WorkingView(Canvas):
         self.unfolded = Unfolded()
         self.sources: Sources | None = None
         self.stale = False
+        #: Whether only the question is shown, until it is clicked.
+        self.concealed = False
         #: Where each step began in the last `draw`.
         self.tops: dict[str, float] = {}
         self._y = self._width = 0.0
@@ -69,6 +74,19 @@ class WorkingView(Canvas):
         paint_marker(painter, QPointF(px(6), px(9)), page.color)
         write(painter, self._line(18).adjusted(px(17), 0, 0, 0), page.model_name, color="muted")
         self._y += px(3)
+        if self.concealed:
+            self._question(painter, page.working.headline)
+        else:
+            self._answer(painter, page)
+        if self.minimumHeight() != (height := int(self._y) + px(4)):
+            self.setMinimumHeight(height)
+
+    def _question(self, painter: QPainter, headline: Equation) -> None:
+        self._equation(painter, Equation(headline.left, (Side("=", (Atom("?", "mark"),)),)), 15)
+        write(painter, self._line(22), "Click to reveal", color="accent")
+        self.mark(QRectF(0, 0, self._width, self._y), "Click to reveal", ("reveal",))
+
+    def _answer(self, painter: QPainter, page: Page) -> None:
         self._equation(painter, page.working.headline, 15)
         for remark in page.remarks:
             self._paragraph(painter, remark)
@@ -79,8 +97,9 @@ class WorkingView(Canvas):
         for section in sections:
             self._section(painter, section)
         self._legend(painter, page.working)
-        if self.minimumHeight() != (height := int(self._y) + px(4)):
-            self.setMinimumHeight(height)
+        if any(section.counts for section in sections):
+            self._y += theme.current().px(4)
+            self._paragraph(painter, "Click any count for the sentences that were counted.")
 
     def _line(self, height: float) -> QRectF:
         area = QRectF(0, self._y, self._width, theme.current().px(height))
@@ -117,7 +136,7 @@ class WorkingView(Canvas):
             area, shade = QRectF(x, bar.top(), width - 1.5, bar.height()), self._shade(section)
             fill(painter, area, shade, min(4, width / 3))
             share = percent(section.share)
-            for label in (f"{section.name} {share}", share):
+            for label in (f"{section.name}: {share}", share):
                 if text_width(label, 11) < area.width() - 4:
                     write(painter, area, label, CENTRE, theme.ink_on(shade), 11)
                     break
@@ -130,19 +149,31 @@ class WorkingView(Canvas):
         self._rule(painter)
         self.tops[section.name] = self._y
         self._heading(painter, section, is_open)
-        for equation in section.equations if is_open else section.equations[:1]:
+        first_mark, sources = len(self.marks), self.sources
+        wanted = ("count", self.unfolded.count, section.name)
+        for place, equation in enumerate(section.equations[: None if is_open else 1]):
             self._equation(painter, equation, 13, section, is_open)
-        self._paragraph(painter, section.words)
-        if section.name == self.unfolded.under and self.sources:
-            area = QRectF(0, self._y + px(3), self._width, 0)
-            self._y = draw_sources(self, painter, area, self.sources, self.unfolded.line)
+            if not place:
+                self._paragraph(painter, section.words)
+            # The sentences stand under the first equation that holds their count.
+            if sources and any(mark.target == wanted for mark in self.marks[first_mark:]):
+                area = QRectF(0, self._y + px(3), self._width, 0)
+                self._y = draw_sources(self, painter, area, sources, self.unfolded.line) + px(4)
+                sources = None
 
     def _heading(self, painter: QPainter, section: Section, is_open: bool) -> None:
         px, line = theme.current().px, self._line(18)
         title = section.ngram or section.name[:1].upper() + section.name[1:]
         tag = section.name if section.ngram else ""
         tag_width = text_width(tag, 11) + px(16)
-        write(painter, line, f"{tag} {'▾' if is_open else '▸'}", RIGHT, "muted", 11)
+        assert self.page is not None
+        if section.name in self.page.links:
+            sign, action = "›", "Click for this model's own working."
+        elif is_open:
+            sign, action = "▾", "Click to hide the symbols."
+        else:
+            sign, action = "▸", "Click for the formula in symbols."
+        write(painter, line, f"{tag} {sign}", RIGHT, "accent" if sign == "›" else "muted", 11)
         room = line.adjusted(0, 0, -tag_width, 0)
         # The newest tokens matter most, so a long n-gram gives up its beginning.
         painter.setFont(theme.current().font(bold=True))
@@ -150,7 +181,6 @@ class WorkingView(Canvas):
             title, Qt.TextElideMode.ElideLeft, int(room.width())
         )
         write(painter, room, shown, bold=True)
-        action = "Click to hide the symbols." if is_open else "Click for the formula in symbols."
         self.mark(line, f"{title}\n{action}", ("step", section.name))
 
     def _equation(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -71,6 +71,8 @@ class PairedTest:
     unit: str = ""
     #: Two-sided.
     p_value: float | None = None
+    #: `saving` in each resampled text.
+    resampled: Floats | None = field(default=None, compare=False)
 
 
 def paired_test(names: Sequence[str], first: Measurement, second: Measurement) -> PairedTest:
@@ -94,7 +96,8 @@ def paired_test(names: Sequence[str], first: Measurement, second: Measurement) -
         grounds = f"{gap}. {wins}, but a test needs at least {FEWEST_SENTENCES}."
         return PairedTest("Too little text to tell.", grounds, ruling.warnings, None, saving, unit)
     low, high = sorted(sign * end for end in saving.interval)
-    losses = int(np.count_nonzero(resampled(savings, units) <= 0))
+    gaps = resampled(savings, units)
+    losses = int(np.count_nonzero(gaps <= 0))
     p_value = min(2 * (losses + 1) / (RESAMPLES + 1), 1)
     return PairedTest(
         f"The gap is real: {names[leader]} is better." if low > 0 else "The gap could be chance.",
@@ -106,6 +109,7 @@ def paired_test(names: Sequence[str], first: Measurement, second: Measurement) -
         saving,
         unit,
         p_value,
+        sign * gaps,
     )
 
 

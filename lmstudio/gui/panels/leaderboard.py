@@ -1,0 +1,208 @@
+"""Every model's figures on one text, in order of merit, and a paired test of any two."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from lmstudio.analysis.leaderboard import (
+    Leaderboard,
+    PairedTest,
+    Standing,
+    leaderboard,
+    paired_test,
+)
+from lmstudio.analysis.measurement import Accuracy, Measurement, next_word_accuracy
+from lmstudio.analysis.notation import compact, duration, number
+from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.gui import comparing, terms
+from lmstudio.gui.comparing import estimate_cell, percent
+from lmstudio.gui.panel import Panel
+from lmstudio.gui.text_choice import TextChoice
+from lmstudio.gui.widgets.basics import Label, column, frame, row
+from lmstudio.gui.widgets.gap_chart import GapChart
+from lmstudio.gui.widgets.table_view import TableView
+from lmstudio.models.base import Model
+from lmstudio.progress import Progress
+from lmstudio.workspace.entries import ModelEntry
+from lmstudio.workspace.other_texts import Source
+
+_ACCURACY = (
+    "Next-word accuracy: how often the model's likeliest token is the right one. Characters are "
+    "easier to guess than words, so compare it only between models with the same tokens."
+)
+_KNOWN = "Perplexity over the tokens that are in the model's vocabulary. Lower is better."
+
+
+def _measure(
+    names: Sequence[str], models: Sequence[Model], source: Source, progress: Progress
+) -> Leaderboard:
+    return leaderboard(names, models, source.passage(), progress)
+
+
+def _guess(
+    models: Sequence[Model], source: Source, progress: Progress
+) -> dict[tuple[Model, Source], Accuracy]:
+    found = {}
+    for model in models if len(source.passage()) else ():
+        found[model, source] = next_word_accuracy(model, source.passage(), progress)
+        progress.post(dict(found))
+    return found
+
+
+def _test(
+    names: Sequence[str], first: Measurement, second: Measurement, progress: Progress
+) -> PairedTest:
+    return paired_test(names, first, second)
+
+
+class LeaderboardPanel(Panel):
+    def build(self) -> None:
+        self.text = TextChoice(self)
+        self.table = TableView("Leaderboard", stretch=1)
+        self.table.chosen.connect(lambda model_id: self.selection.set(model_id=model_id))
+        self.reason, self.warning = Label(role="muted", wrap=True), Label(role="warning", wrap=True)
+        self.pair, self.chart = comparing.Pair(self), GapChart()
+        self.verdict, self.grounds = Label(role="strong", wrap=True), Label(role="muted", wrap=True)
+        choosers = row(self.pair.first, self.pair.against, self.pair.second, None)
+        words = column(choosers, self.verdict, self.grounds, None, spacing=3)
+        self.paired = frame("inset")
+        self.paired.setLayout(box := row(words, self.chart, spacing=12, stretch=0))
+        box.setContentsMargins(8, 6, 8, 4)
+        self.body.setSpacing(4)
+        for widget in (self.reason, self.table, self.warning, self.paired):
+            self.body.addWidget(widget, int(widget is self.table))
+        self.paired.hide()
+        self.board: Leaderboard | None = None
+        self._measured: tuple[Sequence[ModelEntry], Source] = ((), Source(""))
+        self._accuracies: dict[tuple[Model, Source], Accuracy] = {}
+
+    def refresh(self) -> None:
+        source = self.text.source()
+        if comparing.needs_steady_models(self, "A fair ranking of the models"):
+            return
+        if source is None:
+            self.hint("The ranking needs a text to measure on.", "Open a text", "open_text")
+            return
+        entries = comparing.steady(self.workspace)
+        names, models = tuple(e.name for e in entries), tuple(e.model for e in entries)
+        self.ask(
+            _measure, names, models, source, then=partial(self._take, entries, source), lane="slow"
+        )
+        self.ask(
+            _guess,
+            models,
+            source,
+            then=self._take_accuracies,
+            lane="slow",
+            name="accuracy",
+            partial_results=True,
+            interrupt=True,
+            dims=False,
+        )
+        if self._measured[1] == source and tuple(e.model for e in self._measured[0]) == models:
+            self._measured = entries, source
+        self._show()
+
+    def _take(self, entries: Sequence[ModelEntry], source: Source, board: Leaderboard) -> None:
+        self.board, self._measured = board, (entries, source)
+        self._show()
+
+    def _take_accuracies(self, accuracies: dict[tuple[Model, Source], Accuracy]) -> None:
+        self._accuracies = accuracies
+        self._show()
+
+    def _show(self) -> None:
+        if not (board := self.board):
+            return
+        ruling, entries = board.ruling, self._measured[0]
+        self.table.show_table(
+            Table(self._columns(), [self._row(board, s) for s in board.standings], self.title)
+        )
+        ranked = f"ranked by {ruling.measure}, lower is better" if ruling.measure else "not ranked"
+        self.set_subtitle(f"{len(board.passage):,} sentences · {ranked} · ± 95% interval")
+        instead = " So they are ranked by bits per character, on the same text."
+        self.reason.say(ruling.reason and ruling.reason + instead * bool(ruling.measure))
+        left_out = [
+            f"{s.name} is not ranked. {s.exclusion}" for s in board.standings if s.exclusion
+        ]
+        notes = [*left_out, *ruling.warnings, comparing.still_training(self.workspace)]
+        if self._measured[1].dataset and self._measured[1].part == "train" and not ruling.warnings:
+            notes.append("This is training text, which flatters a model.")
+        self.warning.say(" ".join(filter(None, notes)))
+        self.paired.setVisible(len(entries) > 1 and not self.selection.conceal)
+        if len(entries) > 1:
+            standings = {entries[s.index].id: s for s in board.standings}
+            pair = self.pair.offer([entries[s.index] for s in board.standings])
+            self.ask(
+                _test,
+                tuple(entry.name for entry in pair),
+                *(standings[entry.id].measurement for entry in pair),
+                then=partial(self._show_test, (pair[0].color, pair[1].color)),
+                lane="quick",
+                name="pair",
+            )
+
+    def _columns(self) -> list[Column]:
+        unit = self.notation.unit_name
+        entropy = f"Cross-entropy: the average surprise, in {unit} per token. Lower is better."
+        return [
+            Column("#", "The rank. Equal figures share one.", True),
+            Column("model"),
+            Column(f"cross-entropy, {unit}", entropy, True),
+            Column("perplexity", terms.PERPLEXITY, True),
+            Column("without <unk>", _KNOWN, True),
+            Column("<unk>", "The share of the tokens that are not in the vocabulary.", True),
+            Column("bits per char.", comparing.BITS_PER_CHARACTER, True),
+            Column("accuracy", _ACCURACY, True),
+            Column("size", "How many n-grams or parameters the model holds.", True),
+            Column("time", "Training time. The first model pays for the shared counts.", True),
+        ]
+
+    def _row(self, board: Leaderboard, standing: Standing) -> list[Cell]:
+        entry, measured = self._measured[0][standing.index], standing.measurement
+        unit, zeros = measured.model.tokenizer.unit, measured.evaluation.zeros
+        remark = f"Per {unit}." + f" {zeros:,} tokens have probability 0." * bool(zeros)
+        remark = remark if measured.model.is_distribution else standing.exclusion
+        spelled = measured.spelling_nats.sum() / math.log(2) / board.passage.characters.sum()
+        spelling = f"Of this, {number(float(spelled))} is for spelling unknown words."
+        if measured.literal_unknowns:
+            spelling = "Not comparable: the text itself has <unk>, with no spelling to pay for."
+        per_token = [
+            estimate_cell(measured.cross_entropy, self.notation.from_nats(1.0), remark=remark),
+            estimate_cell(measured.perplexity, remark=remark),
+            estimate_cell(measured.known_perplexity, remark=remark),
+        ]
+        bits = estimate_cell(measured.bits_per_char, remark=spelling)
+        if board.ruling.reason:
+            per_token = [replace(cell, dim=True) for cell in per_token]
+        if standing.rank and board.ruling.reason:
+            bits = replace(bits, strong=True)
+        elif standing.rank:
+            per_token[1] = replace(per_token[1], strong=True)
+        cells = [
+            Cell(str(standing.rank or "–"), standing.rank, standing.exclusion),
+            Cell(entry.name, color=entry.color, target=entry.id),
+            *per_token,
+            Cell(percent(measured.unknown_rate), 100 * measured.unknown_rate),
+            replace(bits, dim=True) if measured.literal_unknowns else bits,
+            self._accuracy(measured.model),
+            Cell(compact(entry.size), entry.size, f"{entry.size:,} {entry.model.size_unit}"),
+            Cell(duration(entry.seconds), entry.seconds),
+        ]
+        return [replace(cell, dim=True) for cell in cells] if entry.stale else cells
+
+    def _accuracy(self, model: Model) -> Cell:
+        if not (accuracy := self._accuracies.get((model, self._measured[1]))):
+            return Cell("…", tooltip="Being measured.", dim=True)
+        remark = f"On {accuracy.tried:,} of the {accuracy.available:,} {model.tokenizer.unit}s."
+        return estimate_cell(accuracy.share, 100, "%", remark)
+
+    def _show_test(self, colors: tuple[int, int], test: PairedTest) -> None:
+        self.verdict.setText(test.verdict)
+        self.grounds.setText(test.grounds)
+        self.chart.setVisible(test.resampled is not None)
+        if test.resampled is not None:
+            self.chart.show_gaps(test.resampled, f"bits per {test.unit}", colors)

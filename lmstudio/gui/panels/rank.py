@@ -1,0 +1,197 @@
+"""Each model's order of a few candidate sentences, and how often it picks the real one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache, partial
+
+from PySide6.QtWidgets import QComboBox, QPlainTextEdit
+
+from lmstudio.analysis.fairness import why_not_perplexity
+from lmstudio.analysis.measurement import Accuracy, Measurement, measure
+from lmstudio.analysis.rank import Disorder, OrderTest, Ranking, disordered, rank
+from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.errors import InputError
+from lmstudio.gui import comparing, terms, theme
+from lmstudio.gui.comparing import estimate_cell, percent
+from lmstudio.gui.panel import Panel
+from lmstudio.gui.text_choice import TextChoice
+from lmstudio.gui.widgets.basics import Label, button, scrolling
+from lmstudio.gui.widgets.matrix import Box, Heading, Matrix
+from lmstudio.gui.widgets.table_view import TableView
+from lmstudio.models.base import Model
+from lmstudio.progress import Progress
+from lmstudio.text.sentences import normalise
+from lmstudio.workspace.entries import ModelEntry
+from lmstudio.workspace.other_texts import Source
+
+MOST_CANDIDATES, LONGEST = 50, 2000
+_CANDIDATES = "these candidates"
+_TESTS: dict[str, Disorder] = {
+    "sentences among shuffles": "shuffle",
+    "sentences among swaps": "swap",
+}
+_RIVALS = {"shuffle": "shuffled copies", "swap": "copies with two neighbouring words swapped"}
+
+Ranked = tuple[list[str], list[Ranking]]
+Sat = tuple[float, list[tuple[Accuracy, Measurement]]]
+
+
+def _rank(
+    models: Sequence[Model], typed: str, sentence: str, label: str | None, progress: Progress
+) -> Ranked:
+    """With nothing typed, the candidates are the sentence and a few swaps of it."""
+    lines = [line for line in typed.splitlines() if line.strip()]
+    if len(lines) > MOST_CANDIDATES or max(map(len, lines or [sentence])) > LONGEST:
+        raise InputError(f"Give up to {MOST_CANDIDATES} lines of up to {LONGEST:,} characters.")
+    lines = lines or [sentence, *disordered(sentence, 3, "swap")]
+    candidates = list(dict.fromkeys(map(normalise, lines)))
+    return candidates, [rank(model, candidates, label, progress) for model in models]
+
+
+@lru_cache(maxsize=2)
+def _order_test(source: Source, how: Disorder) -> OrderTest:
+    return OrderTest.of(source.passage(), how)
+
+
+def _sit(models: Sequence[Model], source: Source, how: Disorder, progress: Progress) -> Sat:
+    test, results = _order_test(source, how), []
+    for i, model in enumerate(models):
+        stage = progress.part(i / len(models), (i + 1) / len(models))
+        accuracy = test.accuracy(model, stage.part(0, 0.6))
+        results.append((accuracy, measure(model, source.passage(), stage.part(0.6, 1))))
+    return test.chance, results
+
+
+class RankPanel(Panel):
+    def build(self) -> None:
+        self.view = QComboBox()
+        self.view.addItems([_CANDIDATES, *_TESTS])
+        self.option("view", self.view, "rank")
+        self.shuffle = button("Shuffle the sentence", partial(self._disorder, "shuffle"), "link")
+        self.swap = button("Swap two of its words", partial(self._disorder, "swap"), "link")
+        self.controls.addWidget(self.shuffle)
+        self.controls.addWidget(self.swap)
+        self.text = TextChoice(self)
+        self.candidates = QPlainTextEdit(tabChangesFocus=True, accessibleName="Candidates")
+        self.candidates.setPlaceholderText(
+            "Type alternatives, one on each line, such as a speech recogniser's guesses.\n"
+            "Until then, the sentence above stands among a few swaps of its words."
+        )
+        self.option("candidates", self.candidates)
+        comparing.put_above_body(self, self.candidates)
+        self.matrix = Matrix("Each model's order of the candidates", 46, 130)
+        self.matrix.chosen.connect(self._open)
+        self._area, self.table = scrolling(self.matrix), TableView("Ranking accuracy")
+        self.table.chosen.connect(lambda model_id: self.selection.set(model_id=model_id))
+        self.note = Label(role="muted", wrap=True)
+        for widget in (self._area, self.table, self.note):
+            self.body.addWidget(widget, int(widget is not self.note))
+        self._draws = 0
+
+    def refresh(self) -> None:
+        how, source = _TESTS.get(self.view.currentText()), self.text.source()
+        for widget in (self.shuffle, self.swap, self.candidates, self._area):
+            widget.setVisible(not how)
+        self.table.setVisible(bool(how))
+        self.text.set_visible(bool(how))
+        self.candidates.setFixedHeight(theme.current().px(74))
+        focus, typed = self.selection.focus, self.candidates.toPlainText().strip()
+        total = (focus.sentence, self.selection.model_id) if self.selection.total else None
+        self.matrix.follow(total, self.selection.conceal)
+        for each in (self.shuffle, self.swap):
+            each.setEnabled(0 < len(focus.sentence.strip()) <= LONGEST)
+        what = "Each model's order of the candidates"
+        if comparing.needs_steady_models(self, what) if how else self.needs_models(what):
+            return
+        entries = comparing.steady(self.workspace) if how else self.workspace.shown
+        models = tuple(entry.model for entry in entries)
+        if how and source:
+            then = partial(self._show_accuracy, entries, how)
+            self.ask(_sit, models, source, how, then=then, lane="slow", interrupt=True)
+        elif how:
+            self.hint("The accuracy needs a text to measure on.", "Open a text", "open_text")
+        elif typed or focus.sentence.strip():
+            arguments = typed, "" if typed else focus.sentence, focus.label
+            self.ask(_rank, models, *arguments, then=partial(self._show_ranks, entries))
+        else:
+            self.hint(f"{what} will appear here.", "Draw a sentence", "draw")
+
+    def tables(self) -> list[Table]:
+        return super().tables() or [self.matrix.table()]
+
+    def _disorder(self, how: Disorder) -> None:
+        self._draws += 1
+        sentence = normalise(self.selection.focus.sentence)
+        lines = [sentence, *disordered(sentence, 3, how, self._draws)]
+        self.candidates.setPlainText("\n".join(lines))
+
+    def _open(self, target: tuple[str, int]) -> None:
+        if not self.candidates.toPlainText().strip():
+            # They were made from the selected sentence, which is about to change.
+            self.candidates.setPlainText("\n".join(row.text for row in self.matrix.rows))
+        self.selection.select_sentence(target[0])
+        self.selection.select_total(target[1])
+
+    def _show_ranks(self, entries: Sequence[ModelEntry], ranked: Ranked) -> None:
+        candidates, rankings = ranked
+        columns = [
+            self._boxes(entry, candidates, ranking)
+            for entry, ranking in zip(entries, rankings, strict=True)
+        ]
+        self.matrix.show_boxes(
+            "candidate",
+            [Heading(text) for text in candidates],
+            [Heading(entry.name, entry.color) for entry in entries],
+            list(zip(*columns, strict=True)),
+        )
+        self.set_subtitle("#1 is the model's choice")
+        uneven = any(len(set(ranking.lengths.tolist())) > 1 for ranking in rankings)
+        self.note.setText(
+            "Each box has the candidate's rank, and its share of their total probability."
+            + " Every token costs something, which favours the shorter ones." * uneven
+        )
+
+    def _boxes(self, entry: ModelEntry, candidates: list[str], ranking: Ranking) -> list[Box]:
+        boxes = []
+        figures = ranking.ranks.tolist(), ranking.shares.tolist(), ranking.log_probs.tolist()
+        for text, place, share, log_prob in zip(candidates, *figures, strict=True):
+            about, target = f"{entry.name}\n{text}", (text, entry.id)
+            if log_prob == -math.inf:
+                boxes.append(Box("zero", tip=f"{about}\nProbability 0", target=target, value=0))
+                continue
+            tip = (
+                f"{about}\nShare {share:.6g}. Surprise {self.notation.surprise(log_prob)}, with "
+                "the spelling of any unknown words."
+            )
+            boxes.append(Box(f"#{place}", percent(share), share, tip, target, place == 1, share))
+        return boxes
+
+    def _show_accuracy(self, entries: Sequence[ModelEntry], how: Disorder, sat: Sat) -> None:
+        chance, results = sat
+        columns = [
+            Column("model"),
+            Column("accuracy", "How often the real sentence comes first. Ties share.", True),
+            Column("perplexity", terms.PERPLEXITY, True),
+            Column("bits per char.", comparing.BITS_PER_CHARACTER, True),
+        ]
+        rows = [
+            [
+                Cell(entry.name, color=entry.color, target=entry.id),
+                estimate_cell(accuracy.share, 100, "%"),
+                estimate_cell(measured.perplexity),
+                estimate_cell(measured.bits_per_char),
+            ]
+            for entry, (accuracy, measured) in zip(entries, results, strict=True)
+        ]
+        self.table.show_table(Table(columns, rows, "Ranking accuracy"))
+        self.set_subtitle("± 95% interval")
+        unfair = why_not_perplexity([entry.model for entry in entries])
+        notes = [
+            f"{results[0][0].tried:,} sentences, each among up to four {_RIVALS[how]}. "
+            f"Guessing gets {percent(chance)}.",
+            unfair and f"{unfair} Compare accuracy or bits per character instead.",
+            comparing.still_training(self.workspace),
+        ]
+        self.note.setText(" ".join(filter(None, notes)))

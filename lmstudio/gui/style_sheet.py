@@ -73,6 +73,9 @@ QSlider::handle:horizontal {
     width: $px10; margin: -$px5 0; background: $card; border: $px2 solid $accent;
     border-radius: $px6;
 }
+QSlider::sub-page:horizontal:disabled { background: $faint; }
+QSlider::handle:horizontal:disabled { border-color: $faint; }
+QLineEdit:disabled { color: $faint; }
 QSlider::handle:horizontal:focus { background: $accent; }
 QProgressBar { background: $border; border: none; border-radius: $px2; max-height: $px5; }
 QProgressBar::chunk { background: $accent; border-radius: $px2; }

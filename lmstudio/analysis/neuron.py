@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from lmstudio.errors import InputError
 from lmstudio.models.neural.activations import dense_layer
 
+MOST_UNITS, MOST_LAYERS = 6, 4
 #: Each activation in words, with z for its argument.
 FORMULAS = {
     "sigmoid": "1 / (1 + exp(−{z}))",
@@ -34,13 +37,10 @@ class Neuron:
     output: float
 
     def sum_in_numbers(self) -> str:
-        pairs = zip(self.weights, self.inputs, strict=True)
-        products = [f"{_operand(weight)} × {_operand(x)}" for weight, x in pairs]
-        return f"{' + '.join([*products, _operand(self.bias)])} = {figure(self.sum)}"
+        return weighted_sum(self.weights, self.inputs, self.bias, self.sum)
 
     def activation_in_numbers(self) -> str:
-        z = figure(self.sum) if self.activation != "sigmoid" else _operand(self.sum)
-        return f"{FORMULAS[self.activation].format(z=z)} = {figure(self.output)}"
+        return activated(self.activation, self.sum, self.output)
 
 
 def work_through(
@@ -59,6 +59,58 @@ def work_through(
             neurons.append(Neuron(f"{letter}{unit + 1}", depth, unit, *given, *results))
         values = done.outputs
     return neurons
+
+
+def read_network(inputs: str, weights: str) -> tuple[list[float], list[list[list[float]]]]:
+    """A neuron a line, its weights and then its bias. An empty line ends a layer."""
+    values = _numbers(inputs, "The inputs")
+    if not 0 < len(values) <= MOST_UNITS:
+        raise InputError(f"Type from 1 to {MOST_UNITS} inputs, with spaces between them.")
+    layers: list[list[list[float]]] = [[]]
+    for number, line in enumerate(weights.splitlines(), 1):
+        if not line.strip():
+            layers += [[]] if layers[-1] else []
+            continue
+        row, wanted = _numbers(line, f"Line {number}"), len(layers[-2] if layers[1:] else values)
+        if len(row) != wanted + 1:
+            raise InputError(
+                f"Line {number} needs {wanted + 1} numbers, not {len(row)}: a weight for each "
+                f"{'neuron of the layer before' if layers[1:] else 'input'}, and then a bias."
+            )
+        layers[-1].append(row)
+        if len(layers) > MOST_LAYERS or len(layers[-1]) > MOST_UNITS:
+            raise InputError(f"There is room for {MOST_LAYERS} layers of {MOST_UNITS} neurons.")
+    if not layers[0]:
+        raise InputError("Type a line for each neuron: its weights, and then its bias.")
+    return values, [layer for layer in layers if layer]
+
+
+def _numbers(line: str, where: str) -> list[float]:
+    """In "0,5 1,5" the commas are decimal. In "1,0" and "0.5,1.5" they separate."""
+    pieces = re.sub(r",(?!\d)|[][();|]", " ", line.replace("−", "-").replace("–", "-")).split()
+    decimal = len(pieces) > 1 and "." not in line and all(p.count(",") < 2 for p in pieces)
+    values = []
+    for piece in " ".join(pieces).replace(",", "." if decimal else " ").split():
+        above, slash, below = piece.partition("/")
+        try:
+            values.append(float(above) / float(below if slash else 1))
+        except (ValueError, ZeroDivisionError):
+            raise InputError(f"{where}: “{piece[:20]}” is not a number.") from None
+        if not abs(values[-1]) <= 1e6:
+            raise InputError(f"{where}: keep each number within a million of 0.")
+    return values
+
+
+def weighted_sum(
+    weights: Sequence[float], inputs: Sequence[float], bias: float, total: float, *rest: str
+) -> str:
+    products = [f"{_operand(w)} × {_operand(x)}" for w, x in zip(weights, inputs, strict=True)]
+    return f"{' + '.join([*products, *rest, _operand(bias)])} = {figure(total)}"
+
+
+def activated(activation: str, total: float, output: float) -> str:
+    z = _operand(total) if activation == "sigmoid" else figure(total)
+    return f"{FORMULAS.get(activation, activation + '({z})').format(z=z)} = {figure(output)}"
 
 
 def figure(value: float) -> str:

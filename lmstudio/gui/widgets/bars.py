@@ -59,6 +59,20 @@ class BarChart(Canvas):
         self.axis_title = axis_title
         self.rows: Sequence[BarRow] = ()
         self._legend: Sequence[tuple[int, str]] = ()
+        self._concealing = self._covered = False
+
+    def set_concealed(self, concealed: bool) -> None:
+        """Hide the bars until the chart is clicked."""
+        if concealed != self._concealing:
+            self._concealing = self._covered = concealed
+            self.update()
+
+    def activate(self, target: Any) -> None:
+        if self._covered:
+            self._covered = False
+            self.update()
+        else:
+            super().activate(target)
 
     def show_rows(self, rows: Sequence[BarRow], legend: Sequence[tuple[int, str]] = ()) -> None:
         """The legend of colour numbers and names is drawn where there is room, and in exports."""
@@ -83,7 +97,11 @@ class BarChart(Canvas):
             area = QRectF(left, top + index * row_height, plot.width(), row_height)
             label = QRectF(0, area.top(), left - px(6), row_height)
             write(painter, label, bar_row.label, RIGHT, bold=bar_row.strong)
-            self._draw_row(painter, area.adjusted(0, px(2), 0, -px(2)), bar_row, scale)
+            if not self._covered:
+                self._draw_row(painter, area.adjusted(0, px(2), 0, -px(2)), bar_row, scale)
+        if self._covered:
+            write(painter, plot, "? Click to reveal", CENTRE, "muted")
+            self.mark(plot, "Click to reveal.", True)
 
     def _rows_that_fit(self, height: float) -> list[BarRow]:
         each = theme.current().px(max(16, 8 + 5 * max(len(r.bars) for r in self.rows)))

@@ -57,6 +57,9 @@ class Canvas(QWidget):
         """During `draw`: give an area a plain-text tooltip and, with a target, a click."""
         self.marks.append(Mark(area, tip, target))
 
+    def activate(self, target: Any) -> None:
+        self.clicked.emit(target)
+
     def paintEvent(self, event: QPaintEvent) -> None:
         self.marks = []
         with QPainter(self) as painter:
@@ -80,7 +83,7 @@ class Canvas(QWidget):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         mark, self._walked = self._mark_at(event.position()), None
         if mark and mark.target is not None and event.button() == Qt.MouseButton.LeftButton:
-            self.clicked.emit(mark.target)
+            self.activate(mark.target)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = Qt.Key(event.key())
@@ -92,7 +95,7 @@ class Canvas(QWidget):
                 self._scroll_to(walked.area.center())
             self.update()
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Space) and (walked := self._walked_mark()):
-            self.clicked.emit(walked.target)
+            self.activate(walked.target)
         else:
             super().keyPressEvent(event)
 

@@ -1,0 +1,166 @@
+"""Text drawn from every model, from one prompt and one seed."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QLineEdit, QMenu, QWidgetAction
+
+from lmstudio.analysis.generate import Sampling, generate
+from lmstudio.analysis.samples import MarkedSample, mark
+from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.errors import InputError
+from lmstudio.gui import theme
+from lmstudio.gui.panel import Panel
+from lmstudio.gui.widgets.basics import Label, button, frame, holder, row, scrolling, tooltip
+from lmstudio.gui.widgets.sample_cards import Pick, SampleCards
+from lmstudio.gui.widgets.settings_form import SettingsForm
+from lmstudio.gui.widgets.slider import Slider
+from lmstudio.models.base import Model
+from lmstudio.progress import Progress
+from lmstudio.workspace.voices import Voice, voices
+
+MOST_SAMPLES = 5
+#: The usual length limit, where every model writes character by character.
+CHARACTERS = 200
+_AROUND_A_COPY = 70
+
+
+def draw_samples(
+    model: Model, label: str | None, prompt: str, sampling: Sampling, count: int, progress: Progress
+) -> list[MarkedSample]:
+    return [mark(model, s) for s in generate(model, prompt, sampling, count, label, progress)]
+
+
+class GeneratedPanel(Panel):
+    """Each setting of `Sampling` is an option, such as "generated.temperature"."""
+
+    def build(self) -> None:
+        self.prompt = self.option("prompt", QLineEdit(placeholderText="Prompt (optional)"))
+        self.prompt.setMaxLength(2000)
+        self.prompt.returnPressed.connect(self._draw_again)
+        described = Sampling.setting("temperature")
+        self.temperature = Slider("Temperature", *(described.span or (0, 1)))
+        self.temperature.moved.connect(partial(self._set, "temperature"))
+        self._temperature = Label(role="muted", tip=described.help)
+        self.temperature.setToolTip(tooltip(described.help))
+        self.form = SettingsForm(Sampling)
+        self.form.edited.connect(self._set)
+        self.form.setContentsMargins(10, 8, 10, 8)
+        self.more = button(
+            "Sampling…", self._open_form, "link", "Top-k, top-p, greedy, length, seed"
+        )
+        self.again = button("Generate", self._draw_again, "primary", "Draw with the next seed")
+        self._menu, action = QMenu(self), QWidgetAction(self)
+        action.setDefaultWidget(self.form)
+        self._menu.addAction(action)
+        self.controls.addWidget(self.prompt)
+        self.controls.addWidget(holder(row(self._temperature, self.temperature)))
+        self.controls.addWidget(self.more)
+        self.controls.addWidget(self.again)
+
+        self.view = SampleCards()
+        self.view.clicked.connect(self._clicked)
+        self.source = Label(wrap=True)
+        self.source.setTextFormat(Qt.TextFormat.RichText)
+        self._source_box = frame("inset")
+        close = button("✕", self._source_box.hide, "icon", "Close the source")
+        self._source_box.setLayout(row(self.source, close, stretch=0))
+        self._source_box.setContentsMargins(8, 3, 3, 3)
+        self._source_box.hide()
+        self.body.addWidget(scrolling(self.view), 1)
+        self.body.addWidget(self._source_box)
+        self._voices: Sequence[Voice] = ()
+        self._samples: dict[tuple[int, str | None], list[MarkedSample]] = {}
+
+    @property
+    def sampling(self) -> Sampling:
+        by_character = {e.model.tokenizer.unit for e in self.workspace.shown} == {"character"}
+        sampling = Sampling(max_tokens=CHARACTERS) if by_character else Sampling()
+        for name in Sampling.described():
+            with suppress(KeyError, InputError):
+                sampling = sampling.replace(**{name: self.selection.options[f"generated.{name}"]})
+        return sampling
+
+    def refresh(self) -> None:
+        sampling = self.sampling
+        self.form.show_settings(sampling)
+        self.temperature.show_number(sampling.temperature)
+        self._temperature.setText(f"temperature {sampling.temperature:.2f}")
+        if self.needs_models("Text that each model writes"):
+            return
+        self._voices = voices(self.workspace.shown, self.selection.focus.label)
+        keys = {voice.key for voice in self._voices}
+        self.forget(keep=keys.__contains__)
+        self._samples = {key: kept for key, kept in self._samples.items() if key in keys}
+        count = min(max(self.height() // theme.current().px(110), 1), MOST_SAMPLES)
+        for voice in self._voices:
+            self.ask(
+                draw_samples,
+                *(voice.model, voice.label, self.prompt.text(), sampling, count),
+                then=partial(self._arrived, voice.key),
+                name=voice.key,
+                dims=not voice.model.history,
+            )
+        cuts = [f"top-k {sampling.top_k}"] * bool(sampling.top_k)
+        cuts += [f"top-p {sampling.top_p:g}"] * (sampling.top_p < 1)
+        how = ["greedy"] if sampling.greedy else [*cuts, f"seed {sampling.seed}"]
+        self.set_subtitle(" · ".join([*how, "underlined: copied from the training text"]))
+        self._show()
+
+    def tables(self) -> list[Table]:
+        rows = [
+            [Cell(voice.name), Cell(marked.sample.text)]
+            for voice, samples in self.view.cards
+            for marked in samples
+        ]
+        return [Table([Column("model"), Column("sample")], rows, self.title)] if rows else []
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        px = theme.current().px
+        self.temperature.setFixedWidth(px(90))
+        others = (self._temperature, self.more, self.again)
+        taken = sum(widget.sizeHint().width() for widget in others) + px(96) + 36
+        self.prompt.setFixedWidth(max(self.width() - taken, px(150)))
+        self.invalidate()
+
+    def _set(self, name: str, value: object) -> None:
+        self.selection.set_option(f"generated.{name}", value)
+
+    def _draw_again(self) -> None:
+        self._set("seed", (self.sampling.seed + 1) % 2**63)
+        self._source_box.hide()
+
+    def _open_form(self) -> None:
+        self.form.setFixedWidth(theme.current().px(300))
+        self._menu.popup(self.more.mapToGlobal(self.more.rect().bottomLeft()))
+
+    def _arrived(self, key: tuple[int, str | None], samples: list[MarkedSample]) -> None:
+        self._samples[key] = samples
+        self._show(always=True)
+
+    def _show(self, always: bool = False) -> None:
+        cards = [(voice, self._samples.get(voice.key, [])) for voice in self._voices]
+        if always or cards != self.view.cards:
+            self.view.show_cards(cards)
+
+    def _clicked(self, pick: Pick) -> None:
+        sample, copy = pick.sample, pick.copy
+        if pick.voice.label is not None:
+            self.selection.set_label(pick.voice.label)
+        position = copy.start if copy else sample.prompt_end
+        self.selection.select_sentence(sample.sample.text, position, pick.voice.model_id)
+        self._source_box.setVisible(copy is not None)
+        if copy:
+            before, after = copy.sentence[: copy.first], copy.sentence[copy.last :]
+            before = "…" * (len(before) > _AROUND_A_COPY) + before[-_AROUND_A_COPY:]
+            after = after[:_AROUND_A_COPY] + "…" * (len(after) > _AROUND_A_COPY)
+            parts = copy.document, before, copy.sentence[copy.first : copy.last], after
+            self.source.setText("<i>{}:</i> {}<b>{}</b>{}".format(*map(html.escape, parts)))
+        else:
+            self.command.emit("show_words")

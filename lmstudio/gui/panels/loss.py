@@ -1,0 +1,198 @@
+"""Each network's loss as it trains, with the other models as lines to beat."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QComboBox
+
+from lmstudio.analysis.notation import duration, number
+from lmstudio.analysis.score import perplexity_of
+from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.gui import theme
+from lmstudio.gui.panel import Panel
+from lmstudio.gui.widgets.basics import Label, holder, row, tooltip
+from lmstudio.gui.widgets.plot import Plot
+from lmstudio.gui.widgets.slider import Slider
+from lmstudio.models.training import History, Point
+from lmstudio.workspace.entries import ModelEntry
+from lmstudio.workspace.results import step_of
+
+_ALONG = {"epochs": "epoch", "steps": "step", "seconds": "seconds"}
+
+
+class LossPanel(Panel):
+    def build(self) -> None:
+        self.along = self._choice("x", "Horizontal axis", list(_ALONG))
+        self.measure = self._choice("y", "Vertical axis", ["loss", "perplexity"])
+        self.moment = Slider("Moment of training", 0, 1, whole=True)
+        self.moment.setToolTip(tooltip("Go back: every view shows the network as it was then."))
+        self.moment.moved.connect(self._rewind)
+        self.when = Label(role="muted")
+        self._history = holder(row(self.moment, self.when))
+        self.controls.addWidget(self._history)
+        self.plot = Plot("Training and validation loss")
+        self.plot.clicked.connect(lambda model_id: self.selection.set(model_id=model_id))
+        self.body.addWidget(self.plot)
+        self._drawn: object = None
+
+    def _choice(self, name: str, title: str, choices: list[str]) -> QComboBox:
+        box = QComboBox()
+        box.addItems(choices)
+        box.setAccessibleName(title)
+        box.setToolTip(tooltip(title))
+        self.controls.addWidget(box)
+        return self.option(name, box)
+
+    @property
+    def networks(self) -> list[ModelEntry]:
+        return [e for e in self.workspace.models if e.visible and e.trains_in_steps]
+
+    def refresh(self) -> None:
+        what, networks = "A network's loss as it learns", self.networks
+        for control in (self.along, self.measure):
+            control.setVisible(bool(networks))
+        self._follow_moments()
+        if not networks:
+            if not self.needs_text(what):
+                self.hint(f"{what} will appear here.", "Train a network", self._add_network)
+            return
+        if all(entry.status == "idle" and not entry.history for entry in networks):
+            self.hint(f"{what} will appear here.", "Train", self._train_all)
+            return
+        texts = {entry.dataset_id for entry in networks}
+        levels = [
+            entry
+            for entry in self.workspace.shown
+            if not entry.trains_in_steps and entry.dataset_id in texts and _has_level(entry)
+        ]
+        choices = self.along.currentText(), self.measure.currentText()
+        if self._drawn != (drawn := (networks, levels, choices, self.notation, theme.current())):
+            self._drawn = drawn
+            self._draw(networks, levels)
+        self.set_subtitle("different texts do not compare" if len(texts) > 1 else "lower is better")
+
+    def tables(self) -> list[Table]:
+        titles = ("step", "epoch", "seconds", f"loss ({self.notation.unit})", "perplexity")
+        rows = [
+            [Cell(entry.name), Cell(part), *(Cell(number(v, 5), v) for v in self._figures(point))]
+            for entry in self.networks
+            for part, points in _curves(entry.history)
+            for point in points
+        ]
+        columns = [Column("model"), Column("text"), *(Column(t, numeric=True) for t in titles)]
+        return [Table(columns, rows, self.title)] if rows else []
+
+    def _figures(self, point: Point) -> tuple[float, ...]:
+        loss = self.notation.from_nats(point.loss)
+        return point.step, point.epoch, point.seconds, loss, perplexity_of(point.loss)
+
+    def _add_network(self) -> None:
+        self.selection.set(model_id=self.workspace.add_model("ffnn"))
+
+    def _train_all(self) -> None:
+        for entry in self.networks:
+            self.workspace.train(entry.id)
+
+    def _x(self, point: Point) -> float:
+        return float(getattr(point, _ALONG[self.along.currentText()]))
+
+    def _y(self, nats: float) -> float:
+        plain = self.measure.currentText() == "loss"
+        return self.notation.from_nats(nats) if plain else perplexity_of(nats)
+
+    def _draw(self, networks: Sequence[ModelEntry], levels: Sequence[ModelEntry]) -> None:
+        units = {entry.model.tokenizer.unit for entry in (*networks, *levels) if entry.fitted}
+        loss = f"{self.notation.unit_name} per {units.pop() if len(units) == 1 else 'token'}"
+        logarithmic = self.measure.currentText() == "perplexity"
+        held_out = any(e.dataset and len(e.dataset.valid) for e in (*networks, *levels))
+        key = "thick: validation, thin: training" if held_out else "training text"
+        self.plot.reset(
+            f"{self.along.currentText()} ({key})",
+            "perplexity" if logarithmic else loss,
+            log_y=logarithmic,
+        )
+        points = [p for entry in networks for _, curve in _curves(entry.history) for p in curve]
+        right = max(map(self._x, points), default=0) or 1
+        # The first moments are far above the rest, and would flatten it.
+        shown = [p.loss for p in points if self._x(p) >= right / 50 and math.isfinite(p.loss)]
+        heights = [entry.cross_entropy or 0 for entry in levels]
+        for entry, height in zip(levels, heights, strict=True):
+            self.plot.level(self._y(height), entry.color, entry.name)
+        for entry in networks:
+            self._draw_run(entry)
+        low, high = min([*shown, *heights], default=0), max([*shown, *heights], default=1)
+        self.plot.set_range((0, right), (self._y(low), self._y(high + 0.1 * (high - low) + 0.02)))
+
+    def _draw_run(self, entry: ModelEntry) -> None:
+        history, ink = entry.history, theme.current().model_color(entry.color)
+        if history is None:
+            return
+        ink.setAlphaF(0.35 if entry.stale else 1)
+        main = history.validation or history.training
+        for part, curve in _curves(history):
+            tips = [self._tip(f"{entry.name}, {part}", point) for point in curve]
+            self.plot.line(
+                [self._x(point) for point in curve],
+                [self._y(point.loss) for point in curve],
+                ink,
+                tips.__getitem__,
+                2.2 if curve is main else 1,
+                targets=[entry.id] * len(curve),
+            )
+        if main:
+            self.plot.label(self._y(main[-1].loss), entry.color, entry.name)
+        if best := history.best:
+            self._mark(entry, best, f"{entry.name}, best so far", ring=True)
+        if main and entry.fitted and entry.fitted.history is not history:
+            step = step_of(entry.fitted)
+            self._mark(entry, min(main, key=lambda p: abs(p.step - step)), "The moment on show")
+
+    def _mark(self, entry: ModelEntry, point: Point, name: str, ring: bool = False) -> None:
+        tip = self._tip(name, point)
+        self.plot.points(
+            [self._x(point)], [self._y(point.loss)], entry.color, lambda _: tip, 11, ring
+        )
+
+    def _tip(self, name: str, point: Point) -> str:
+        return (
+            f"{name}\n{number(self.notation.from_nats(point.loss), 4)} {self.notation.unit_name}, "
+            f"perplexity {number(perplexity_of(point.loss), 4)}\n"
+            f"step {point.step:,}, epoch {point.epoch:.2f}, {duration(point.seconds)}"
+        )
+
+    def _rewindable(self) -> ModelEntry | None:
+        """The selected network, or else the first that has earlier moments."""
+        able = [entry for entry in self.networks if len(self.workspace.moments(entry.id)) > 1]
+        chosen = (entry for entry in able if entry.id == self.selection.model_id)
+        return next(chosen, able[0] if able else None)
+
+    def _follow_moments(self) -> None:
+        entry = self._rewindable()
+        self._history.setVisible(entry is not None)
+        if entry and not self.moment.isSliderDown():
+            moments = self.workspace.moments(entry.id)
+            self.moment.set_span(0, len(moments) - 1)
+            step = step_of(entry.model)
+            self.moment.show_number(sum(step_of(moment) < step for moment in moments[:-1]))
+        if entry:
+            latest = entry.model.history is entry.history
+            self.when.setText("now" if latest else f"step {step_of(entry.model):,}")
+
+    def _rewind(self, index: float) -> None:
+        if entry := self._rewindable():
+            earlier = self.workspace.moments(entry.id)[:-1]
+            latest = index >= min(len(earlier), self.moment.maximum())
+            self.workspace.rewind(entry.id, None if latest else earlier[int(index)])
+
+
+def _curves(history: History | None) -> list[tuple[str, tuple[Point, ...]]]:
+    return [("training", history.training), ("validation", history.validation)] if history else []
+
+
+def _has_level(entry: ModelEntry) -> bool:
+    """Whether its loss is finite, and over the same predictions as a network's on its dataset."""
+    loss, dataset = entry.cross_entropy, entry.dataset
+    same = dataset is not None and entry.model.vocabulary == dataset.vocabulary
+    return same and loss is not None and math.isfinite(loss)

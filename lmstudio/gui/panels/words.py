@@ -1,0 +1,116 @@
+"""Each model's probability for each token of the sentence."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from lmstudio.analysis.alignment import AlignedSentence, align
+from lmstudio.analysis.focus import token_at
+from lmstudio.analysis.notation import number, probability
+from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.gui.panel import Panel
+from lmstudio.gui.widgets.basics import scrolling
+from lmstudio.gui.widgets.word_grid import Place, WordGrid
+from lmstudio.progress import Progress
+from lmstudio.text.sentences import normalise
+from lmstudio.workspace.voices import Voice, voices
+
+Scored = tuple[Sequence[Voice], Sequence[AlignedSentence]]
+
+
+def score_page(rows: Sequence[Voice], texts: Sequence[str], progress: Progress) -> Scored:
+    return rows, align([(row.model, row.label) for row in rows], texts, progress)
+
+
+class WordsPanel(Panel):
+    def build(self) -> None:
+        self.grid = WordGrid()
+        self.grid.clicked.connect(self._clicked)
+        self.grid.walked.connect(self._select)
+        self._area = scrolling(self.grid)
+        self.body.addWidget(self._area)
+
+    def refresh(self) -> None:
+        what, focus = "The probability of each word", self.selection.focus
+        if self.needs_models(what):
+            return
+        if not normalise(focus.sentence):
+            self.hint(f"Type a sentence above. {what} will appear here.", "Draw a sentence", "draw")
+            return
+        rows, texts = voices(self.workspace.shown, focus.label), focus.page or (focus.sentence,)
+        self.ask(score_page, rows, texts, then=self._show, lane="quick")
+        if self.selection.conceal != (self.grid.revealed is not None):
+            self.grid.revealed = set() if self.selection.conceal else None
+        self._follow_selection()
+
+    def tables(self) -> list[Table]:
+        figures = ("probability", f"surprise ({self.notation.unit})")
+        columns = [*map(Column, ("model", "sentence", "token", "unknown"))]
+        columns += [Column(title, numeric=True) for title in figures]
+        rows = []
+        for row, voice in enumerate(self.grid.voices):
+            for count, sentence in enumerate(self.grid.sentences, 1):
+                score = sentence.scores[row]
+                for token, log_prob, unknown in zip(
+                    score.tokens, score.log_probs.tolist(), score.unknown, strict=True
+                ):
+                    p, surprise = math.exp(log_prob), self.notation.from_nats(0.0 - log_prob)
+                    words = map(Cell, (voice.name, str(count), token, "yes" if unknown else "no"))
+                    rows.append([*words, Cell(probability(p), p), Cell(number(surprise), surprise)])
+        return [Table(columns, rows, self.title)] if rows else []
+
+    def _show(self, scored: Scored) -> None:
+        rows, sentences = scored
+        if self.grid.revealed and [s.text for s in sentences] != self._texts():
+            self.grid.revealed.clear()
+        self.grid.show_sentences(rows, sentences, self.notation)
+        remarks = []
+        if len({row.model.vocabulary for row in rows}) > 1:
+            remarks.append("vocabularies differ, so perplexities do not compare")
+        if any(score.unknown.any() for sentence in sentences for score in sentence.scores):
+            remarks.append("dashed: unknown word")
+        self.set_subtitle(" · ".join(remarks) or "click any number to see why")
+        self._follow_selection()
+
+    def _texts(self) -> list[str]:
+        return [sentence.text for sentence in self.grid.sentences]
+
+    def _follow_selection(self) -> None:
+        before, place = self.grid.selected, self._selected_place()
+        self.grid.selected = place
+        self.grid.update()
+        if place and place != before:
+            band = self.grid.area_of(place)
+            self._area.ensureVisible(0, round(band.center().y()), 0, round(band.height() / 2))
+
+    def _selected_place(self) -> Place | None:
+        focus, entry, texts = self.selection.focus, self.workspace.selected, self._texts()
+        rows = [
+            row
+            for row, voice in enumerate(self.grid.voices)
+            if entry and voice.model_id == entry.id and voice.label in (None, focus.label)
+        ]
+        if not rows or focus.sentence not in texts:
+            return None
+        index = texts.index(focus.sentence)
+        spans = self.grid.sentences[index].reading_of(rows[0]).spans
+        whole = self.selection.total or not spans
+        return Place(index, rows[0], None if whole else token_at(spans, focus.position))
+
+    def _clicked(self, place: Place) -> None:
+        if self.grid.revealed is not None:
+            self.grid.revealed.add(place)
+            self.grid.update()
+        self._select(place)
+
+    def _select(self, place: Place) -> None:
+        voice, sentence = self.grid.voices[place.row], self.grid.sentences[place.sentence]
+        if voice.label is not None:
+            self.selection.set_label(voice.label)
+        position = self.selection.focus.position
+        if place.token is not None:
+            position = sentence.reading_of(place.row).spans[place.token][0]
+        self.selection.select_sentence(sentence.text, position, voice.model_id)
+        if place.token is None:
+            self.selection.select_total(voice.model_id)

@@ -1,0 +1,298 @@
+"""Sentences as a grid: a column for each token, a row for each model, coloured by surprise."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QFontMetricsF, QKeyEvent, QPainter, QPen, QResizeEvent
+
+from lmstudio.analysis.alignment import AlignedSentence, Reading
+from lmstudio.analysis.notation import Notation, number, odds, probability, visible
+from lmstudio.analysis.score import SentenceScore, perplexity_of
+from lmstudio.gui import terms, theme
+from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, outline, text_width, write
+from lmstudio.gui.widgets.markers import paint_marker
+from lmstudio.gui.widgets.word_layout import Band, column_widths, wrap
+from lmstudio.text.words import is_right_to_left
+from lmstudio.workspace.voices import Voice
+
+_HEADER, _GAP, _FIGURE = 19, 8, 56
+_MOVES = {
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, -1),
+    Qt.Key.Key_Down: (0, 1),
+}
+
+
+@dataclass(frozen=True)
+class Place:
+    sentence: int
+    row: int
+    #: None for the sentence's total.
+    token: int | None
+
+
+class WordGrid(Canvas):
+    """As tall as it needs, so put it in a scroll area. A click or an arrow key gives a `Place`."""
+
+    #: An arrow key's new place. Unlike a click, it reveals nothing.
+    walked = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__("Probability of each token")
+        self.voices: Sequence[Voice] = ()
+        self.sentences: Sequence[AlignedSentence] = ()
+        self.notation = Notation()
+        self.selected: Place | None = None
+        #: None while nothing is concealed.
+        self.revealed: set[Place] | None = None
+        self._bands: list[tuple[float, Band]] = []
+        self._names = self._row = self._size = 0.0
+
+    def show_sentences(
+        self, voices: Sequence[Voice], sentences: Sequence[AlignedSentence], notation: Notation
+    ) -> None:
+        self.voices, self.sentences, self.notation = voices, sentences, notation
+        self._place()
+        self.update()
+
+    def area_of(self, place: Place) -> QRectF:
+        """The band that holds a place."""
+        sentence = self.sentences[place.sentence]
+        columns = (0, 1)
+        if place.token is not None:
+            columns = sentence.reading_of(place.row).columns[place.token]
+        for top, band in self._bands:
+            if band.sentence == place.sentence and band.extent(columns):
+                return QRectF(0, top, self.width(), self._band_height(sentence))
+        return QRectF()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._place()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = Qt.Key(event.key())
+        if self.selected and key in _MOVES:
+            self.walked.emit(self._neighbour(self.selected, *_MOVES[key]))
+        elif self.selected and key in (Qt.Key.Key_Return, Qt.Key.Key_Space):
+            self.clicked.emit(self.selected)
+        else:
+            event.ignore()
+
+    def _neighbour(self, place: Place, across: int, down: int) -> Place:
+        sentence = self.sentences[place.sentence]
+        if down:
+            rows = [row for reading in sentence.readings for row in reading.rows]
+            row = rows[(rows.index(place.row) + down) % len(rows)]
+            if place.token is None:
+                return Place(place.sentence, row, None)
+            last = sentence.reading_of(place.row).columns[place.token][1]
+            ends = [end for _, end in sentence.reading_of(row).columns]
+            return Place(place.sentence, row, min(sum(e < last for e in ends), len(ends) - 1))
+        across *= -1 if is_right_to_left(sentence.text) else 1
+        spans = sentence.reading_of(place.row).spans
+        tokens = [*(i for i, (start, end) in enumerate(spans) if start < end), None]
+        index = (tokens.index(place.token) if place.token in tokens else 0) + across
+        if 0 <= index < len(tokens):
+            return Place(place.sentence, place.row, tokens[index])
+        if 0 <= place.sentence + across < len(self.sentences):
+            return Place(place.sentence + across, place.row, 0 if across > 0 else None)
+        return place
+
+    def _shown_token(self, reading: Reading, index: int) -> str:
+        has_end = self.voices[reading.rows[0]].model.vocabulary.end is not None
+        is_end = has_end and index == len(reading.tokens) - 1
+        return self.notation.end if is_end else visible(reading.tokens[index])
+
+    def _band_height(self, sentence: AlignedSentence) -> float:
+        return theme.current().px(_HEADER) * len(sentence.readings) + self._row * len(self.voices)
+
+    def _place(self) -> None:
+        if not self.sentences:
+            return
+        look, px, parent = theme.current(), theme.current().px, self.parentWidget()
+        roomy = len(self.sentences) == 1 and self.width() > px(1000)
+        self._size = 13 if roomy else 11
+        metrics = QFontMetricsF(look.font(self._size + 1, bold=True))
+        least = text_width("0.0088", self._size - 1) + px(6)
+        widths = [
+            column_widths(s, lambda token: max(metrics.horizontalAdvance(token) + px(2), least))
+            for s in self.sentences
+        ]
+        free = self.width() - 2 * px(_FIGURE)
+        wanted = max(text_width(voice.name, self._size) for voice in self.voices) + px(22)
+        # Names give up some room if that keeps the sentence on one line.
+        spare = free - max(map(sum, widths))
+        self._names = min(max(wanted, px(120)), spare if spare >= px(100) else self.width() * 0.22)
+        room = max(free - self._names, least)
+        bands = [
+            band
+            for index, sentence in enumerate(self.sentences)
+            for band in wrap(index, sentence, widths[index], room, 1.6 if len(widths) == 1 else 1)
+        ]
+        headers = sum(px(_HEADER) * len(self.sentences[b.sentence].readings) for b in bands)
+        height = (parent.height() if parent else 0) - headers - px(_GAP) * (len(bands) - 1)
+        self._row = min(max(height // max(len(bands) * len(self.voices), 1), px(18)), px(44))
+        y = self._page_height()
+        self._bands = []
+        for band in bands:
+            self._bands.append((y, band))
+            y += self._band_height(self.sentences[band.sentence]) + px(_GAP)
+        self.setMinimumHeight(max(math.floor(y) - px(_GAP), 0))
+
+    def _page_height(self) -> float:
+        px = theme.current().px
+        return (px(_HEADER + _GAP) + self._row * len(self.voices)) * (len(self.sentences) > 1)
+
+    def draw(self, painter: QPainter) -> None:
+        if not self.sentences:
+            return
+        on_screen = QRectF(self.visibleRegion().boundingRect())
+        everything = theme.current().printing or on_screen.isEmpty()
+        self._draw_legend(painter)
+        if len(self.sentences) > 1:
+            self._draw_page_totals(painter)
+        for top, band in self._bands:
+            height = self._band_height(self.sentences[band.sentence])
+            if everything or on_screen.intersects(QRectF(0, top, self.width(), height)):
+                self._draw_band(painter, top, band)
+
+    def _draw_legend(self, painter: QPainter) -> None:
+        look, px = theme.current(), theme.current().px
+        most = f"{self.notation.from_nats(theme.MOST_SURPRISE):.2g} {self.notation.unit}"
+        area = QRectF(0, 0, self._names - px(6), px(_HEADER - 3))
+        least = "surprise 0" if area.width() > px(150) else "0"
+        left, right = text_width(least, 10) + px(3), text_width(most, 10) + px(3)
+        ramp = area.adjusted(left, px(4), -right, -px(4))
+        ramp.setWidth(min(ramp.width(), px(90)))
+        for step in range(8):
+            part = QRectF(ramp.topLeft(), ramp.size())
+            part.setLeft(ramp.left() + ramp.width() * step / 8)
+            painter.fillRect(part, look.ramp(step / 7))
+        write(painter, area, least, color="muted", size=10)
+        write(painter, area.adjusted(ramp.right() + px(3), 0, 0, 0), most, color="muted", size=10)
+        self.mark(area, terms.SURPRISE)
+
+    def _draw_page_totals(self, painter: QPainter) -> None:
+        px = theme.current().px
+        title = QRectF(self._names, 0, self.width(), px(_HEADER))
+        write(painter, title, f"All {len(self.sentences)} sentences", size=12, bold=True)
+        for row, voice in enumerate(self.voices):
+            line = QRectF(0, title.bottom() + row * self._row, self.width(), self._row)
+            self._draw_name(painter, line, voice)
+            scores = [sentence.scores[row] for sentence in self.sentences]
+            total, count = sum(s.total for s in scores), sum(len(s.ids) for s in scores)
+            figures = f"{self.notation.surprise(total)} over {count:,} tokens"
+            if voice.model.is_distribution and count:
+                figures += f", perplexity {number(perplexity_of(-total / count))}"
+            if self.revealed is None:
+                write(painter, line.adjusted(self._names, 0, 0, 0), figures, size=self._size)
+
+    def _draw_band(self, painter: QPainter, y: float, band: Band) -> None:
+        px, sentence = theme.current().px, self.sentences[band.sentence]
+        chosen = None if theme.current().printing else self.selected
+        mirror = self.width() - 2 * px(_FIGURE) if is_right_to_left(sentence.text) else None
+        for reading in sentence.readings:
+            header = QRectF(0, y, self.width(), px(_HEADER))
+            lines = [
+                QRectF(0, header.bottom() + index * self._row, self.width(), self._row)
+                for index in range(len(reading.rows))
+            ]
+            y = lines[-1].bottom()
+            for index, columns in enumerate(reading.columns):
+                if not (extent := band.extent(columns)):
+                    continue
+                left = self._names + extent[0] if mirror is None else mirror - extent[1]
+                width = extent[1] - extent[0]
+                places = [Place(band.sentence, row, index) for row in reading.rows]
+                token = self._shown_token(reading, index)
+                unknown = all(sentence.scores[row].unknown[index] for row in reading.rows)
+                area = QRectF(left, header.top(), width, header.height())
+                color = "warning" if unknown else "text"
+                write(painter, area, token, CENTRE, color, self._size + 1, chosen in places)
+                for place, line in zip(places, lines, strict=True):
+                    cell = QRectF(left, line.top(), width, self._row).adjusted(1, 1, -1, -1)
+                    self._draw_cell(painter, cell, place, token)
+            if not band.first:
+                self._draw_total_titles(painter, header)
+            for row, line in zip(reading.rows, lines, strict=True):
+                self._draw_name(painter, line, self.voices[row])
+                if not band.first:
+                    self._draw_total(painter, line, Place(band.sentence, row, None))
+
+    def _draw_name(self, painter: QPainter, line: QRectF, voice: Voice) -> None:
+        px = theme.current().px
+        paint_marker(painter, QPointF(px(6), line.center().y()), voice.color)
+        area = QRectF(px(15), line.top(), self._names - px(19), line.height())
+        write(painter, area, voice.name, size=self._size)
+        self.mark(area, voice.name)
+
+    def _draw_cell(self, painter: QPainter, cell: QRectF, place: Place, token: str) -> None:
+        look, voice = theme.current(), self.voices[place.row]
+        score, index = self.sentences[place.sentence].scores[place.row], place.token or 0
+        log_prob = float(score.log_probs[index])
+        if self._concealed(place):
+            color, text, tip = look.color("inset"), "?", "Click to reveal."
+        elif log_prob == -math.inf:
+            color, text = look.color("zero"), "0/0" if score.undefined[index] else "zero"
+            tip = "undefined: the context was never seen" if score.undefined[index] else "0"
+        else:
+            p = math.exp(log_prob)
+            color, text = look.surprise_color(-log_prob), probability(p)
+            tip = f"{p:.6g}, or {odds(p)}\nsurprise {self.notation.surprise(log_prob)}"
+        painter.setOpacity(0.4 if voice.stale else 1)
+        fill(painter, cell, color, 4)
+        write(painter, cell, text, CENTRE, theme.ink_on(color), self._size - 1)
+        if score.unknown[index]:
+            tip += "\nNot in this model's vocabulary: it is scored as the unknown word."
+            painter.setPen(QPen(look.color("text"), look.line(1.2), Qt.PenStyle.DashLine))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRoundedRect(cell.adjusted(1, 1, -1, -1), 3, 3)
+        painter.setOpacity(1)
+        self._finish(painter, cell, place, f"{voice.name}\n{token}: {tip}")
+
+    def _draw_total_titles(self, painter: QPainter, header: QRectF) -> None:
+        titles = (f"total {self.notation.unit}", terms.SURPRISE), ("perplexity", terms.PERPLEXITY)
+        for area, (title, tip) in zip(self._figure_areas(header), titles, strict=True):
+            write(painter, area, title, RIGHT, "muted", 10)
+            self.mark(area, tip)
+
+    def _draw_total(self, painter: QPainter, line: QRectF, place: Place) -> None:
+        voice, score = self.voices[place.row], self.sentences[place.sentence].scores[place.row]
+        total, perplexity = self._figure_areas(line)
+        figures = number(self.notation.from_nats(0.0 - score.total)), number(score.perplexity)
+        tip = _about_total(score, self.notation)
+        if self._concealed(place):
+            figures, tip = ("?", "?"), "Click to reveal."
+        color = "faint" if voice.stale else "text"
+        write(painter, total, figures[0], RIGHT, color, self._size)
+        write(painter, perplexity, figures[1], RIGHT, color, self._size + 1, bold=True)
+        both = total.united(perplexity).adjusted(4, 1, 2, -1)
+        self._finish(painter, both, place, f"{voice.name}\n{tip}")
+
+    def _figure_areas(self, line: QRectF) -> tuple[QRectF, QRectF]:
+        width = theme.current().px(_FIGURE)
+        last = QRectF(line.right() - width - 3, line.top(), width, line.height())
+        return last.translated(-width, 0).adjusted(3, 0, 0, 0), last
+
+    def _concealed(self, place: Place) -> bool:
+        return self.revealed is not None and place not in self.revealed
+
+    def _finish(self, painter: QPainter, area: QRectF, place: Place, tip: str) -> None:
+        self.mark(area, tip, place)
+        if place == self.selected and not theme.current().printing:
+            outline(painter, area, theme.current().color("accent"), 2)
+            self.setAccessibleDescription(tip)
+
+
+def _about_total(score: SentenceScore, notation: Notation) -> str:
+    if score.zeros:
+        return f"{score.zeros} of {len(score.ids)} tokens got 0, so the whole sentence does."
+    total = f"{notation.surprise(score.total)} over {len(score.ids)} tokens"
+    if score.perplexity is None:
+        return f"{total}\nScores that do not sum to 1 have no perplexity."
+    return f"{total}\nperplexity {score.perplexity:.6g}"

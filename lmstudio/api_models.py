@@ -25,7 +25,7 @@ FilePath = str | os.PathLike[str]
 
 @dataclass(frozen=True, eq=False)
 class TrainedModel:
-    """A model to ask questions of. `name`, `spec`, `seconds`, `bases` and `notes` are public."""
+    """A model to ask questions of. Get one from `train` or `load`."""
 
     name: str
     #: None for a model from an ARPA file.
@@ -42,6 +42,13 @@ class TrainedModel:
     def notes(self) -> tuple[str, ...]:
         """What to know about this fit, such as a fallback that it used."""
         return self._model.notes
+
+    @property
+    def dataset(self) -> Dataset:
+        """What it was trained on, to train others on."""
+        if self._dataset is None:
+            raise InputError(f"{self.name} came from an ARPA file, which holds no text.")
+        return self._dataset
 
     def _measured_on(self, dataset: Dataset) -> TrainedModel:
         """An imported model has no text of its own, and takes this one."""

@@ -6,9 +6,11 @@ import os
 import sys
 from pathlib import Path
 
+import platformdirs
+
 from lmstudio.errors import InputError
 
-_LIBRARIES = (
+LIBRARIES = (
     "On Debian or Ubuntu: sudo apt install libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 "
     "libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0. "
     "On Fedora: sudo dnf install libglvnd-egl libglvnd-glx libxkbcommon-x11 xcb-util-cursor "
@@ -28,12 +30,13 @@ def run(path: Path | None = None) -> int:
     try:
         from lmstudio.gui.launch import launch, start_qt
     except ImportError as error:
-        raise InputError(f"Qt cannot be loaded ({error}). {_LIBRARIES}") from error
+        raise InputError(f"Qt cannot be loaded ({error}). {LIBRARIES}") from error
     app = start_qt(
         "Qt cannot open a window: the display cannot be reached, or a system library is missing. "
-        + _LIBRARIES
+        + LIBRARIES
     )
-    window = launch(path)
+    data = platformdirs.user_data_path("lmstudio-lab", appauthor=False)
+    window = launch(path, autosave=data / "autosave")
     try:
         return app.exec()
     finally:

@@ -10,10 +10,12 @@ from typing import Any
 from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 
+from lmstudio.errors import InputError
 from lmstudio.models.ngram.arpa import is_arpa, read_arpa, why_not_arpa, write_arpa
 from lmstudio.text.dataset import DatasetSettings
 from lmstudio.text.reading import read_corpus
 from lmstudio.workspace.starter import welcome
+from lmstudio.workspace.storage import is_saved_work
 from lmstudio.workspace.workspace import LOADING, WRITING, Workspace
 
 _ARPA_FILES = "ARPA models (*.arpa *.arpa.gz *.lm *.gz);;All files (*)"
@@ -40,8 +42,10 @@ def local_paths(data: QMimeData) -> list[Path]:
 
 
 class FileActions:
-    def __init__(self, workspace: Workspace, window: QWidget) -> None:
-        self._workspace, self._window = workspace, window
+    def __init__(
+        self, workspace: Workspace, window: QWidget, open_saved: Callable[[Path], object]
+    ) -> None:
+        self._workspace, self._window, self._open_saved = workspace, window, open_saved
 
     def import_text(self, **start: Any) -> None:
         """Open the import dialog. The keywords are `ImportDialog`'s."""
@@ -66,11 +70,13 @@ class FileActions:
             self.import_text(text=data.text())
 
     def open_paths(self, paths: Sequence[Path], preview: bool = True) -> None:
-        """An ARPA model joins the others; texts go through the preview unless told not to."""
+        """A workspace replaces the work, an ARPA model joins it, and texts may be previewed."""
         workspace = self._workspace
 
-        def recognised(arpa: bool) -> None:
-            if arpa:
+        def recognised(kind: str) -> None:
+            if kind == "workspace":
+                self._open_saved(paths[0])
+            elif kind == "arpa":
                 self.import_arpa(paths[0])
             elif preview:
                 self.import_text(paths=paths)
@@ -79,7 +85,7 @@ class FileActions:
                 workspace.load(read, DatasetSettings(), then=partial(welcome, workspace))
 
         workspace.jobs.submit(
-            LOADING, "files", partial(_is_model, paths), recognised, workspace.tell
+            LOADING, "files", partial(_kind_of, paths), recognised, workspace.tell
         )
 
     def choose_arpa(self) -> None:
@@ -109,12 +115,14 @@ class FileActions:
 
             def save(path: Path) -> None:
                 work = partial(write_arpa, model, path)
-                workspace.jobs.submit(
-                    WRITING, "files", work, lambda _: None, workspace.tell, interrupt=False
-                )
+                workspace.jobs.add(WRITING, "files", work, lambda _: None, workspace.tell)
 
             choose_file(self._window, "Export as ARPA", _ARPA_FILES, save, "model.arpa")
 
 
-def _is_model(paths: Sequence[Path], progress: object) -> bool:
-    return len(paths) == 1 and is_arpa(paths[0])
+def _kind_of(paths: Sequence[Path], progress: object) -> str:
+    if any(map(is_saved_work, paths)):
+        if len(paths) > 1:
+            raise InputError("A workspace opens on its own. Bring one file, or only texts.")
+        return "workspace"
+    return "arpa" if len(paths) == 1 and is_arpa(paths[0]) else "text"

@@ -6,6 +6,7 @@ import gc
 import os
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QMessageLogContext, QSettings, QtMsgType, qInstallMessageHandler
@@ -35,13 +36,18 @@ def start_qt(advice: str) -> QApplication:
     return app
 
 
-def launch(path: Path | None, preferences: QSettings | None = None) -> Window:
+def launch(
+    path: Path | None, preferences: QSettings | None = None, autosave: Path | None = None
+) -> Window:
     workspace = Workspace()
-    if path is None:
-        starter.open_demo(workspace)
-    window = Window(workspace, preferences or QSettings("lmstudio-lab", "lmstudio"))
+    window = Window(workspace, preferences or QSettings("lmstudio-lab", "lmstudio"), autosave)
     if path is not None:
         window.files.open_paths([path], preview=False)
+    elif window.saved.autosave:
+        window.saved.autosave.recover(otherwise=partial(starter.open_demo, workspace))
+    else:
+        starter.open_demo(workspace)
+    window.follow()
     window.show()
     gc.freeze()
     return window

@@ -72,6 +72,12 @@ class Menus:
     def _fill_file(self) -> None:
         window, menu = self._window, self.file
         files, workspace = window.files, window.workspace
+        self.add(menu, "new", "&New", window.saved.new, "Ctrl+N")
+        self.add(menu, "open", "&Open…", window.saved.choose, "Ctrl+O")
+        menu.addMenu(window.saved.recent_menu)
+        self.add(menu, "save", "&Save", window.saved.save, "Ctrl+S")
+        self.add(menu, "save_as", "Save &as…", window.saved.save_as, "Ctrl+Shift+S")
+        menu.addSeparator()
         texts = [
             self.add(menu, "open_text", "Open &text…", files.import_text, "Ctrl+T"),
             self.add(menu, "library", "Corpus &library…", partial(files.import_text, library=True)),
@@ -87,6 +93,8 @@ class Menus:
             "&Export model as ARPA…",
             lambda: files.export_arpa(workspace.selected.id if workspace.selected else None),
         )
+        self.add(menu, "report", "Export &HTML report…", window.exports.save_report)
+        self.add(menu, "copy_python", "&Copy as Python", window.exports.copy_python)
         menu.addSeparator()
         self.add(menu, "quit", "&Quit", window.close, "Ctrl+Q").setMenuRole(
             QAction.MenuRole.QuitRole

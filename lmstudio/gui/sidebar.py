@@ -24,7 +24,7 @@ from lmstudio.gui.widgets.basics import (
 )
 from lmstudio.gui.widgets.progress_line import ProgressLine
 from lmstudio.models.registry import all_kinds
-from lmstudio.workspace.workspace import LOADING, WRITING, Workspace
+from lmstudio.workspace.workspace import LOADING, SAVING, WRITING, Workspace
 
 
 class Sidebar(QWidget):
@@ -77,7 +77,8 @@ class Sidebar(QWidget):
 
     def tick(self) -> None:
         """Follow the progress of jobs, which changes with no signal."""
-        progress = self._workspace.jobs.progress(LOADING) or self._workspace.jobs.progress(WRITING)
+        jobs = self._workspace.jobs
+        progress = jobs.progress(WRITING) or jobs.progress(SAVING) or jobs.progress(LOADING)
         if progress:
             self.loading.follow(progress)
         self.loading.setVisible(progress is not None)

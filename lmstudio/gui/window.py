@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from importlib.resources import as_file, files
+from pathlib import Path
 
 from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QByteArray, QSettings, QTimer
@@ -11,12 +12,14 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QPixm
 from PySide6.QtWidgets import QMainWindow
 
 from lmstudio.gui import theme
+from lmstudio.gui.exports import Exports
 from lmstudio.gui.file_actions import FileActions
 from lmstudio.gui.menus import Menus
 from lmstudio.gui.panel_area import PanelArea
+from lmstudio.gui.saved_work import SavedWork
 from lmstudio.gui.sentence_bar import SentenceBar
 from lmstudio.gui.sidebar import Sidebar
-from lmstudio.gui.top_bar import TITLE, TopBar
+from lmstudio.gui.top_bar import TopBar
 from lmstudio.gui.widgets.basics import Label, button, column, frame, holder, row
 from lmstudio.workspace.workspace import Workspace
 
@@ -24,19 +27,23 @@ SMALLEST_ZOOM, LARGEST_ZOOM = 0.8, 2.5
 
 
 class Window(QMainWindow):
-    def __init__(self, workspace: Workspace, preferences: QSettings) -> None:
+    def __init__(
+        self, workspace: Workspace, preferences: QSettings, autosave: Path | None = None
+    ) -> None:
+        """`autosave` is the folder for copies of unsaved work. Without one, none is made."""
         super().__init__()
         self.workspace, self.preferences = workspace, preferences
-        self.setWindowTitle(TITLE)
         self.setAcceptDrops(True)
         with as_file(files("lmstudio.resources") / "icon.svg") as icon:
             self.setWindowIcon(QIcon(QPixmap(str(icon))))
         self._restore_preferences()
-        self.files = FileActions(workspace, self)
+        self.saved = SavedWork(workspace, self, preferences, autosave)
+        self.files = FileActions(workspace, self, self.saved.open)
         self.top_bar = TopBar(workspace.selection)
         self.sidebar = Sidebar(workspace)
         self.sentence_bar = SentenceBar(workspace)
         self.area = PanelArea(workspace)
+        self.exports = Exports(self)
         self._lay_out()
         self.menus = Menus(self)
         self.area.command.connect(lambda name: self.menus.actions[name].trigger())
@@ -65,6 +72,7 @@ class Window(QMainWindow):
         self._notice_frame.setVisible(bool(self.workspace.notice))
         for part in (self.top_bar, self.sentence_bar, self.area, self.sidebar, self.menus):
             part.follow()
+        self.saved.follow()
 
     @property
     def up_to_date(self) -> bool:
@@ -92,7 +100,10 @@ class Window(QMainWindow):
         event.accept()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.shut_down()
+        if self.saved.may_close():
+            self.shut_down()
+        else:
+            event.ignore()
 
     def shut_down(self) -> None:
         """Stop the timers, and cancel and join every worker."""
@@ -100,6 +111,7 @@ class Window(QMainWindow):
         for timer in self.findChildren(QTimer):
             timer.stop()
         self.workspace.close()
+        self.saved.close()
 
     def _restore_preferences(self) -> None:
         dark = self.preferences.value("dark", theme.system_is_dark(), bool)

@@ -95,11 +95,23 @@ class Jobs:
         Without `interrupt`, one that has started still finishes and reports, so that a stream of
         requests, such as a dragged slider's, keeps getting answers.
         """
-        if self._closed:
-            return
         for job in self._with_key(key):
             if interrupt or job.progress.started is None:
                 job.progress.cancelled.set()
+        self.add(key, lane, work, on_done, on_error, on_partial)
+
+    def add(
+        self,
+        key: Hashable,
+        lane: Lane,
+        work: Callable[[JobProgress], T],
+        on_done: Callable[[T], object],
+        on_error: Callable[[str], object],
+        on_partial: Callable[[Any], object] | None = None,
+    ) -> None:
+        """Queue a job behind the others with this key, all of which still run."""
+        if self._closed:
+            return
         number, results = next(self._numbers), self._results
         job = self._open[number] = _Job(key, work, on_done, on_error)
         job.progress = JobProgress(lambda value: results.put((number, "partial", value)))

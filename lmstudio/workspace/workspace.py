@@ -21,8 +21,10 @@ from lmstudio.workspace.signal import Signal
 
 #: The key of the job that reads a file or a corpus.
 LOADING = "loading"
-#: The key of the job that writes an exported model.
+#: The key of the jobs that write exports.
 WRITING = "writing"
+#: The key of the jobs that save the workspace.
+SAVING = "saving"
 #: On a text of fewer tokens a network trains in moments, so it does not wait to be started.
 TOY_TOKENS = 2000
 
@@ -120,8 +122,8 @@ class Workspace:
         self.tell("")
 
     def cancel_loading(self) -> None:
-        self.jobs.cancel(LOADING)
-        self.jobs.cancel(WRITING)
+        for key in (LOADING, SAVING, WRITING):
+            self.jobs.cancel(key)
         self.changed.emit()
 
     def put_dataset(self, dataset: Dataset, replacing: int | None = None) -> int:

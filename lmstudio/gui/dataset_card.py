@@ -6,17 +6,27 @@ from functools import partial
 
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter
-from PySide6.QtWidgets import QFrame, QMenu, QPlainTextEdit
+from PySide6.QtWidgets import QFrame, QMenu
 
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import ElidedLabel, Label, button, column, row, set_flag, tooltip
 from lmstudio.gui.widgets.canvas import Canvas, fill
+from lmstudio.gui.widgets.corpus_editor import CorpusEditor
 from lmstudio.gui.widgets.progress_line import ProgressLine
 from lmstudio.gui.widgets.settings_form import SettingsForm
 from lmstudio.text.corpus import PART_NAMES, PARTS, Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings
 from lmstudio.workspace.entries import DatasetEntry
 from lmstudio.workspace.workspace import Workspace
+
+_TOO_LONG = "That is too long for a toy corpus. Use File > Paste a text."
+
+
+def size_in_tokens(dataset: Dataset) -> str:
+    parts = [dataset.part(part) for part in PARTS]
+    tokens = sum(len(part.ids) - len(part) * dataset.settings.end_symbol for part in parts)
+    unit = dataset.tokenizer.unit + "s" * (tokens != 1)
+    return f"{tokens:,} {unit} · V = {len(dataset.vocabulary):,}"
 
 
 class _SplitBar(Canvas):
@@ -48,19 +58,19 @@ class DatasetCard(QFrame):
         self.name = ElidedLabel(role="strong")
         self.more = button("⋯", role="icon", tip="Text menu")
         menu = QMenu(self)
+        self.choose = menu.addAction("Show this text", self._choose)
         menu.addAction("Tokens, vocabulary and split…", lambda: self.edit_wanted.emit(self.id))
         menu.addAction("Remove, with its models", partial(workspace.remove_dataset, dataset_id))
         self.more.setMenu(menu)
         self.figures, self.shares = Label(role="muted", wrap=True), Label(role="muted", wrap=True)
         self._split = _SplitBar()
-        self.editor = QPlainTextEdit(placeholderText="One sentence on each line")
-        self.editor.setAccessibleName("Toy corpus")
-        self.editor.setTabChangesFocus(True)
+        self.editor = CorpusEditor("Toy corpus", "One sentence on each line")
+        self.editor.flooded.connect(lambda _: workspace.tell(_TOO_LONG))
         self.editor.textChanged.connect(self._typed)
         self.switches = SettingsForm(DatasetSettings, ["end_symbol", "unknown_word"])
         self.switches.edited.connect(lambda name, on: workspace.edit_dataset(self.id, **{name: on}))
         self.error = Label(role="error", wrap=True)
-        self._progress = ProgressLine(workspace.undo)
+        self.progress = ProgressLine(self._cancel)
         box = column(
             row(self.name, self.more, stretch=0),
             self.editor,
@@ -69,17 +79,19 @@ class DatasetCard(QFrame):
             self.shares,
             self.switches,
             self.error,
-            self._progress,
+            self.progress,
             spacing=3,
         )
         box.setContentsMargins(10, 6, 8, 8)
         self.setLayout(box)
-        self._progress.hide()
+        self.progress.hide()
 
     def follow(self, entry: DatasetEntry, active: bool) -> None:
         self._entry = entry
         set_flag(self, "selected", active and len(self._workspace.datasets) > 1)
         self.name.setText(entry.name)
+        self.setAccessibleName(entry.name)
+        self.choose.setVisible(not active)
         self.setToolTip(tooltip(entry.corpus.credit))
         self.error.say(entry.error)
         editable = entry.corpus.typed and active
@@ -98,19 +110,25 @@ class DatasetCard(QFrame):
     def tick(self) -> None:
         progress = self._workspace.jobs.progress(("dataset", self.id))
         if progress:
-            self._progress.follow(progress)
-        self._progress.setVisible(progress is not None and progress.seconds > 0.3)
+            self.progress.follow(progress)
+        self.progress.setVisible(progress is not None and progress.seconds > 0.3)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._choose()
+
+    def _choose(self) -> None:
         self._workspace.selection.set(dataset_id=self.id)
 
+    def _cancel(self) -> None:
+        """Go back to the text and settings that were last built."""
+        if built := self._entry and self._entry.dataset:
+            self._workspace.edit_dataset(self.id, built.corpus, **built.settings.values())
+        else:
+            self._workspace.remove_dataset(self.id)
+
     def _describe(self, dataset: Dataset, active: bool) -> None:
-        parts = [dataset.part(part) for part in PARTS]
-        sizes = self._split.sizes = [len(part) for part in parts]
-        ends = sum(sizes) * (dataset.vocabulary.end is not None)
-        tokens = sum(len(part.ids) for part in parts) - ends
-        unit = dataset.tokenizer.unit
-        self.figures.setText(f"{tokens:,} {unit}s · V = {len(dataset.vocabulary):,}")
+        sizes = self._split.sizes = [len(dataset.part(part)) for part in PARTS]
+        self.figures.setText(size_in_tokens(dataset))
         self.figures.setToolTip(tooltip("V is the number of symbols that a model can predict."))
         whole = sizes[0] == sum(sizes)
         shares = (

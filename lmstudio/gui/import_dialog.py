@@ -7,8 +7,17 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDialog, QFrame, QLayout, QStackedWidget, QTabBar, QWidget
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtWidgets import (
+    QDialog,
+    QFrame,
+    QLayout,
+    QLineEdit,
+    QPushButton,
+    QStackedWidget,
+    QTabBar,
+    QWidget,
+)
 
 from lmstudio.gui import theme
 from lmstudio.gui.file_actions import local_paths
@@ -23,8 +32,9 @@ from lmstudio.gui.import_sources import (
     Reader,
     Source,
     already_read,
+    is_split,
 )
-from lmstudio.gui.widgets.basics import Label, button, column, frame, holder, row, scrolling
+from lmstudio.gui.widgets.basics import button, column, frame, holder, row, scrolling
 from lmstudio.gui.widgets.progress_line import ProgressLine
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings
@@ -84,9 +94,9 @@ class ImportDialog(QDialog):
         self.form = DatasetForm(plan.settings if plan else DatasetSettings())
         self._lay_out()
 
-        self.files.add(paths)
-        self.paste.set_text(text)
-        self._show_source(self.library if library else self.paste if text else self.source)
+        if library:
+            self._show_source(self.library)
+        self._take(paths, text)
         # Typing and dragging send many changes; the work waits for a short pause in them.
         self._soon = QTimer(self, singleShot=True, interval=120)
         self._soon.timeout.connect(self._work)
@@ -99,6 +109,10 @@ class ImportDialog(QDialog):
         self.tabs.currentChanged.connect(self._text_changed)
         self.form.changed.connect(self._settings_changed)
         self._text_changed()
+        if library:
+            self.library.list.setFocus()
+        else:
+            (self.confirm if self.confirm.isEnabled() else self.files.add_files).setFocus()
 
     @property
     def source(self) -> Source:
@@ -124,14 +138,25 @@ class ImportDialog(QDialog):
         event.setAccepted(event.mimeData().hasUrls() or event.mimeData().hasText())
 
     def dropEvent(self, event: QDropEvent) -> None:
-        if paths := local_paths(event.mimeData()):
-            source = self.parts if self.source is self.parts else self.files
+        self._take(local_paths(event.mimeData()), event.mimeData().text())
+        event.accept()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter confirms, except where it presses another button or ends typing in a field."""
+        focused = self.focusWidget()
+        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            super().keyPressEvent(event)
+        elif not isinstance(focused, QLineEdit):
+            (focused if isinstance(focused, QPushButton) else self.confirm).click()
+
+    def _take(self, paths: Sequence[Path], text: str) -> None:
+        if paths:
+            source = self.parts if self.source is self.parts or is_split(paths) else self.files
             source.add(paths)
             self._show_source(source)
-        else:
-            self.paste.set_text(event.mimeData().text())
+        elif text:
+            self.paste.set_text(text)
             self._show_source(self.paste)
-        event.accept()
 
     def _lay_out(self) -> None:
         self.tabs, pages = QTabBar(drawBase=False, expanding=False), QStackedWidget()
@@ -140,23 +165,23 @@ class ImportDialog(QDialog):
             self.tabs.addTab(title)
             pages.addWidget(source)
         self.tabs.currentChanged.connect(pages.setCurrentIndex)
-        self.text_error = Label(role="error", wrap=True)
-        self.settings_error = Label(role="error", wrap=True)
-        self.preview = PreviewPane(self._text_changed)
+        self.preview = PreviewPane(self._retry)
         self.progress = ProgressLine(self._cancel)
         self.progress.hide()
 
         has_text = self._workspace.active is not None
         verb = "Apply" if self._editing else "Replace the current text" if has_text else "Open"
-        self.confirm = button(verb, self.accept, "primary", "The models are trained on it." * has_text)
+        self.confirm = button(
+            verb, self.accept, "primary", "The models are trained on it." * has_text
+        )
         tip = "Keep the current text and its models too, to compare them."
         self.add = button("Add as another dataset", partial(self._commit, None), tip=tip)
 
         px = theme.current().px
-        left = _card(column(self.tabs, pages, self.text_error, self.reading, spacing=8, stretch=1))
+        left = _card(column(self.tabs, pages, self.reading, spacing=8, stretch=1))
         left.setFixedWidth(px(330))
         right = column(
-            _card(column(self.form, self.settings_error)),
+            _card(column(self.form)),
             _card(column(self.preview, self.progress, stretch=0)),
             spacing=8,
             stretch=1,
@@ -167,7 +192,11 @@ class ImportDialog(QDialog):
         whole.setContentsMargins(10, 10, 10, 10)
         self.setLayout(whole)
         self.add.setVisible(has_text)
-        self.confirm.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        for each in (self.add, self.confirm):
+            # Taking the focus ends the typing in a field, so that its value counts.
+            each.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        for field in self.findChildren(QLineEdit):
+            field.setAcceptDrops(False)
         self.resize(QSize(px(1120), px(620)).boundedTo(self.screen().availableSize() * 0.94))
 
     def _show_source(self, source: Source) -> None:
@@ -180,6 +209,7 @@ class ImportDialog(QDialog):
 
     def _text_changed(self) -> None:
         self._corpus = None
+        self.form.split.setEnabled(self.source is not self.parts)
         self.reading.setVisible(self.source.reads_files)
         suggested = self.library.entry.tokens if self.source is self.library else "word"
         if self.form.settings.tokens == self._suggested_tokens != suggested:
@@ -190,8 +220,6 @@ class ImportDialog(QDialog):
     def _settings_changed(self) -> None:
         self._workspace.jobs.cancel(_JOB)
         self._built = None
-        self.text_error.say("")
-        self.settings_error.say("")
         can_read = self._reader() is not None
         self._allow(can_read)
         if can_read:
@@ -204,10 +232,9 @@ class ImportDialog(QDialog):
         jobs = self._workspace.jobs
         if self._corpus:
             work = partial(_preview, self._corpus, self.form.settings)
-            failed = partial(self._failed, self.settings_error)
-            jobs.submit(_JOB, "files", work, lambda _: None, failed, self._previewed)
+            jobs.submit(_JOB, "files", work, lambda _: None, self._failed, self._previewed)
         elif reader := self._reader():
-            jobs.submit(_JOB, "files", reader, self._read, partial(self._failed, self.text_error))
+            jobs.submit(_JOB, "files", reader, self._read, self._failed)
 
     def _read(self, corpus: Corpus) -> None:
         self._corpus = corpus
@@ -219,14 +246,21 @@ class ImportDialog(QDialog):
         self._built = preview.dataset
         self.preview.show_preview(preview)
 
-    def _failed(self, beside: Label, message: str) -> None:
-        beside.say(message)
+    def _failed(self, message: str) -> None:
         self._allow(False)
-        self.preview.hint("There is nothing to show until that is put right.", can_retry=True)
+        self.preview.hint(message, can_retry=True, is_error=True)
 
     def _cancel(self) -> None:
         self._workspace.jobs.cancel(_JOB)
-        self.preview.hint("The preview was cancelled.", can_retry=True)
+        self.library.withdraw()
+        self._allow(self._reader() is not None)
+        self.preview.hint("Cancelled.", can_retry=True)
+
+    def _retry(self) -> None:
+        if self.source is self.library:
+            self.library.fetch()
+        else:
+            self._text_changed()
 
     def _allow(self, allowed: bool) -> None:
         self.confirm.setEnabled(allowed)

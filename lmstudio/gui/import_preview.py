@@ -7,7 +7,17 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGraphicsOpacityEffect, QWidget
 
-from lmstudio.gui.widgets.basics import ElidedLabel, Label, button, column, holder, row, scrolling
+from lmstudio.gui.dataset_card import size_in_tokens
+from lmstudio.gui.widgets.basics import (
+    ElidedLabel,
+    Label,
+    button,
+    column,
+    holder,
+    row,
+    scrolling,
+    set_flag,
+)
 from lmstudio.gui.widgets.token_rows import TokenRow, TokenRows
 from lmstudio.text.corpus import PART_NAMES, PARTS
 from lmstudio.text.preview import Preview, size_of
@@ -36,7 +46,8 @@ class PreviewPane(QWidget):
         self.setLayout(whole)
         self._body.hide()
 
-    def hint(self, text: str, can_retry: bool = False) -> None:
+    def hint(self, text: str, can_retry: bool = False, is_error: bool = False) -> None:
+        set_flag(self.message, "role", "error" if is_error else "hint")
         self.message.setText(text)
         self.retry.setVisible(can_retry)
         self.layout_name.clear()
@@ -50,7 +61,7 @@ class PreviewPane(QWidget):
             self.hint("Reading…")
 
     def show_preview(self, preview: Preview) -> None:
-        self.layout_name.setText(_LAYOUTS[preview.layout])
+        self.layout_name.setText(f"the first training sentences, {_LAYOUTS[preview.layout]}")
         self.figures.setText(_figures(preview))
         self.notes.say(" ".join(filter(None, [_labels(preview), *preview.corpus.notes])))
         self.warning.say(preview.warning)
@@ -69,16 +80,11 @@ def _figures(preview: Preview) -> str:
     dataset = preview.dataset
     if dataset is None:
         return f"{size_of(preview.corpus):,} characters. These tokens come from the start alone."
-    parts = [dataset.part(part) for part in PARTS]
-    sentences = sum(map(len, parts))
-    tokens = sum(len(part.ids) for part in parts) - sentences * dataset.settings.end_symbol
+    sentences = sum(len(dataset.part(part)) for part in PARTS)
     split = ", ".join(f"{len(dataset.part(part)):,} {PART_NAMES[part]}" for part in PARTS)
     if sentences == len(dataset.train):
         split = "all used for training"
-    return (
-        f"{tokens:,} {dataset.tokenizer.unit}{'s' * (tokens != 1)} · V = {len(dataset.vocabulary):,}"
-        f" · {sentences:,} sentence{'s' * (sentences != 1)}: {split}"
-    )
+    return f"{size_in_tokens(dataset)} · {sentences:,} sentence{'s' * (sentences != 1)}: {split}"
 
 
 def _labels(preview: Preview) -> str:

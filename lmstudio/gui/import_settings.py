@@ -88,6 +88,9 @@ class DatasetForm(QWidget):
         self.vocabulary = SettingsForm(
             DatasetSettings, ["min_count", "max_vocab", "unknown_word", "end_symbol"]
         )
+        most = self.vocabulary.editors["max_vocab"]
+        assert isinstance(most, SettingEditor)
+        most.label.setText("maximum size")
         self.split = SettingsForm(DatasetSettings, ["valid_share", "test_share", "seed"])
         self._forms = (self.text, self.vocabulary, self.split)
         columns = row(spacing=18)

@@ -3,31 +3,48 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QMimeData, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
     QFileDialog,
     QGridLayout,
     QLineEdit,
     QListWidget,
-    QPlainTextEdit,
     QWidget,
 )
 
 from lmstudio.gui.widgets.basics import Label, button, column, row, tooltip
+from lmstudio.gui.widgets.corpus_editor import LONGEST_EDITABLE, CorpusEditor
 from lmstudio.progress import Progress
 from lmstudio.text import library
 from lmstudio.text.corpus import PART_NAMES, PARTS, Corpus, Part
-from lmstudio.text.files import SUFFIXES
+from lmstudio.text.files import MAX_BYTES, SUFFIXES
 from lmstudio.text.reading import ReadingSettings, read_corpus, read_parts, read_pasted
 
 #: Runs on a worker, so it holds no widget.
 Reader = Callable[[Progress], Corpus]
 
 _TEXT_FILES = f"Texts ({' '.join('*' + suffix for suffix in SUFFIXES)});;All files (*)"
+_PART_WORDS: dict[str, Part] = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("valid", "validation", "val", "dev"), "valid"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+def _part_named(path: Path) -> Part | None:
+    words = re.findall("[a-z]+", path.name.lower())
+    return next((_PART_WORDS[word] for word in reversed(words) if word in _PART_WORDS), None)
+
+
+def is_split(paths: Sequence[Path]) -> bool:
+    """Whether the names say that these are a training file and its held-out files."""
+    parts = set(map(_part_named, paths))
+    return len(parts) == len(paths) > 1 and "train" in parts and None not in parts
 
 
 class Source(QWidget):
@@ -66,7 +83,10 @@ class FilesSource(Source):
         self.add_folder = button("Add a folder…", lambda: self._browse(modes.Directory, self.add))
         self.remove = button("Remove", self._remove, "link")
         self.remove.setEnabled(False)
-        kinds = "Plain text, Markdown, CSV, TSV or JSON Lines, also in .gz or .zip. Up to 250 MB."
+        kinds = (
+            "Plain text, Markdown, CSV, TSV or JSON Lines, also in .gz or .zip. "
+            f"Up to {MAX_BYTES / 1e6:g} MB."
+        )
         buttons = row(self.add_files, self.add_folder, None, self.remove)
         self.setLayout(column(buttons, Label(kinds, "muted", wrap=True), self.list, stretch=2))
 
@@ -106,15 +126,16 @@ class PartsSource(Source):
             browse = button("…", partial(self._choose, field), "icon", f"Choose the {name} file")
             for across, widget in enumerate((Label(name, "muted"), field, browse)):
                 grid.addWidget(widget, at, across)
-        about = Label("For a text that is already split, as benchmarks are.", "muted", wrap=True)
-        self.setLayout(column(about, grid, None))
+        about = (
+            "For a text that is already split, as benchmarks are. If it is already tokenized "
+            "too, choose the tokens “split at spaces”."
+        )
+        self.setLayout(column(Label(about, "muted", wrap=True), grid, None))
 
     def add(self, paths: Sequence[Path]) -> None:
         """Put each file where its name says, or else in the first empty field."""
-        hints = {"train": "train", "valid": "valid", "dev": "valid", "test": "test"}
-        for path in paths:
-            named = [part for hint, part in hints.items() if hint in path.name.lower()]
-            fields = [field for part, field in self.fields.items() if part in named]
+        for path in sorted(paths, key=lambda path: _part_named(path) is None):
+            fields = [field for part, field in self.fields.items() if part == _part_named(path)]
             fields += [field for field in self.fields.values() if not field.text()]
             if fields:
                 fields[0].setText(str(path))
@@ -130,15 +151,11 @@ class PartsSource(Source):
 
 class PasteSource(Source):
     prompt = "Type or paste a text to see its tokens."
-    #: The editor lays out all that it holds on the window's thread, so it shows no more than this.
-    LONGEST_EDITABLE = 100_000
 
     def __init__(self) -> None:
         super().__init__()
         self._long_text = ""
-        self.editor = _Editor(placeholderText="Prose, or a sentence on each line")
-        self.editor.setAccessibleName("Pasted text")
-        self.editor.setTabChangesFocus(True)
+        self.editor = CorpusEditor("Pasted text", "Prose, or a sentence on each line")
         self.editor.textChanged.connect(self.changed)
         self.editor.flooded.connect(self.set_text)
         self._remark = Label(role="muted", wrap=True)
@@ -146,7 +163,7 @@ class PasteSource(Source):
         self.setLayout(column(self.editor, row(self._remark, clear, stretch=0), stretch=0))
 
     def set_text(self, text: str) -> None:
-        is_long = len(text) > self.LONGEST_EDITABLE
+        is_long = len(text) > LONGEST_EDITABLE
         self._long_text = text if is_long else ""
         self._remark.setText(f"Showing the start of {len(text):,} characters." * is_long)
         self.editor.setReadOnly(is_long)
@@ -155,16 +172,6 @@ class PasteSource(Source):
     def reader(self, settings: ReadingSettings) -> Reader | None:
         text = self._long_text or self.editor.toPlainText()
         return partial(_read_pasted, text, settings) if text and not text.isspace() else None
-
-
-class _Editor(QPlainTextEdit):
-    flooded = Signal(str)
-
-    def insertFromMimeData(self, source: QMimeData) -> None:
-        if len(source.text()) > PasteSource.LONGEST_EDITABLE:
-            self.flooded.emit(self.toPlainText() + source.text())
-        else:
-            super().insertFromMimeData(source)
 
 
 def _read_pasted(text: str, settings: ReadingSettings, progress: Progress) -> Corpus:
@@ -181,10 +188,11 @@ class LibrarySource(Source):
         self._wanted = False
         self.list = QListWidget()
         self.list.setAccessibleName("Library")
-        for entry in self._entries:
-            self.list.addItem(f"{entry.title}  ·  {entry.words:,} words")
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.setSpacing(2)
+        self.list.addItems([entry.title for entry in self._entries])
         self.about, self.credit = Label(wrap=True), Label(role="muted", wrap=True)
-        self.download = button("Download", self._download)
+        self.download = button("Download", self.fetch)
         self.setLayout(column(self.list, self.about, self.credit, self.download, stretch=0))
         self.list.currentRowChanged.connect(self._chosen)
         self.list.setCurrentRow(0)
@@ -201,19 +209,25 @@ class LibrarySource(Source):
         )
 
     def describe(self) -> None:
+        for at, each in enumerate(self._entries):
+            remark = "  ·  download" * each.needs_download
+            self.list.item(at).setText(f"{each.title}  ·  {each.words:,} words{remark}")
         entry = self.entry
         self.about.setText(entry.description)
         self.credit.setText(f"{entry.licence}. {entry.credit}")
         self.download.setText(f"Download ({entry.size / 1e6:.1f} MB)")
         self.download.setVisible(entry.needs_download)
 
-    def _chosen(self) -> None:
-        self._wanted = False
-        self.describe()
+    def fetch(self) -> None:
+        self._wanted = True
         self.changed.emit()
 
-    def _download(self) -> None:
-        self._wanted = True
+    def withdraw(self) -> None:
+        self._wanted = False
+
+    def _chosen(self) -> None:
+        self.withdraw()
+        self.describe()
         self.changed.emit()
 
 

@@ -54,7 +54,9 @@ class DatasetSettings(Settings):
     test_share: float = setting(
         0.1, "The share of sentences held out for the final test.", label="test", low=0, high=0.45
     )
-    seed: int = setting(0, "Decides which sentences are held out.", low=0, high=2**31 - 1)
+    seed: int = setting(
+        0, "Decides which sentences are held out.", low=0, high=2**31 - 1, slider=(0, 20)
+    )
     end_symbol: bool = setting(True, "Predict the end of each sentence, and count it in V.")
     unknown_word: bool = setting(
         True, "Count the unknown word in V. Without it every token is kept, and a new one scores 0."

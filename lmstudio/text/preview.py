@@ -57,7 +57,7 @@ def previews(
 def _describe(corpus: Corpus, built: Dataset) -> Preview:
     whole = built if built.corpus is corpus else None
     sentences = []
-    for index in range(min(len(built.train), _SENTENCES_SHOWN)):
+    for index in _shown(built):
         tokens = built.tokenizer.tokenize(built.train.texts[index][:2000])[: _TOKENS_SHOWN + 1]
         unknown = [whole is not None and token not in built.vocabulary for token in tokens]
         if len(tokens) > _TOKENS_SHOWN:
@@ -66,6 +66,20 @@ def _describe(corpus: Corpus, built: Dataset) -> Preview:
     labels = Counter(document.label for document in corpus.documents if document.label)
     warning = whole.derived(overlap).warning if whole and whole.derived(overlap).is_serious else ""
     return Preview(corpus, built.layout, sentences, labels.most_common(), whole, warning)
+
+
+def _shown(built: Dataset) -> list[int]:
+    """The first training sentences, shared out among the labels so that each can be checked."""
+    room = dict.fromkeys(built.labels, max(_SENTENCES_SHOWN // max(len(built.labels), 1), 1))
+    chosen: list[int] = []
+    for index in range(len(built.train)):
+        if (label := built.train.label(index)) is not None:
+            room[label] -= 1
+        if label is None or room[label] >= 0:
+            chosen.append(index)
+        if len(chosen) == _SENTENCES_SHOWN:
+            break
+    return chosen
 
 
 def _excerpt(corpus: Corpus) -> Corpus:

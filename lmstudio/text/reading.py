@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import IO
@@ -142,7 +144,7 @@ def read_parts(
         )
         for n, (part, path) in enumerate(files.items())
     }
-    documents = tuple(
+    documents = _with_labels_merged(
         replace(document, part=part)
         for part, corpus in corpora.items()
         for document in corpus.documents
@@ -158,7 +160,8 @@ def read_pasted(
     settings = (settings or ReadingSettings()).replace(encoding="utf-8")
     file = Collector().read(io.BytesIO(text.encode(errors="replace")), PurePath("The text"))
     notes: list[str] = []
-    return Corpus(name, tuple(_documents(file, settings, notes, SILENT)), notes=tuple(notes))
+    documents = _with_labels_merged(_documents(file, settings, notes, SILENT))
+    return Corpus(name, documents, notes=tuple(notes))
 
 
 def without_gutenberg(text: str) -> str:
@@ -200,7 +203,7 @@ def _read(
     if skipped := collector.skipped:
         more = f" and {len(skipped) - 3:,} more" * (len(skipped) > 3)
         notes.append(f"Passed over as empty or not text: {', '.join(skipped[:3])}{more}.")
-    documents = tuple(_labelled(by_file, settings.labels))
+    documents = _with_labels_merged(_labelled(by_file, settings.labels))
     return Corpus(_name(paths), documents, notes=tuple(dict.fromkeys(notes)))
 
 
@@ -222,11 +225,14 @@ def _documents(
         from lmstudio.text import tables
 
         read = tables.read_table if form == "table" else tables.read_json_lines
-        documents = []
+        documents, blank = [], 0
         for record in read(text, name, tables.Columns(settings.text_column, settings.label_column)):
             progress.check()
             if record.text:
                 documents.append(Document(f"{name}:{record.line}", record.text, record.label))
+            blank += not record.text
+        if blank:
+            notes.append(f"{name}: passed over {blank:,} row{'s' * (blank > 1)} with no text.")
     if not documents:
         raise NoText(
             f"{name} is empty." if form == "text" else f"{name} is empty: no row holds a text."
@@ -235,18 +241,29 @@ def _documents(
 
 
 def _labelled(by_file: list[tuple[PurePath, list[Document]]], source: str) -> Iterator[Document]:
-    """The documents with their labels. Labels that differ only in letter case become one."""
     folders = [Path(path).absolute().parent.name for path, _ in by_file]
     if source == "auto" and not any(d.label for _, documents in by_file for d in documents):
         few_files = 1 < len(by_file) <= _MOST_FILE_LABELS
         source = "folder" if len(set(folders)) > 1 else "file" if few_files else "none"
-    spellings: dict[str, str] = {}
     for (path, documents), folder in zip(by_file, folders, strict=True):
         names = {"file": normalise(path.stem), "folder": normalise(folder), "none": None}
         for document in documents:
-            label = names.get(source, document.label)
-            label = spellings.setdefault(label.casefold(), label) if label else None
-            yield document if label == document.label else replace(document, label=label)
+            yield _with_label(document, names.get(source, document.label) or None)
+
+
+def _with_labels_merged(found: Iterable[Document]) -> tuple[Document, ...]:
+    """`Spam`, `spam.` and full-width letters all take the commonest spelling of that label."""
+    documents = list(found)
+    commonest: dict[str, str] = {}
+    merged: dict[str | None, str] = {}
+    for label, _ in Counter(d.label for d in documents if d.label).most_common():
+        key = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+        merged[label] = commonest.setdefault(key, label)
+    return tuple(_with_label(document, merged.get(document.label)) for document in documents)
+
+
+def _with_label(document: Document, label: str | None) -> Document:
+    return document if label == document.label else replace(document, label=label)
 
 
 def _name(paths: Sequence[Path]) -> str:

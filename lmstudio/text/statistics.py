@@ -78,7 +78,8 @@ def growth(dataset: Dataset, progress: Progress = SILENT) -> Growth:
     read = np.union1d(evenly, spread(len(numbers), 50))
     # Types are numbered as they are first met, so the highest number so far counts them.
     types = np.maximum.accumulate(numbers)[read - 1] + 1
-    fitted = np.isin(read, evenly)
+    # On logarithmic axes the very first token lies so far out that it would decide the slope.
+    fitted = np.isin(read, evenly[1:])
     return Growth(read, types, PowerLaw.fit(read[fitted], types[fitted]))
 
 

@@ -103,3 +103,17 @@ def test_messages_stay_whole_and_numbers_are_labels(rows, tmp_path):
 def test_faults_are_named(rows, name, text, cause):
     with pytest.raises(InputError, match=cause):
         rows(name, text)
+
+
+def test_a_label_typed_another_way_takes_its_commonest_spelling(tmp_path):
+    path = tmp_path / "mail.csv"
+    rows = "spam.,a\nspam,b\nham,c\nspam,d\nｓｐａｍ,e\nSPAM,f\n"
+    path.write_text("label,text\n" + rows, encoding="utf-8")
+    labels = [document.label for document in read_corpus([path]).documents]
+    assert labels == ["spam", "spam", "ham", "spam", "spam", "spam"]
+
+
+def test_rows_with_no_text_are_counted_in_a_note(tmp_path):
+    path = tmp_path / "mail.jsonl"
+    path.write_text('{"text": "a"}\n{"text": null}\n{"text": ""}\n')
+    assert read_corpus([path]).notes == ("mail.jsonl: passed over 2 rows with no text.",)

@@ -13,7 +13,7 @@ from lmstudio.analysis.keyword_in_context import Concordance, Hit, concordance
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import theme
 from lmstudio.gui.panel import Panel
-from lmstudio.gui.widgets.basics import Label, scrolling
+from lmstudio.gui.widgets.basics import Label, scrolling, tooltip
 from lmstudio.gui.widgets.canvas import CENTRE, LEFT, RIGHT, Canvas, fill, text_width, write
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
@@ -89,7 +89,8 @@ class _Lines(Canvas):
 class ConcordancePanel(Panel):
     def build(self) -> None:
         self._found: Concordance | None = None
-        self.phrase = QLineEdit(placeholderText="the selected token", clearButtonEnabled=True)
+        self.phrase = QLineEdit(placeholderText="selected token", clearButtonEnabled=True)
+        self.phrase.setToolTip(tooltip("A word or a phrase. Empty, it follows the selected token."))
         self.option("phrase", self.phrase, "find")
         self.order = QComboBox()
         self.order.addItems(list(_ORDERS))
@@ -109,6 +110,7 @@ class ConcordancePanel(Panel):
         self.ask(_search, self.workspace.dataset, typed, None if typed else focus, then=self._show)
         if self._found and self._sorted_by != self.order.currentText():
             self._show(self._found)
+        self.phrase.setMinimumWidth(theme.current().px(170))
         self.lines.selected = focus.sentence
         self.lines.update()
 

@@ -22,7 +22,8 @@ _COLUMNS = (
     Column(
         "new in test",
         "The share of the test text's n-grams that training never saw. "
-        "An unsmoothed model gives each of them probability 0.",
+        "An unsmoothed model gives each of them probability 0. "
+        "Words outside the vocabulary all count as the one unknown word.",
         numeric=True,
     ),
 )
@@ -69,11 +70,13 @@ class SparsityPanel(Panel):
 
     def refresh(self) -> None:
         if not self.needs_text("The n-grams that are possible and those that were seen"):
-            self.ask(_measure, self.workspace.dataset, self.highest.value(), then=self._show)
+            arguments = self.workspace.dataset, self.highest.value()
+            self.ask(_measure, *arguments, then=self._show, lane="slow", interrupt=True)
             self._show_either()
 
     def _show_either(self) -> None:
         is_listing = self.listing.isChecked() and bool(self.repeated.table.rows)
+        self.listing.setText("Back to the orders" if is_listing else "List them")
         self.repeated.setVisible(is_listing)
         self.orders.setVisible(not is_listing)
 

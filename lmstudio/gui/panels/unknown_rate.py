@@ -58,9 +58,10 @@ class UnknownRatePanel(Panel):
         self.plot.reset("minimum count", f"unknown, % of {unit}s")
         for name, percent, ink in curves:
             tips = partial(tip, name, percent)
-            self.plot.line(counts, percent, ink, tips, markers=True, targets=counts.tolist())
+            dashed, targets = name != curves[-1][0], counts.tolist()
+            self.plot.line(counts, percent, ink, tips, 2, dashed, not dashed, targets)
         name, percent, _ = curves[-1]
-        caption = f"Blue: {name} text. Grey: training text. " if len(curves) > 1 else ""
+        caption = f"Solid: {name} text. Dashed: training text. " if len(curves) > 1 else ""
         at = settings.min_count - 1
         if not settings.unknown_word:
             caption += "The unknown word is switched off, so the minimum count has no effect."
@@ -72,8 +73,8 @@ class UnknownRatePanel(Panel):
             here = partial(tip, name, percent, at)
             self.plot.points([at + 1], [percent[at]], "text", lambda _: here(), 15, ring=True)
             caption += (
-                f"At the present minimum count, {at + 1}, {number(percent[at])}% of the {name} "
-                "text is unknown. Click a point to retrain with another."
+                f"The present minimum count of {at + 1} leaves {number(percent[at])}% of the "
+                f"{name} text unknown. Click a point to retrain with another."
             )
         self.caption.setText(caption)
         self.set_subtitle(f"V = {len(dataset.vocabulary):,}")

@@ -56,7 +56,7 @@ class ZipfPanel(Panel):
             formula = f"count ≈ {number(law.fit.scale)} / rank^{-law.fit.exponent + 0:.2f}"
             ends = ranks[[0, -1]]
             self.plot.line(ends, law.fit.at(ends), "muted", lambda _: formula, 1.3, dashed=True)
-            caption = f"Dashed: {formula}. Zipf's law has the exponent 1. {caption}"
+            caption = f"Dashed: {formula}, where Zipf's law has rank^1 exactly. {caption}"
         self.caption.setText(caption)
         self.set_subtitle(f"slope {law.fit.exponent:.2f}" if law.fit else "")
 

@@ -67,9 +67,13 @@ class TokenRows(Canvas):
         px, on_screen = theme.current().px, QRectF(self.visibleRegion().boundingRect())
         for row, (top, boxes) in zip(self.rows, self.places, strict=True):
             line = QRectF(1, top, self.width() - 2, px(18))
+            painter.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
             write(painter, line, row.title, LEFT, bold=True)
             line.setLeft(text_width(row.title, bold=True) + px(8) if row.title else 1)
             write(painter, line, row.remark, LEFT, "muted", 11)
+            if is_right_to_left("".join(row.tokens)):
+                # Punctuation inside a token goes on the side that the script puts it.
+                painter.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
             for index, box in enumerate(boxes):
                 if theme.current().printing or on_screen.isEmpty() or box.intersects(on_screen):
                     self._draw_token(painter, row, index, box)

@@ -37,6 +37,7 @@ class PanelArea(QWidget):
     command = Signal(str)
     #: A panel's menu is about to open, and may be added to.
     menu_opening = Signal(QMenu, Panel)
+    maximised_changed = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -73,6 +74,7 @@ class PanelArea(QWidget):
         """Let one panel fill the area. With None or the same name again, restore the rest."""
         self._maximised = (self._selection.layout, name) if name and not self.maximised else None
         self.follow()
+        self.maximised_changed.emit()
 
     def follow(self) -> None:
         """Match the selection's layout, and let the visible panels catch up."""

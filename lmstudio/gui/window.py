@@ -16,9 +16,11 @@ from lmstudio.gui.exports import Exports
 from lmstudio.gui.file_actions import FileActions
 from lmstudio.gui.menus import Menus
 from lmstudio.gui.panel_area import PanelArea
+from lmstudio.gui.presenting import Presenting
 from lmstudio.gui.saved_work import SavedWork
 from lmstudio.gui.sentence_bar import SentenceBar
 from lmstudio.gui.sidebar import Sidebar
+from lmstudio.gui.teaching import Teaching
 from lmstudio.gui.top_bar import TopBar
 from lmstudio.gui.widgets.basics import Label, button, column, frame, holder, row
 from lmstudio.workspace.workspace import Workspace
@@ -44,8 +46,11 @@ class Window(QMainWindow):
         self.sentence_bar = SentenceBar(workspace)
         self.area = PanelArea(workspace)
         self.exports = Exports(self)
+        self.presenting, self.teaching = Presenting(self), Teaching(self)
         self._lay_out()
         self.menus = Menus(self)
+        self.presenting.add_actions()
+        self.teaching.add_actions()
         self.area.command.connect(lambda name: self.menus.actions[name].trigger())
         self.sidebar.edit_dataset_wanted.connect(lambda id: self.files.import_text(editing=id))
         self.sidebar.export_wanted.connect(self.files.export_arpa)
@@ -70,6 +75,8 @@ class Window(QMainWindow):
         self._soon.stop()
         self.notice.setText(self.workspace.notice)
         self._notice_frame.setVisible(bool(self.workspace.notice))
+        self.presenting.follow()
+        self.teaching.follow()
         for part in (self.top_bar, self.sentence_bar, self.area, self.sidebar, self.menus):
             part.follow()
         self.saved.follow()
@@ -107,6 +114,7 @@ class Window(QMainWindow):
 
     def shut_down(self) -> None:
         """Stop the timers, and cancel and join every worker."""
+        self.presenting.stop()
         self.preferences.setValue("geometry", self.saveGeometry())
         for timer in self.findChildren(QTimer):
             timer.stop()
@@ -129,8 +137,11 @@ class Window(QMainWindow):
         line = row(self.notice, dismiss, stretch=0)
         line.setContentsMargins(10, 6, 8, 6)
         self._notice_frame.setLayout(line)
-        #: The notice, the sentence and the panels, top to bottom.
-        self.centre = column(self._notice_frame, self.sentence_bar, self.area, spacing=7, stretch=2)
+        sentence = row(self.sentence_bar, self.presenting, spacing=7, stretch=0)
+        #: The notice, a lesson's step, the sentence and the panels, top to bottom.
+        self.centre = column(
+            self._notice_frame, self.teaching.bar, sentence, self.area, spacing=7, stretch=3
+        )
         body = row(self.sidebar, self.centre, spacing=7, stretch=1)
         body.setContentsMargins(8, 7, 8, 8)
         self.setCentralWidget(holder(column(self.top_bar, body, spacing=0, stretch=1)))

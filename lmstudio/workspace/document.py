@@ -31,7 +31,7 @@ class Document:
             return self._contents() != self._saved
         options = self.workspace.selection.options
         lessons = any(value for key, value in options.items() if key.startswith(LESSONS))
-        return lessons or bool(self.workspace.undo_stack.past)
+        return lessons or bool(self.workspace.own.undo_stack.past)
 
     @property
     def saving(self) -> bool:
@@ -75,6 +75,6 @@ class Document:
 
     def _contents(self) -> object:
         """What was made or typed. Looking around is saved too, but is no reason to ask."""
-        selection = self.workspace.selection
+        selection = self.workspace.own.selection
         options = {k: v for k, v in selection.options.items() if not k.startswith("layout.")}
         return self.workspace.revision, selection.focus.page or selection.focus.sentence, options

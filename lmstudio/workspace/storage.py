@@ -26,6 +26,7 @@ from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset, DatasetSettings
 from lmstudio.workspace import archive, saved_selection, saved_texts
 from lmstudio.workspace.archive import Damaged, Reader, TooLarge, Writer, field, items, require
+from lmstudio.workspace.lesson_kept import Kept
 from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan
 from lmstudio.workspace.workspace import Workspace
 
@@ -57,6 +58,7 @@ class Work:
 
 
 def snapshot(workspace: Workspace) -> Work:
+    kept, workspace = workspace.kept, workspace.own
     datasets = {e.id: e.dataset for e in workspace.datasets if e.dataset and not e.stale}
     networks = {}
     for entry in workspace.models:
@@ -65,12 +67,15 @@ def snapshot(workspace: Workspace) -> Work:
             networks[entry.id] = (model, entry.seconds)
             # Undo can bring a network back before its dataset is built again.
             datasets.setdefault(entry.dataset_id, model.dataset)
-    return Work(workspace.plan, datasets, networks, saved_selection.record_of(workspace.selection))
+    both = Kept(workspace.plan, datasets, networks).joined(kept)
+    record = saved_selection.record_of(workspace.selection)
+    return Work(both.plan, both.datasets, both.networks, record)
 
 
 def restore(workspace: Workspace, work: Work) -> None:
     """Replace everything in the workspace. Networks wait for `train` to go on."""
-    workspace.adopt(work.plan, work.datasets, work.networks)
+    own, workspace.kept = Kept(work.plan, work.datasets, work.networks).parted()
+    workspace.adopt(own.plan, own.datasets, own.networks)
     saved_selection.apply_record(workspace.selection, dict(work.selection))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,6 +15,8 @@ from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings, build_dataset
 from lmstudio.workspace.entries import DatasetEntry, ModelEntry
 from lmstudio.workspace.jobs import JobProgress, Jobs
+from lmstudio.workspace.lesson_kept import Kept
+from lmstudio.workspace.lesson_player import Player
 from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan, UndoStack
 from lmstudio.workspace.results import Results
 from lmstudio.workspace.selection import Selection
@@ -44,11 +47,16 @@ class Workspace:
         self.notice = ""
         self._results = Results(self.jobs, self._update)
         self._last_id = 0
+        #: The user's own work, as it stood when a lesson took its place.
+        self.aside: Workspace | None = None
+        self.kept = Kept()
+        self.player = Player(self)
 
     def close(self) -> None:
         self.changed.disconnect_all()
         self.selection.changed.disconnect_all()
         self.jobs.close()
+        self._drop_aside()
         self._results.clear()
 
     # What views ask
@@ -83,7 +91,12 @@ class Workspace:
     @property
     def revision(self) -> tuple[Plan, int]:
         """Differs from an earlier value if there is new work to save."""
-        return self.plan, self._results.learned
+        return self.own.plan, self.own._results.learned
+
+    @property
+    def own(self) -> Workspace:
+        """The work to save: this, unless a lesson is on screen."""
+        return self.aside or self
 
     @property
     def loading(self) -> bool:
@@ -183,8 +196,8 @@ class Workspace:
 
     def duplicate_model(self, model_id: int) -> int:
         old = self.plan.model(model_id)
-        copy = replace(old, id=self._new_id(), color=self.plan.free_color(), visible=True)
-        return self._add(copy, start=False)
+        twin = replace(old, id=self._new_id(), color=self.plan.free_color(), visible=True)
+        return self._add(twin, start=False)
 
     def edit_model(self, model_id: int, start: bool = True, **settings: Any) -> None:
         """Change settings. Without `start`, a network then waits for `train`."""
@@ -223,6 +236,7 @@ class Workspace:
         took. Without `start`, the other networks wait for `train`.
         """
         self.jobs.cancel(LOADING)
+        self._drop_aside()
         self._results.clear()
         self.plan, self.undo_stack, self.notice = plan, UndoStack(), ""
         ids = [dataset.id for dataset in plan.datasets] + [model.id for model in plan.models]
@@ -235,6 +249,72 @@ class Workspace:
             stepwise = model.spec is not None and model.spec.kind.trains_in_steps
             self._results.state(model.id).held = stepwise and not start
         self._update()
+
+    # Lessons
+
+    def set_aside(self) -> None:
+        """Clear the screen for a lesson. Networks stop at their last snapshot until it ends."""
+        if self.aside is None:
+            for entry in self.models:
+                if entry.trains_in_steps and entry.status == "working":
+                    self._results.cancel(entry.id)
+            self.aside = copy.copy(self)
+            self.aside.selection = copy.copy(self.selection)
+            self._results = Results(self.jobs, self._update)
+        self._results.clear()
+        self.plan, self.undo_stack = Plan(), UndoStack()
+        self._update()
+
+    def stage(self, scene: Kept) -> None:
+        """Replace the plan, as one edit. What is not ready-made starts to fit."""
+        self._provide(scene)
+        for model in scene.plan.models:
+            self._results.state(model.id).held = False
+        if self.plan == Plan():
+            self.plan = scene.plan
+        self._edit(scene.plan)
+
+    def bring_back(self, keep: bool = False) -> None:
+        """Undo `set_aside`. With `keep`, what is on screen is added to the work."""
+        if (own := self.aside) is None:
+            return
+        scene = self.made()
+        self._results.clear()
+        self.plan, self.undo_stack, self._results = own.plan, own.undo_stack, own._results
+        self.aside = None
+        self.selection.set(**vars(own.selection))
+        for entry in own.models:
+            was_training = entry.trains_in_steps and entry.status == "working"
+            finished = entry.history is not None and entry.history.finished
+            if was_training and not finished and not self.controls(entry.id).paused:
+                self._results.start(self.plan.model(entry.id))
+        plan = self.plan
+        if keep:
+            self._provide(scene)
+            plan = replace(plan, datasets=plan.datasets + scene.plan.datasets)
+            for model in scene.plan.models:
+                plan = replace(plan, models=(*plan.models, replace(model, color=plan.free_color())))
+        self._edit(plan)
+
+    def made(self) -> Kept:
+        """The plan, with the datasets that are built and the networks that have begun to train."""
+        datasets = {e.id: e.dataset for e in self.datasets if e.dataset and not e.stale}
+        latest = ((e, self.latest(e.id)) for e in self.models if e.trains_in_steps)
+        return Kept(self.plan, datasets, {e.id: (net, e.seconds) for e, net in latest if net})
+
+    def reserve_id(self) -> int:
+        return self._new_id()
+
+    def _provide(self, scene: Kept) -> None:
+        for dataset_id, dataset in scene.datasets.items():
+            self._results.provide_dataset(dataset_id, dataset)
+        for model_id, network in scene.networks.items():
+            self._results.provide_network(scene.plan.model(model_id), *network)
+
+    def _drop_aside(self) -> None:
+        if self.aside:
+            self.aside._results.clear()
+        self.aside = None
 
     # Runs
 

@@ -1,0 +1,203 @@
+"""The catalogue of lessons, and the steps of the user's own."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QGridLayout, QInputDialog, QPushButton, QWidget
+
+from lmstudio.errors import InputError
+from lmstudio.gui import theme
+from lmstudio.gui.lesson_dialog import StepDialog
+from lmstudio.gui.panel import Panel
+from lmstudio.gui.widgets.basics import (
+    ElidedLabel,
+    Label,
+    button,
+    column,
+    discard,
+    frame,
+    holder,
+    row,
+    scrolling,
+)
+from lmstudio.progress import Progress
+from lmstudio.workspace.lesson_own import WORDS, Shelf
+from lmstudio.workspace.lessons import Lesson, built_in
+
+CARD_WIDTH = 300
+ABOUT = (
+    "Each step sets up the real views, and asks you to predict or try something. "
+    "Your own work is set aside meanwhile, and comes back when you leave."
+)
+HOW = (
+    "To make a lesson, arrange any layout and choose Lesson ▸ Add this as a step (Ctrl+K). "
+    "Your lessons are saved in the workspace file."
+)
+
+
+def _catalogue(progress: Progress) -> tuple[Lesson, ...]:
+    return built_in()
+
+
+def _card(*parts: QWidget | None) -> QFrame:
+    card, inside = frame("inset"), column(*parts, spacing=2)
+    inside.setContentsMargins(12, 8, 10, 8)
+    card.setLayout(inside)
+    return card
+
+
+def _steps(count: int) -> Label:
+    return Label(f"{count} step{'s' * (count != 1)}", "muted")
+
+
+class LessonsPanel(Panel):
+    def build(self) -> None:
+        #: The button that starts each built-in lesson.
+        self.starts: list[QPushButton] = []
+        self._cards: list[QFrame] = []
+        self._grid, self._columns = QGridLayout(), 0
+        self._own, self._own_cards = column(), list[QFrame]()
+        self._listed: object = None
+        self._before: tuple[Shelf, Shelf] | None = None
+        self.undo = button("Undo the removal", self._undo, "link")
+        self.error = Label(role="error", wrap=True)
+        self.error.hide()
+        page = column(
+            Label(ABOUT, "hint", wrap=True),
+            self._grid,
+            row(Label("YOUR LESSONS", "heading"), None, self.undo),
+            self.error,
+            self._own,
+            Label(HOW, "hint", wrap=True),
+            None,
+            spacing=8,
+        )
+        self.body.addWidget(scrolling(holder(page)))
+
+    def refresh(self) -> None:
+        self.ask(_catalogue, then=self._show, lane="quick")
+        self.set_subtitle("opening…" * self.workspace.player.opening)
+        shelf = Shelf.of(self.workspace)
+        if self._before and self._before[1].records != shelf.records:
+            self._before = None
+        self.undo.setVisible(self._before is not None)
+        if shelf.records != self._listed:
+            self._listed = shelf.records
+            for card in self._own_cards:
+                discard(card)
+            self._own_cards = [self._own_card(shelf, title) for title in shelf.titles]
+            for card in self._own_cards:
+                self._own.addWidget(card)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def _show(self, lessons: tuple[Lesson, ...]) -> None:
+        for number, lesson in list(enumerate(lessons, 1))[len(self._cards) :]:
+            start = button("Start", partial(self.workspace.player.start, lesson))
+            start.setAccessibleName(f"Start lesson {number}: {lesson.title}")
+            self.starts.append(start)
+            title = Label(f"{number}  {lesson.title}", "strong", wrap=True)
+            summary = Label(lesson.summary, "muted", wrap=True)
+            summary.setAlignment(Qt.AlignmentFlag.AlignTop)
+            foot = holder(row(_steps(len(lesson.steps)), None, start))
+            self._cards.append(_card(title, summary, None, foot))
+        self._columns = 0
+        self._arrange()
+
+    def _arrange(self) -> None:
+        columns = min(max(self.width() // theme.current().px(CARD_WIDTH), 1), 4)
+        if columns != self._columns:
+            self._columns = columns
+            for index, card in enumerate(self._cards):
+                self._grid.addWidget(card, *divmod(index, columns))
+            for index in range(4):
+                self._grid.setColumnStretch(index, int(index < columns))
+
+    def _own_card(self, shelf: Shelf, title: str) -> QFrame:
+        steps = shelf.steps(title)
+        start = button("Start", partial(self._play, title, 0))
+        start.setAccessibleName(f"Start {title}")
+        rename = button("Rename…", partial(self._rename, title), "link")
+        header = row(ElidedLabel(title, "strong"), _steps(len(steps)), rename, start, stretch=0)
+        lines = []
+        for index, step in enumerate(steps):
+            place = f"step {index + 1} of {title}"
+            words = " — ".join(filter(None, (step["title"], " ".join(step["text"].split()))))
+            up = button("↑", partial(self._move, title, index, -1), "icon", f"Move up {place}")
+            down = button("↓", partial(self._move, title, index, 1), "icon", f"Move down {place}")
+            up.setEnabled(index > 0)
+            down.setEnabled(index + 1 < len(steps))
+            line = row(
+                ElidedLabel(f"{index + 1}  {words[:300]}"),
+                button("▶", partial(self._play, title, index), "icon", f"Play {place}"),
+                button("✎", partial(self._edit, title, index), "icon", f"Edit {place}"),
+                up,
+                down,
+                button("✕", partial(self._remove, title, index), "icon", f"Remove {place}"),
+                spacing=2,
+                stretch=0,
+            )
+            lines.append(holder(line))
+        return _card(holder(header), *lines)
+
+    def _play(self, title: str, index: int) -> None:
+        try:
+            self.workspace.player.start(Shelf.of(self.workspace).lesson(title), index)
+            self.error.say("")
+        except InputError as error:
+            self.error.say(str(error))
+
+    def _move(self, title: str, index: int, by: int) -> None:
+        shelf = Shelf.of(self.workspace)
+        steps = shelf.steps(title)
+        steps.insert(index + by, steps.pop(index))
+        shelf.with_steps(title, steps).put(self.workspace)
+
+    def _remove(self, title: str, index: int) -> None:
+        shelf = Shelf.of(self.workspace)
+        steps = shelf.steps(title)
+        del steps[index]
+        self._before = shelf, shelf.with_steps(title, steps)
+        self._before[1].put(self.workspace)
+
+    def _undo(self) -> None:
+        if self._before:
+            self._before[0].put(self.workspace)
+
+    def _edit(self, title: str, index: int) -> None:
+        shelf = Shelf.of(self.workspace)
+        steps = shelf.steps(title)
+
+        def edited(new_title: str, words: dict[str, str]) -> None:
+            step = steps.pop(index) | words
+            if new_title == title:
+                changed = shelf.with_steps(title, [*steps[:index], step, *steps[index:]])
+            else:
+                moved = [*shelf.steps(new_title), step]
+                changed = shelf.with_steps(new_title, moved).with_steps(title, steps)
+            changed.put(self.workspace)
+
+        words = {name: steps[index][name] for name in WORDS}
+        StepDialog(self, shelf.titles, title, words, edited).open()
+
+    def _rename(self, title: str) -> None:
+        def rename(new_title: str) -> None:
+            try:
+                Shelf.of(self.workspace).renamed(title, new_title.strip() or title).put(
+                    self.workspace
+                )
+                self.error.say("")
+            except InputError as error:
+                self.error.say(str(error))
+
+        dialog = QInputDialog(self)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setWindowTitle("Rename the lesson")
+        dialog.setLabelText("Title")
+        dialog.setTextValue(title)
+        dialog.textValueSelected.connect(rename)
+        dialog.open()

@@ -1,0 +1,117 @@
+"""The window in a lecture hall: full screen, large type, and the settings out of the way."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QFrame, QMenu
+
+from lmstudio.gui import theme
+from lmstudio.gui.widgets.basics import button, row, tooltip
+from lmstudio.workspace.layouts import LAYOUTS
+
+if TYPE_CHECKING:
+    from lmstudio.gui.window import Window
+
+#: Every screen shows what a window of this size would at the actual size, so that a talk that
+#: fits at the desk fits in the hall.
+STAGE_WIDTH, STAGE_HEIGHT = 945, 530
+SMALLEST_ZOOM, LARGEST_ZOOM = 1.1, 2.5
+
+
+def zoom_for(width: int, height: int) -> float:
+    fitting = min(width / STAGE_WIDTH, height / STAGE_HEIGHT)
+    return round(min(max(fitting, SMALLEST_ZOOM), LARGEST_ZOOM), 2)
+
+
+@dataclass(frozen=True)
+class _Desk:
+    """What presenting changes, and gives back."""
+
+    zoom: float
+    state: Qt.WindowState
+
+
+class Presenting(QFrame):
+    """The few buttons that stand in for the menus and the top bar, beside the sentence."""
+
+    def __init__(self, window: Window) -> None:
+        super().__init__()
+        self._window = window
+        self._desk: _Desk | None = None
+        self.setProperty("role", "card")
+        self.views = button("Views", role="link", tip="Layouts, panels and the theme")
+        self.settings = button("Settings", role="link", tip="Show or hide texts and models (F4)")
+        self.settings.setCheckable(True)
+        self.settings.toggled.connect(self.follow)
+        self.leave = button("✕", self.stop, "icon", "Stop presenting (Esc)")
+        line = row(self.views, self.settings, self.leave, spacing=2)
+        line.setContentsMargins(6, 0, 6, 0)
+        self.setLayout(line)
+        self.hide()
+
+    @property
+    def on(self) -> bool:
+        return self._desk is not None
+
+    def add_actions(self) -> None:
+        window = self._window
+        menus = window.menus
+        menus.view.addSeparator()
+        menus.add(menus.view, "fill", "&Maximise or restore the panel", self.fill, "F6")
+        present = menus.add(menus.view, "present", "Pr&esent", self.toggle, "", lambda: self.on)
+        # A clicker's start button sends either.
+        present.setShortcuts(["F5", "Shift+F5"])
+        window.top_bar.present.clicked.connect(self.toggle)
+        window.top_bar.present.setToolTip(tooltip("Full screen, with large type (F5)"))
+        menu = QMenu(self)
+        names = [*(f"layout_{name}" for name in LAYOUTS), "fill", "conceal", "dark"]
+        menu.addActions([menus.actions[name] for name in [*names, "zoom_in", "zoom_out"]])
+        menu.insertSeparator(menus.actions["fill"])
+        menu.addSeparator()
+        self._keys = (
+            menus.add(menu, "settings", "Show or hide the settings", self.settings.toggle, "F4"),
+            menus.add(menu, "stop_presenting", "Stop presenting", self.stop, "Esc"),
+        )
+        self.views.setMenu(menu)
+
+    def toggle(self) -> None:
+        if self.on:
+            self.stop()
+        else:
+            self.start()
+
+    def start(self) -> None:
+        window, look = self._window, theme.current()
+        screen = window.screen().size()
+        self._desk = _Desk(look.zoom, window.windowState())
+        self.settings.setChecked(False)
+        zoom = max(look.zoom, zoom_for(screen.width(), screen.height()))
+        self.follow()
+        window.set_theme(replace(look, zoom=zoom, presenting=True))
+        window.showFullScreen()
+
+    def stop(self) -> None:
+        if desk := self._desk:
+            self._desk = None
+            self._window.set_theme(replace(theme.current(), zoom=desk.zoom, presenting=False))
+            self._window.setWindowState(desk.state)
+
+    def fill(self) -> None:
+        """Maximise the panel that has the focus, or else the one under the pointer."""
+        area, focus = self._window.area, QApplication.focusWidget()
+        focused = [tile for tile in area.tiles if focus and tile.isAncestorOf(focus)]
+        pointed = [tile for tile in area.tiles if tile.underMouse()]
+        if tiles := focused or pointed or area.tiles:
+            area.maximise(tiles[0].current)
+
+    def follow(self) -> None:
+        window = self._window
+        self.setVisible(self.on)
+        window.menuBar().setVisible(not self.on)
+        window.top_bar.setVisible(not self.on)
+        window.sidebar.setVisible(not self.on or self.settings.isChecked())
+        for key in self._keys:
+            key.setEnabled(self.on)

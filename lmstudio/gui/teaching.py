@@ -1,0 +1,102 @@
+"""Lessons in the window: the step bar, the Lesson menu with a clicker's keys, and recording."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QMenu
+
+from lmstudio.errors import InputError
+from lmstudio.gui.lesson_bar import LessonBar
+from lmstudio.gui.lesson_dialog import StepDialog
+from lmstudio.workspace.lesson_own import WORDS, Shelf, record_scene
+from lmstudio.workspace.lessons import LAYOUT
+
+if TYPE_CHECKING:
+    from lmstudio.gui.window import Window
+
+_WHILE_PLAYING = ("next_step", "previous_step", "reset_step", "leave_lesson", "keep_lesson")
+
+
+class Teaching:
+    def __init__(self, window: Window) -> None:
+        self._window, self._workspace = window, window.workspace
+        self.player = window.workspace.player
+        self.bar = LessonBar(self.player)
+        self._staged: object = None
+
+    def add_actions(self) -> None:
+        window, player = self._window, self.player
+        window.area.maximised_changed.connect(self.follow)
+        menu = QMenu("&Lesson", window)
+        window.menuBar().insertMenu(window.menuBar().actions()[-1], menu)
+        add = partial(window.menus.add, menu)
+        add("all_lessons", "&All lessons", self._catalogue)
+        menu.addSeparator()
+        add("next_step", "Reveal, or go to the &next step", player.forward, "PgDown")
+        add("previous_step", "&Previous step", player.back, "PgUp")
+        add("reset_step", "&Reset this step", lambda: player.go(player.index))
+        add("leave_lesson", "&Leave the lesson", player.leave)
+        add("keep_lesson", "Leave, and &keep these texts and models", partial(player.leave, True))
+        menu.addSeparator()
+        add("add_step", "Add this as a &step…", self._add_step, "Ctrl+K")
+        add("replace_step", "Make this step show &what is on screen", self._replace_step)
+
+    def follow(self) -> None:
+        window, player = self._window, self.player
+        player.follow()
+        if self._staged is not player.staged:
+            self._staged = player.staged
+            if player.lesson and window.area.maximised:
+                window.area.maximise(None)
+        self.bar.follow(folded=window.presenting.on and window.area.maximised is not None)
+        actions = window.menus.actions
+        for name in _WHILE_PLAYING:
+            actions[name].setEnabled(player.lesson is not None)
+        actions["add_step"].setEnabled(bool(self._workspace.datasets or self._workspace.models))
+        actions["replace_step"].setEnabled(self._own_title() is not None)
+
+    def _own_title(self) -> str | None:
+        lesson = self.player.lesson
+        return lesson.title if lesson and lesson.own else None
+
+    def _catalogue(self) -> None:
+        self.player.leave()
+        self._workspace.selection.set(layout=LAYOUT)
+        self._window.area.reveal("lessons")
+
+    def _add_step(self) -> None:
+        """The scene is taken now, since a network may go on training while the note is typed."""
+        workspace = self._workspace
+        try:
+            scene, kept = record_scene(workspace, self._window.area.maximised)
+        except InputError as error:
+            workspace.tell(str(error))
+            return
+
+        def add(title: str, words: dict[str, str]) -> None:
+            shelf = Shelf.of(workspace)
+            self._put(shelf.with_steps(title, [*shelf.steps(title), words | scene], kept))
+
+        titles = Shelf.of(workspace).titles
+        StepDialog(
+            self._window, titles, self._own_title() or "".join(titles[-1:]), None, add
+        ).open()
+
+    def _replace_step(self) -> None:
+        workspace, title, index = self._workspace, self._own_title(), self.player.index
+        try:
+            scene, kept = record_scene(workspace, self._window.area.maximised)
+        except InputError as error:
+            workspace.tell(str(error))
+            return
+        shelf = Shelf.of(workspace)
+        if title and index < len(steps := shelf.steps(title)):
+            steps[index] = {name: steps[index][name] for name in WORDS} | scene
+            self._put(shelf.with_steps(title, steps, kept))
+
+    def _put(self, shelf: Shelf) -> None:
+        shelf.put(self._workspace)
+        if title := self._own_title():
+            self.player.revise(shelf.lesson(title))

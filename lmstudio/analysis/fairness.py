@@ -16,6 +16,11 @@ Measure = Literal["perplexity", "bits per character"]
 NOTABLE_OVERLAP = 0.05
 #: A model that has seen this much more of the text than another one is not ranked against it.
 UNFAIR_OVERLAP = 0.2
+_UNPAID_BY = {
+    "letter case": "that lower-cases",
+    "spacing": "of words",
+    "sentence ends": "with no end symbol",
+}
 
 
 @dataclass(frozen=True)
@@ -73,8 +78,10 @@ def _exclusion(measurement: Measurement, least_seen: float) -> str:
 
 
 def _warnings(ranked: Sequence[tuple[str, Measurement]]) -> list[str]:
-    def who(names: list[str]) -> str:
-        return "Every model" if len(names) == len(ranked) > 1 else ", ".join(names)
+    def who(names: list[str], kind: str = "") -> str:
+        if len(names) == len(ranked) > 1:
+            return "Every model"
+        return f"Each model {kind}" if kind and len(names) > 1 else " and ".join(names)
 
     warnings = []
     if seen := [(name, m.seen) for name, m in ranked if m.seen >= NOTABLE_OVERLAP]:
@@ -83,19 +90,28 @@ def _warnings(ranked: Sequence[tuple[str, Measurement]]) -> list[str]:
             f"{who([name for name, _ in seen])}: {most:.0%} of this text is also in the training "
             "text, which rewards memorising."
         )
-    advantages = {
-        f"pays nothing for {what}, which the others must predict.": [
-            name for name, m in ranked if what in unpaid(m.model)
-        ]
-        for what in ("letter case", "spacing", "sentence ends")
-    }
-    advantages["also sees the earlier sentences, which the others do not."] = [
-        name for name, m in ranked if m.model.crosses_sentences
+    # Each advantage in words, which kind of model has it, and the names of those that do.
+    advantages = [
+        (
+            f"pays nothing for {what}, which the others must predict.",
+            kind,
+            [name for name, m in ranked if what in unpaid(m.model)],
+        )
+        for what, kind in _UNPAID_BY.items()
     ]
-    advantages["is told each sentence's label, which the others are not."] = [
-        name for name, m in ranked if m.model.labels and m.passage.labels
+    advantages += [
+        (
+            "also sees the earlier sentences, which the others do not.",
+            "with a memory",
+            [name for name, m in ranked if m.model.crosses_sentences],
+        ),
+        (
+            "is told each sentence's label, which the others are not.",
+            "that uses labels",
+            [name for name, m in ranked if m.model.labels and m.passage.labels],
+        ),
     ]
-    for words, names in advantages.items():
+    for words, kind, names in advantages:
         if 0 < len(names) < len(ranked):
-            warnings.append(f"{who(names)}: {words}")
+            warnings.append(f"{who(names, kind)}: {words}")
     return warnings

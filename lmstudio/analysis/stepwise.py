@@ -2,13 +2,37 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lmstudio.analysis.generate import Sampling, draw, reshape
 from lmstudio.arrays import largest
 from lmstudio.models.base import Context, Model
+from lmstudio.progress import SILENT, Progress
+from lmstudio.text.sentences import normalise
+from lmstudio.text.vocabulary import END
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """A prompt, and the symbols that have been taken after it."""
+
+    prompt: str = ""
+    taken: tuple[str, ...] = ()
+    label: str | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.taken[-1:] == (END,)
+
+    def tokens(self, model: Model) -> tuple[str, ...]:
+        # A space at the end of the prompt is a token to a character model.
+        typed = normalise(self.prompt) + " " * self.prompt.endswith(" ")
+        return (*model.tokenizer.tokenize(typed), *self.taken)
+
+    def context(self, model: Model) -> Context:
+        return Context(tuple(model.vocabulary.ids(self.tokens(model))), self.label)
 
 
 @dataclass(frozen=True)
@@ -54,3 +78,18 @@ def next_draw(
         for i in [*range(min(shown, len(order))), chosen]
     }
     return Draw(tuple(stretches.values()), len(order), chance, stretches[chosen])
+
+
+def draw_to_the_end(
+    model: Model, sentence: Sentence, sampling: Sampling, roll: int = 0, progress: Progress = SILENT
+) -> tuple[str, ...]:
+    """The symbols that taking each draw would add. `roll` is that of the first."""
+    longer = sentence
+    for step in range(sampling.max_tokens):
+        progress.report(step / sampling.max_tokens, "Generating")
+        choice = next_draw(model, longer.context(model), sampling, 0 if step else roll, 0).choice
+        if choice:
+            longer = replace(longer, taken=(*longer.taken, model.vocabulary.symbol(choice.word)))
+        if longer.ended or not choice:
+            break
+    return longer.taken[len(sentence.taken) :]

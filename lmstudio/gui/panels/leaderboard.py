@@ -62,6 +62,7 @@ class LeaderboardPanel(Panel):
     def build(self) -> None:
         self.text = TextChoice(self)
         self.table = TableView("Leaderboard", stretch=1)
+        self.table.horizontalHeader().setMinimumSectionSize(10)
         self.table.chosen.connect(lambda model_id: self.selection.set(model_id=model_id))
         self.reason, self.warning = Label(role="muted", wrap=True), Label(role="warning", wrap=True)
         self.pair, self.chart = comparing.Pair(self), GapChart()

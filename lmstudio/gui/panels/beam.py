@@ -1,0 +1,98 @@
+"""Beam search, step by step, and the sentences that it finds."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox
+
+from lmstudio.analysis.beam import BeamSettings, Hypothesis, Search, beam_search
+from lmstudio.analysis.notation import number
+from lmstudio.analysis.stepwise import Sentence
+from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.gui import comparing, terms
+from lmstudio.gui.panel import Panel
+from lmstudio.gui.widgets.basics import scrolling, tooltip
+from lmstudio.gui.widgets.beam_lattice import BeamLattice
+from lmstudio.gui.widgets.table_view import TableView
+from lmstudio.models.base import Model
+from lmstudio.progress import Progress
+from lmstudio.workspace.entries import ModelEntry
+
+
+def _search(model: Model, start: Sentence, settings: BeamSettings, progress: Progress) -> Search:
+    return beam_search(model, start.context(model), settings, progress)
+
+
+class BeamPanel(Panel):
+    def build(self) -> None:
+        self.model = comparing.selected_model_chooser(self, "")
+        self.beam_width = QSpinBox(minimum=1, maximum=12, value=4)
+        self.length = QSpinBox(minimum=1, maximum=200, value=20)
+        self.per_token = QCheckBox("Order per token")
+        controls = {
+            "width": self.beam_width,
+            "max_tokens": self.length,
+            "per_token": self.per_token,
+        }
+        for name, control in controls.items():
+            setting = BeamSettings.setting(name)
+            self.option(name, control, setting.label).setToolTip(tooltip(setting.help))
+        self.prompt = QLineEdit(placeholderText="The first words, if any", accessibleName="Prompt")
+        self.option("generated.prompt", self.prompt)
+        comparing.put_above_body(self, self.prompt)
+        self.lattice, self.results = BeamLattice(), TableView("The sentences found")
+        self.lattice.clicked.connect(self._explain)
+        self.results.chosen.connect(self._open)
+        self.body.addWidget(scrolling(self.lattice), 6)
+        self.body.addWidget(self.results, 5)
+        self._shown: tuple[ModelEntry, Sentence] | None = None
+
+    def refresh(self) -> None:
+        if self.needs_models("The likeliest continuations, and the search for them,"):
+            return
+        entry = self.model.offer(self.workspace.shown, self.selection.model_id)
+        assert entry is not None
+        start = Sentence(self.prompt.text(), (), self.selection.focus.label)
+        values = self.beam_width.value(), self.length.value(), self.per_token.isChecked()
+        then = partial(self._show, entry, start)
+        self.ask(_search, entry.model, start, BeamSettings(*values), then=then)
+
+    def _follow(self, hypothesis: Hypothesis) -> tuple[ModelEntry, Sentence]:
+        assert self._shown is not None
+        self.lattice.followed = hypothesis.ids
+        self.lattice.update()
+        return self._shown
+
+    def _explain(self, hypothesis: Hypothesis) -> None:
+        entry, start = self._follow(hypothesis)
+        *before, last = map(entry.model.vocabulary.symbol, hypothesis.ids)
+        self.selection.select_word(last, (*start.tokens(entry.model), *before), entry.id)
+
+    def _open(self, hypothesis: Hypothesis) -> None:
+        entry, start = self._follow(hypothesis)
+        self.selection.select_sentence(_text(entry.model, start, hypothesis))
+        self.selection.select_total(entry.id)
+
+    def _show(self, entry: ModelEntry, start: Sentence, search: Search) -> None:
+        self._shown, unit = (entry, start), self.notation.unit_name
+        self.lattice.show_search(search, entry.model.vocabulary, self.notation, entry.color)
+        rows = []
+        for found in search.results:
+            text = _text(entry.model, start, found) + " …" * (not found.ended)
+            cost = self.notation.from_nats(0.0 - found.log_prob)
+            figures = [Cell(number(value), value) for value in (cost, cost / len(found.ids))]
+            rows.append([Cell(text, target=found), *figures])
+        columns = [
+            Column("sentence"),
+            Column(unit, f"{terms.SURPRISE} The prompt is not counted.", True),
+            Column("per token", "The same, divided by the number of tokens.", True),
+        ]
+        nothing = [[Cell("The model has no token to offer after this prompt."), Cell(""), Cell("")]]
+        self.results.show_table(Table(columns, rows or nothing, self.title))
+        self.set_subtitle(f"surprise so far, in {unit} · lower is better")
+
+
+def _text(model: Model, start: Sentence, hypothesis: Hypothesis) -> str:
+    ids = hypothesis.ids[: len(hypothesis.ids) - hypothesis.ended]
+    return model.tokenizer.join([*start.tokens(model), *model.vocabulary.spell(ids)])

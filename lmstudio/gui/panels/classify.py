@@ -1,0 +1,237 @@
+"""A model for each label: its accuracy, its confusions, and what tipped a typed text."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from PySide6.QtWidgets import QLineEdit
+
+from lmstudio.analysis.classify import Classifier, Confusion, Verdict, train_classifier
+from lmstudio.analysis.focus import Focus
+from lmstudio.analysis.notation import number, probability, visible
+from lmstudio.analysis.table import Cell, Column, LazyRows, Table
+from lmstudio.gui import comparing
+from lmstudio.gui.comparing import percent
+from lmstudio.gui.panel import Panel
+from lmstudio.gui.text_choice import ShowTestButton
+from lmstudio.gui.widgets.basics import Label, column, row, scrolling
+from lmstudio.gui.widgets.evidence_strip import Evidence, EvidenceStrip
+from lmstudio.gui.widgets.matrix import Box, Heading, Matrix
+from lmstudio.gui.widgets.table_view import TableView
+from lmstudio.models.registry import Spec
+from lmstudio.progress import Progress
+from lmstudio.text.corpus import PART_NAMES, Part
+from lmstudio.text.dataset import Dataset
+from lmstudio.text.vocabulary import END
+from lmstudio.text.words import is_right_to_left
+from lmstudio.workspace.entries import ModelEntry
+from lmstudio.workspace.other_texts import everyday_part
+
+LONGEST_TEXT = 2000
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    spec: Spec
+    bases: tuple[_Recipe, ...]
+
+    @property
+    def is_slow(self) -> bool:
+        return self.spec.kind.trains_in_steps or any(base.is_slow for base in self.bases)
+
+
+def _train(recipe: _Recipe, dataset: Dataset, progress: Progress) -> Classifier:
+    bases = [_train(base, dataset, progress) for base in recipe.bases]
+    return train_classifier(recipe.spec, dataset, progress, bases)
+
+
+def _confuse(
+    classifier: Classifier, dataset: Dataset, part: Part, progress: Progress
+) -> Confusion | None:
+    sentences = dataset.part(part)
+    return classifier.confusion(sentences, progress) if any(sentences.labels) else None
+
+
+class ClassifyPanel(Panel):
+    def build(self) -> None:
+        self.model = comparing.selected_model_chooser(self)
+        self.test = ShowTestButton(self.workspace)
+        self.controls.addWidget(self.test)
+        self.accuracy, self.method = Label(role="strong", wrap=True), Label(role="muted", wrap=True)
+        self.matrix = Matrix("Confusion matrix", 34, 110)
+        self.matrix.chosen.connect(self._choose_box)
+        self.text = QLineEdit(clearButtonEnabled=True, maxLength=LONGEST_TEXT)
+        self.text.setAccessibleName("A text to classify")
+        self.option("text", self.text)
+        self.verdict, self.tipped = Label(role="strong", wrap=True), Label(role="muted", wrap=True)
+        self.strip = EvidenceStrip()
+        self.strip.clicked.connect(lambda target: self.selection.select_sentence(*target))
+        self.sentences = TableView("The sentences of one box")
+        self.sentences.chosen.connect(self._open)
+        left = column(self.accuracy, self.method, scrolling(self.matrix), spacing=2, stretch=2)
+        right = column(self.text, self.verdict, self.tipped, spacing=3)
+        right.addWidget(scrolling(self.strip), 1)
+        right.addWidget(self.sentences, 1)
+        sides = row(spacing=14)
+        sides.addLayout(left, 1)
+        sides.addLayout(right, 1)
+        self.body.addLayout(sides)
+        self.confusion: Confusion | None = None
+        self._box: tuple[int, int] | None = None
+        self._trained: tuple[_Recipe, Dataset, Classifier] | None = None
+        self._requested: object = None
+
+    def refresh(self) -> None:
+        self.test.follow()
+        if self.needs_models("A classifier made of language models"):
+            return
+        entry = self.model.offer(self.workspace.shown, self.selection.model_id)
+        assert entry is not None
+        recipe, dataset = self._recipe(entry), entry.dataset
+        if recipe is None or dataset is None:
+            self.hint("An imported model cannot be trained on each label. Choose another model.")
+        elif len(dataset.labels) < 2:
+            self.hint(
+                f"Classifying needs two or more labels, which {dataset.corpus.name} does not have. "
+                "Open a table with a label column, or a folder with a file for each label.",
+                "Open a text",
+                "open_text",
+            )
+        elif recipe.is_slow and self._requested != (recipe, dataset):
+            words = f"To classify, {entry.name} must be trained again, with the labels."
+            self.hint(words, "Train", partial(self._request, (recipe, dataset)))
+        else:
+            then = partial(self._take, recipe, dataset)
+            lane = "train" if recipe.is_slow else "slow"
+            self.ask(_train, recipe, dataset, then=then, lane=lane, interrupt=recipe.is_slow)
+            self._use()
+
+    def tables(self) -> list[Table]:
+        return [self.matrix.table(), *super().tables()]
+
+    def _recipe(self, entry: ModelEntry) -> _Recipe | None:
+        bases = [self._recipe(self.workspace.entry(base)) for base in entry.bases]
+        if entry.spec is None or None in bases:
+            return None
+        return _Recipe(entry.spec, tuple(filter(None, bases)))
+
+    def _request(self, question: object) -> None:
+        self._requested = question
+        self.refresh_now()
+
+    def _take(self, recipe: _Recipe, dataset: Dataset, classifier: Classifier) -> None:
+        self._trained = recipe, dataset, classifier
+        self._use()
+
+    def _use(self) -> None:
+        if not self._trained:
+            return
+        _, dataset, classifier = self._trained
+        part = everyday_part(dataset, self.selection.show_test)
+        then = partial(self._show_confusion, classifier, part)
+        self.ask(_confuse, classifier, dataset, part, then=then, lane="slow", name="confusion")
+        self.text.setPlaceholderText(self.selection.focus.sentence or "Type a text to classify")
+        text = self.text.text().strip() or self.selection.focus.sentence[:LONGEST_TEXT]
+        then_verdict = partial(self._show_verdict, classifier)
+        self.ask(Classifier.verdict, classifier, text, then=then_verdict, name="verdict")
+        self._show_figures(part)
+
+    def _show_confusion(
+        self, classifier: Classifier, part: Part, confusion: Confusion | None
+    ) -> None:
+        if not (confusion and self.confusion and confusion.labels == self.confusion.labels):
+            self._box = None
+        self.confusion = confusion
+        how = "One model that is told the label" if classifier.is_one_model else "A model per label"
+        notes = [f"{how}, times each label's share of the training text."]
+        labels = confusion.labels if confusion else ()
+        boxes = []
+        for r, counts in enumerate(confusion.counts.tolist() if confusion else []):
+            boxes.append([_box(labels, r, c, counts) for c in range(len(counts))])
+        if confusion:
+            notes.append(f"Always answering the commonest gets {percent(confusion.baseline)}.")
+        if confusion and confusion.undecided:
+            notes.append(f"{confusion.undecided:,} sentences get zero under every label.")
+        if part == "train":
+            notes.append("Training text flatters a classifier.")
+        self.method.setText(" ".join(notes))
+        headings = [Heading(label) for label in labels]
+        self.matrix.show_boxes("is ↓   classified as →", headings, headings, boxes)
+        self._show_figures(part)
+
+    def _show_figures(self, part: Part) -> None:
+        confusion, text = self.confusion, PART_NAMES[part]
+        self.matrix.follow(self._box, self.selection.conceal)
+        if not confusion:
+            self.accuracy.setText("" if self._pending() else f"No {text} sentence has a label.")
+            self.sentences.show_table(Table((), ()))
+            return
+        accuracy = "?" if self.selection.conceal else percent(confusion.accuracy)
+        self.accuracy.setText(f"Accuracy {accuracy} on {len(confusion.actual):,} {text} sentences")
+        labels = confusion.labels
+        if self._box:
+            indices = confusion.sentences(*self._box)
+        else:
+            indices = np.flatnonzero(confusion.actual != confusion.predicted)
+
+        def cells(place: int) -> list[Cell]:
+            index = indices[place]
+            return [
+                Cell(confusion.texts[index], target=confusion.texts[index]),
+                Cell(labels[confusion.actual[index]]),
+                Cell(labels[confusion.predicted[index]]),
+            ]
+
+        title = f"{'in this box' if self._box else 'mistakes'}: {len(indices):,}"
+        columns = [Column(title), Column("is"), Column("classified as")]
+        self.sentences.show_table(Table(columns, LazyRows(len(indices), cells), "Sentences"))
+
+    def _choose_box(self, box: tuple[int, int]) -> None:
+        self._box = None if box == self._box else box
+        self.invalidate()
+
+    def _open(self, sentence: str) -> None:
+        self.text.clear()
+        self.selection.select_sentence(sentence)
+
+    def _show_verdict(self, classifier: Classifier, verdict: Verdict) -> None:
+        (winner, rival), notation = verdict.labels[:2], self.notation
+        likeliest = zip(verdict.labels[:3], verdict.posterior.tolist(), strict=False)
+        self.verdict.setText("   ".join(f"{label} {percent(p)}" for label, p in likeliest))
+        names = ["prior", *(notation.end if t == END else visible(t) for t in verdict.tokens)]
+        logs = np.column_stack([verdict.log_prior, verdict.log_probs])[:2].T.tolist()
+        nats = [verdict.log_prior[0] - verdict.log_prior[1], *verdict.evidence()]
+        spans = Focus(verdict.text).spans(classifier.models[0])
+        targets = [None, *((verdict.text, start) for start, _ in spans)]
+        items = [
+            Evidence(
+                name,
+                notation.from_nats(float(weight)),
+                f"{name}\n{winner}: {probability(math.exp(own), 5)}\n"
+                f"{rival}: {probability(math.exp(other), 5)}",
+                target,
+            )
+            for name, weight, (own, other), target in zip(names, nats, logs, targets, strict=True)
+        ]
+        self.strip.show_items(items, is_right_to_left(verdict.text))
+        if verdict.undecided:
+            self.tipped.setText("Every label gives this text zero, so the prior alone decides.")
+            return
+        total = number(sum(item.weight for item in items))
+        self.tipped.setText(
+            f"In {notation.unit_name}, + for {winner} and − for {rival}: {total} in all, most of "
+            f"all from “{max(items, key=lambda item: item.weight).text}”."
+        )
+
+
+def _box(labels: tuple[str, ...], row: int, column: int, counts: list[int]) -> Box:
+    count, share = counts[column], counts[column] / max(sum(counts), 1)
+    tip = (
+        f"{count:,} of the {sum(counts):,} sentences of {labels[row]} ({percent(share)}) are "
+        f"classified as {labels[column]}."
+    )
+    text = f"{count:,}" if count else "·"
+    return Box(text, "", share**0.5, tip, (row, column), row == column, count)

@@ -1,0 +1,188 @@
+"""A matrix of what models were trained on against what they are tested on."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtWidgets import QComboBox
+
+from lmstudio.analysis.leaderboard import Leaderboard, Standing
+from lmstudio.analysis.notation import number
+from lmstudio.analysis.table import Table
+from lmstudio.analysis.transfer import Transfer, across_datasets, across_labels, transfer
+from lmstudio.gui import comparing
+from lmstudio.gui.comparing import estimate_cell, percent
+from lmstudio.gui.panel import Panel
+from lmstudio.gui.text_choice import AddTextButton, ShowTestButton
+from lmstudio.gui.widgets.basics import Label, holder, row, scrolling
+from lmstudio.gui.widgets.matrix import Box, Heading, Matrix
+from lmstudio.gui.widgets.option_chooser import OptionChooser
+from lmstudio.models.base import Model
+from lmstudio.models.registry import Spec
+from lmstudio.progress import Progress
+from lmstudio.text.corpus import PART_NAMES, Part
+from lmstudio.text.dataset import Dataset
+from lmstudio.workspace import other_texts
+from lmstudio.workspace.entries import ModelEntry
+from lmstudio.workspace.other_texts import Source
+
+_ROWS = {
+    "models": "every model",
+    "texts": "one model, trained on each dataset",
+    "labels": "one model, trained on each label",
+}
+
+
+def _models(
+    names: Sequence[str], models: Sequence[Model], sources: Sequence[Source], progress: Progress
+) -> Transfer:
+    return transfer(names, models, [source.passage() for source in sources], progress)
+
+
+def _texts(
+    spec: Spec, named: Sequence[tuple[str, Dataset]], sources: Sequence[Source], progress: Progress
+) -> Transfer:
+    return across_datasets(spec, dict(named), [source.passage() for source in sources], progress)
+
+
+def _labels(
+    spec: Spec, dataset: Dataset, part: Part, sources: Sequence[Source], progress: Progress
+) -> Transfer:
+    return across_labels(spec, dataset, part, [source.passage() for source in sources], progress)
+
+
+class TransferPanel(Panel):
+    def build(self) -> None:
+        self.rows = OptionChooser(self.selection, "transfer.rows", "Rows")
+        self.controls.addWidget(holder(row(Label("rows", "muted"), self.rows)))
+        self.model = comparing.selected_model_chooser(self, "")
+        self.measure = QComboBox()
+        self.measure.addItems(["bits per character", "perplexity"])
+        self.option("measure", self.measure, "in")
+        self.add = AddTextButton(self.workspace, lambda key: None)
+        self.test = ShowTestButton(self.workspace)
+        self.controls.addWidget(self.add)
+        self.controls.addWidget(self.test)
+        self.matrix = Matrix("Trained on against tested on", 64, 190)
+        self.matrix.chosen.connect(lambda target: self.selection.set(model_id=target[0]))
+        self.note, self.warning = Label(role="muted", wrap=True), Label(role="warning", wrap=True)
+        self.body.addWidget(scrolling(self.matrix), 1)
+        self.body.addWidget(self.warning)
+        self.body.addWidget(self.note)
+        self._result: tuple[Sequence[ModelEntry], str, Transfer] | None = None
+        #: The question about networks that the user has asked for, since each row is a run.
+        self._requested: object = None
+
+    def refresh(self) -> None:
+        self.test.follow()
+        self.matrix.follow(None, self.selection.conceal)
+        if self.needs_models("Each model's cost on each text"):
+            return
+        workspace = self.workspace
+        sources = tuple(other_texts.sources(workspace, everyday_only=True).values())
+        entry = self.model.offer(workspace.shown, self.selection.model_id)
+        assert entry is not None
+        labelled = len(entry.dataset.labels) > 1 if entry.dataset else False
+        quick = entry.spec and not entry.bases and not entry.trains_in_steps
+        default = "labels" if labelled and quick and len(sources) == 1 else "models"
+        rows = self.rows.offer(_ROWS, default)
+        self.model.setVisible(rows != "models")
+        if not sources:
+            self.hint("The matrix needs a text to measure on.", "Open a text", "open_text")
+        elif rows != "models":
+            self._retrain(entry, rows, sources)
+        elif not comparing.needs_steady_models(self, "Each model's cost on each text"):
+            entries = comparing.steady(workspace)
+            names, models = tuple(e.name for e in entries), tuple(e.model for e in entries)
+            then = partial(self._take, entries, "model")
+            self.ask(_models, names, models, sources, then=then, lane="slow")
+        self._show()
+
+    def tables(self) -> list[Table]:
+        return [self.matrix.table()]
+
+    def _retrain(self, entry: ModelEntry, rows: str, sources: Sequence[Source]) -> None:
+        spec, dataset = entry.spec, entry.dataset
+        if spec is None or dataset is None or spec.kind.bases != "none":
+            self.hint(f"{entry.name} cannot be trained afresh by itself. Choose another model.")
+            return
+        if rows == "labels":
+            part = other_texts.everyday_part(dataset, self.selection.show_test)
+            others = tuple(
+                s for s in sources if not s.dataset or s.dataset.corpus != dataset.corpus
+            )
+            question: tuple[object, ...] = (spec, dataset, part, others)
+            corner = f"trained on ↓   {PART_NAMES[part]} text →"
+        else:
+            named = tuple((e.name, e.dataset) for e in self.workspace.datasets if e.dataset)
+            question, corner = (spec, named, sources), "trained on ↓   tested on →"
+        slow = spec.kind.trains_in_steps
+        if slow and question != self._requested:
+            words = f"Each row is a new training run of {spec.title}, so the matrix waits for you."
+            self.hint(words, "Train", partial(self._request, question))
+            return
+        work, then = _labels if rows == "labels" else _texts, partial(self._take, (), corner)
+        self.ask(work, *question, then=then, lane="train" if slow else "slow", interrupt=True)
+
+    def _request(self, question: object) -> None:
+        self._requested = question
+        self.refresh_now()
+
+    def _take(self, entries: Sequence[ModelEntry], corner: str, result: Transfer) -> None:
+        self._result = entries, corner, result
+        self._show()
+
+    def _show(self) -> None:
+        if not self._result or self._hinted:
+            return
+        entries, corner, result = self._result
+        colors = [entry.color for entry in entries] or [None] * len(result.names)
+        self.matrix.show_boxes(
+            corner,
+            [Heading(name, color) for name, color in zip(result.names, colors, strict=True)],
+            [Heading(board.passage.name) for board in result.columns],
+            list(zip(*(self._boxes(board, entries) for board in result.columns), strict=True)),
+        )
+        self.set_subtitle(f"{self.measure.currentText()} · lower is better")
+        in_perplexity = self.measure.currentText() == "perplexity"
+        reasons = [b.ruling.reason for b in result.columns if in_perplexity or not b.ruling.measure]
+        self.warning.say(" ".join(dict.fromkeys(filter(None, reasons))))
+        notes = [
+            "Compare down a column, since some texts are easier than others. ★ marks the best.",
+            "Add a text to see how the models fare away from home." * (len(result.columns) == 1),
+            comparing.still_training(self.workspace) * bool(entries),
+        ]
+        self.note.setText(" ".join(filter(None, notes)))
+
+    def _boxes(self, board: Leaderboard, entries: Sequence[ModelEntry]) -> list[Box]:
+        in_perplexity = self.measure.currentText() == "perplexity"
+        fair = not (in_perplexity and board.ruling.reason)
+        standings = sorted(board.standings, key=lambda standing: standing.index)
+        cells = [
+            estimate_cell(
+                s.measurement.perplexity if in_perplexity else s.measurement.bits_per_char
+            )
+            for s in standings
+        ]
+        ranked = sum(standing.rank is not None for standing in standings)
+        boxes = []
+        for standing, cell in zip(standings, cells, strict=True):
+            rank = standing.rank if fair and cell.value != math.inf else None
+            strength = 0.6 * ((ranked - rank + 1) / ranked) ** 2 if rank else 0
+            tip = f"{standing.name} on {board.passage.name}\n{cell.tooltip}\n{standing.exclusion}"
+            target = (entries[standing.index].id, board.passage.name) if entries else None
+            text = "★ " * (rank == 1) + number(cell.value, 3 if in_perplexity else 4)
+            note = _note(standing)
+            boxes.append(Box(text, note, strength, tip.strip(), target, rank == 1, cell.value))
+        return boxes
+
+
+def _note(standing: Standing) -> str:
+    measured = standing.measurement
+    if not measured.model.is_distribution:
+        return "scores"
+    if standing.exclusion:
+        return f"{percent(measured.seen)} seen"
+    return f"{percent(measured.unknown_rate)} <unk>" if measured.unknown_rate >= 0.001 else ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -19,6 +20,9 @@ def main() -> NoReturn:
         # Redirected output would otherwise get a code page that cannot hold most of the world.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    if sys.argv[1:] and sys.argv[1] in COMMANDS:
+        # Imports and reading make many objects and no garbage, so frequent collections are wasted.
+        gc.set_threshold(100_000)
     sys.exit(run(sys.argv[1:]))
 
 

@@ -109,17 +109,17 @@ class _Numbering(dict[str, bytes]):
 def tokenize_all(
     texts: Sequence[str], tokenizer: Tokenizer, progress: Progress = SILENT
 ) -> Tokenized:
-    numbering, numbers, sizes = _Numbering(tokenizer), bytearray(), list[int]()
+    numbering, numbers, ends = _Numbering(tokenizer), array("i"), [0]
+    runs_are_tokens = tokenizer.name in ("space", "char")
     for first in range(0, len(texts), _SENTENCES_PER_PIECE):
         progress.report(first / len(texts), "Splitting into tokens")
-        sentences = [
-            b"".join(map(numbering.__getitem__, tokenizer.runs(text)))
-            for text in texts[first : first + _SENTENCES_PER_PIECE]
-        ]
-        sizes.extend(map(len, sentences))
-        numbers += b"".join(sentences)
-    lengths = np.array(sizes, np.int64) // 4
-    return Tokenized(texts, list(numbering.types), np.frombuffer(numbers, np.int32), lengths)
+        for runs in map(tokenizer.runs, texts[first : first + _SENTENCES_PER_PIECE]):
+            if runs_are_tokens:
+                numbers.fromlist(list(map(numbering.types.__getitem__, runs)))
+            else:
+                numbers.frombytes(b"".join(map(numbering.__getitem__, runs)))
+            ends.append(len(numbers))
+    return Tokenized(texts, list(numbering.types), np.frombuffer(numbers, np.int32), np.diff(ends))
 
 
 def encode(

@@ -73,7 +73,9 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     if encoding in (None, "auto"):
         import chardet
 
-        detected = chardet.detect(data, max_bytes=max(len(data), 1), prefer_superset=True)
+        # The first byte beyond ASCII may come anywhere. Without one, the beginning tells all.
+        sample = PIECE if data.isascii() else len(data)
+        detected = chardet.detect(data, max_bytes=sample, prefer_superset=True)
         encoding = detected["encoding"]
     binary = NoText(
         f"{name} is binary: it holds NUL or control bytes. Save it as plain text first."

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -19,22 +20,36 @@ from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
 
 
+def _sort(keys: Ints, nearly_sorted: bool = False) -> tuple[Ints, Ints]:
+    """The keys in order, and the place that each came from."""
+    bits = len(keys).bit_length()
+    # The stable sort is a merge sort, which has little to do for keys that are nearly in order.
+    kind: Literal["stable", "quicksort"] = "stable" if nearly_sorted else "quicksort"
+    if int(keys.max(initial=0)).bit_length() + bits >= 64:
+        order = np.argsort(keys, kind=kind).astype(np.int32)
+        return keys[order], order
+    # Sorting values is several times faster than sorting indices, so each key carries its own.
+    ordered: Ints = keys.astype(np.int64)
+    ordered <<= bits
+    ordered |= np.arange(len(keys), dtype=np.int32)
+    ordered.sort(kind=kind)
+    order = ordered.astype(np.int32)
+    order &= (1 << bits) - 1
+    ordered >>= bits
+    return ordered, order
+
+
+def _firsts(ordered: Ints) -> Bools:
+    """Where each run of equal keys begins."""
+    first = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    return first
+
+
 def group(keys: Ints) -> tuple[Ints, Ints, Ints]:
     """The distinct keys in order, the place of each key among them, and where each one occurs."""
-    bits = len(keys).bit_length()
-    if int(keys.max(initial=0)).bit_length() + bits < 64:
-        # Sorting values is several times faster than sorting indices, so each key carries its own.
-        ordered: Ints = keys.astype(np.int64)
-        ordered <<= bits
-        ordered |= np.arange(len(keys), dtype=np.int32)
-        ordered.sort()
-        order = (ordered & ((1 << bits) - 1)).astype(np.int32)
-        ordered >>= bits
-    else:
-        order = np.argsort(keys).astype(np.int32)
-        ordered = keys[order]
-    first = np.ones(len(keys), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    ordered, order = _sort(keys)
+    first = _firsts(ordered)
     distinct = ordered[first]
     del ordered
     places = np.empty(len(keys), np.int32)
@@ -142,7 +157,9 @@ class Counts:
         )
         self._levels = [unigrams]
         self._tables: dict[tuple[int, bool], Table] = {}
-        #: The node of the highest counted order that ends at each training token.
+        #: For the highest counted order: the places in the training ids at which its n-grams end,
+        #: in the order of their nodes, and the node that ends at each of those places.
+        self._ends: Ints = np.zeros(0, np.int32)
         self._nodes: Ints = self.train.ids
         self._lock = threading.Lock()
 
@@ -200,22 +217,48 @@ class Counts:
 
     def _count_next_order(self) -> None:
         below = self._levels[-1]
-        contexts = np.roll(self._nodes, 1)
-        contexts[self.train.offsets[:-1]] = self.vocabulary.start if below.order == 1 else -1
-        present = contexts >= 0
-        keys: Ints = contexts[present].astype(np.int64)
-        del contexts
-        keys *= below.width
-        keys += self.train.ids[present]
-        keys, nodes, example = group(keys)
+        keys, ends = self._extended(below)
+        keys, order = _sort(keys, nearly_sorted=below.order > 1)
+        ends = ends.take(order)
+        del order
+        starts = np.flatnonzero(_firsts(keys))
+        keys, count = keys.take(starts), np.diff(starts, append=len(ends)).astype(np.int32)
         level = Level(
             order=below.order + 1,
             width=below.width,
             keys=keys,
-            count=np.bincount(nodes, minlength=len(keys)).astype(np.int32),
-            suffix=self._nodes[present][example],
-            opens_sentence=below.opens_sentence[keys // below.width],
+            count=count,
+            suffix=self._nodes.take(ends.take(starts)),
+            opens_sentence=below.opens_sentence.take(keys // below.width),
         )
-        self._nodes = np.full(len(present), -1, np.int32)
-        self._nodes[present] = nodes
+        del starts
+        nodes = np.empty(len(self._nodes), np.int32)
+        nodes[ends] = _nodes_in_order(level)
+        self._nodes, self._ends = nodes, ends
         self._levels.append(level)
+
+    def _extended(self, below: Level) -> tuple[Ints, Ints]:
+        """The key of every occurrence of an n-gram one order up, and the place where it ends.
+
+        From the trigrams on they come in the order of their contexts, so are nearly sorted.
+        """
+        ids, offsets = self.train.ids, self.train.offsets
+        if below.order == 1:
+            contexts, words, ends = np.roll(ids, 1), ids, np.arange(len(ids), dtype=np.int32)
+            contexts[offsets[:-1]] = self.vocabulary.start
+        else:
+            following = np.roll(ids, -1)
+            following[offsets[1:] - 1] = -1
+            words = following.take(self._ends)
+            goes_on = words >= 0
+            contexts, words = _nodes_in_order(below)[goes_on], words[goes_on]
+            ends = self._ends[goes_on] + 1
+        keys: Ints = contexts.astype(np.int64)
+        keys *= below.width
+        keys += words
+        return keys, ends
+
+
+def _nodes_in_order(level: Level) -> Ints:
+    """Each node, as often as its n-gram occurs."""
+    return np.repeat(np.arange(len(level), dtype=np.int32), level.count)

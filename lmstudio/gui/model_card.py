@@ -14,7 +14,6 @@ from lmstudio.errors import InputError
 from lmstudio.gui import terms
 from lmstudio.gui.run_controls import RunControls
 from lmstudio.gui.widgets.basics import (
-    ElidedLabel,
     Label,
     button,
     column,
@@ -27,9 +26,13 @@ from lmstudio.gui.widgets.basics import (
 )
 from lmstudio.gui.widgets.markers import Marker
 from lmstudio.gui.widgets.progress_line import ProgressLine
-from lmstudio.gui.widgets.settings_form import SettingEditor, SettingsForm
+from lmstudio.gui.widgets.settings_form import SettingEditor, SettingsForm, WeightsEditor
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.workspace import Workspace
+
+
+def _cancel_job(workspace: Workspace, key: object, *_: object) -> None:
+    workspace.jobs.cancel(key)
 
 
 class ModelCard(QFrame):
@@ -43,10 +46,15 @@ class ModelCard(QFrame):
         self._selected = False
         self._shown: object = None
         self._refusal = ""
+        self._previewed: object = None
+        self._preview_values: dict[str, Any] = {}
+        self._preview_job = object()
+        self.destroyed.connect(partial(_cancel_job, workspace, self._preview_job))
         self.setProperty("role", "card")
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._marker = Marker(entry.color)
-        self.name = ElidedLabel(role="strong")
+        self.name = Label(role="strong", wrap=True)
+        self.name.setMinimumWidth(1)
         self.new_name = QLineEdit(placeholderText="Name", maxLength=80)
         self.new_name.setAccessibleName("Model name")
         self.new_name.editingFinished.connect(self._renamed)
@@ -71,9 +79,7 @@ class ModelCard(QFrame):
             self.run,
             self.facts,
             self.error,
-            self._bases,
-            self.form,
-            self.notes,
+            *((self.notes, self.form) if self.run else (self._bases, self.form, self.notes)),
         )
         box = column(header, *(part for part in parts if part), spacing=3)
         box.setContentsMargins(8, 5, 6, 7)
@@ -100,7 +106,9 @@ class ModelCard(QFrame):
         self._show_figure(entry)
         self.error.say(self._refusal or entry.error)
         notes = entry.model.notes if entry.fitted and not entry.stale else ()
-        self.notes.say("\n".join(notes) if selected else "Has a note: click to read." * bool(notes))
+        # Advice on a run that went wrong must not wait for a click.
+        urgent = selected or (entry.history and not entry.history.finished)
+        self.notes.say("\n".join(notes) if urgent else "Has a note: click to read." * bool(notes))
         preview = self._preview(entry)
         self.facts.say(self._facts(entry, preview))
         self._show_settings(entry, preview)
@@ -155,11 +163,25 @@ class ModelCard(QFrame):
         self.figure.setToolTip(tooltip(exact + terms.PERPLEXITY))
 
     def _preview(self, entry: ModelEntry) -> dict[str, Any]:
+        """What the preset comes to, and the size. A worker counts it, so it may lag a moment."""
         datasets = {d.id: d.dataset for d in self._workspace.datasets}
-        dataset = datasets.get(entry.dataset_id or 0)
-        if entry.spec and entry.spec.kind.preview and dataset and self._selected:
-            return entry.spec.kind.preview(entry.spec.settings, dataset)
-        return {}
+        dataset, spec = datasets.get(entry.dataset_id or 0), entry.spec
+        if not (spec and (preview := spec.kind.preview) and dataset and self._selected):
+            return {}
+        if self._previewed != (spec, dataset):
+            self._previewed = spec, dataset
+            self._workspace.jobs.submit(
+                self._preview_job,
+                "quick",
+                lambda _: preview(spec.settings, dataset),
+                self._show_preview,
+                lambda _: self._show_preview({}),
+            )
+        return self._preview_values
+
+    def _show_preview(self, values: dict[str, Any]) -> None:
+        self._preview_values, self._shown = values, None
+        self.follow(self._entry, self._selected)
 
     def _facts(self, entry: ModelEntry, preview: dict[str, Any]) -> str:
         facts = [] if entry.visible else ["hidden"]
@@ -188,7 +210,12 @@ class ModelCard(QFrame):
         )
         main = None if entry.trains_in_steps else entry.spec.kind.main_setting
         for name, editor in self.form.editors.items():
-            editor.setVisible(self._selected or name == main)
+            # While a run goes on, "rate now" stands in for the setting, which would restart it.
+            replaced = name == "learning_rate" and entry.status == "working" and not entry.stale
+            editor.setVisible((self._selected or name == main) and not replaced)
+            if isinstance(editor, WeightsEditor) and entry.bases:
+                names = {other.id: other.name for other in self._workspace.models}
+                editor.show_shares_of([names[base] for base in entry.bases])
             if name == "k" and isinstance(editor, SettingEditor):
                 editor.label.setText(self._workspace.selection.notation.added)
         self.form.setVisible(bool(self.form.editors) and (self._selected or main is not None))
@@ -220,6 +247,9 @@ class ModelCard(QFrame):
         one = self.kind is not None and self.kind.bases == "one"
         self._shown = None
         self._workspace.set_model(self.id, bases=(model_id,) if one else chosen)
+        for name, editor in self.form.editors.items() if self.form else ():
+            if isinstance(editor, WeightsEditor):
+                self._edit(name, None)  # Weights set by hand were for the other models.
 
     def _edit(self, name: str, value: Any) -> None:
         self._refusal, self._shown = "", None

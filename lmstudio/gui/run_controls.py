@@ -49,8 +49,10 @@ class RunControls(QWidget):
     def follow(self, entry: ModelEntry, selected: bool) -> None:
         controls = self._workspace.controls(self._id)
         working, history = entry.status == "working", None if entry.stale else entry.history
+        progress = self._workspace.progress(self._id)
+        queued = progress is not None and progress.started is None
         for shown in (self.pause, self.step, self.stop):
-            shown.setVisible(working)
+            shown.setVisible(working and not queued)
             shown.setEnabled(not controls.stopping)
         self.pause.setText("Resume" if controls.paused else "Pause")
         self.train.setVisible(entry.status in ("idle", "ready", "failed"))
@@ -59,8 +61,7 @@ class RunControls(QWidget):
         self.reset.setVisible(history is not None)
         self.rate.setVisible(working and selected and history is not None)
         if history:
-            peak = entry.model.resolved.get("learning_rate") or history.learning_rate
-            self.rate.show_value(controls.learning_rate or float(f"{peak:.3g}"))
+            self.rate.show_value(controls.learning_rate or history.learning_rate)
 
     def _toggle_pause(self) -> None:
         controls = self._workspace.controls(self._id)

@@ -66,6 +66,8 @@ QLineEdit[role="sentence"] { background: transparent; border: none; font-size: $
 QLineEdit[role="value"] { padding: 0 $px2; font-size: $px11; border-radius: $px4; }
 QLineEdit[invalid="true"] { border-color: $error; }
 
+QCheckBox::indicator:unchecked { background: $inset; border: 1px solid $faint; }
+
 QSlider { min-height: $px16; }
 QSlider::groove:horizontal { height: $px4; background: $border; border-radius: $px2; }
 QSlider::sub-page:horizontal { background: $accent; border-radius: $px2; }

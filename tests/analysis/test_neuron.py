@@ -1,6 +1,7 @@
 import pytest
 
-from lmstudio.analysis.neuron import work_through
+from lmstudio.analysis.neuron import read_network, work_through
+from lmstudio.errors import InputError
 
 
 def test_two_layers_by_hand():
@@ -16,3 +17,30 @@ def test_two_layers_by_hand():
 def test_relu_silences_a_negative_sum():
     (neuron,) = work_through([2], [[[-3, 1]]], "relu")
     assert neuron.activation_in_numbers() == "max(0, −5) = 0"
+
+
+@pytest.mark.parametrize(
+    "typed", ["0.5 -2", "(0.5, −2)", "0.5,-2", "0,5 -2", "0,5; -2,0", "1/2\t-2", "[5e-1 -2.]"]
+)
+def test_numbers_as_people_type_them(typed):
+    assert read_network(typed, "\r\n1,2,3\r\n\r\n\r\n4 5\r\n") == (
+        [0.5, -2],
+        [[[1, 2, 3]], [[4, 5]]],
+    )
+
+
+@pytest.mark.parametrize(
+    ("inputs", "weights", "message"),
+    [
+        ("", "1 0", "from 1 to 6 inputs"),
+        ("1 x", "1 1 0", "“x” is not a number"),
+        ("1/0", "1 0", "“1/0” is not a number"),
+        ("nan", "1 0", "within a million"),
+        ("1", "", "a line for each neuron"),
+        ("1", "1 0\n2 0\n\n1 0", "Line 4 needs 3 numbers, not 2"),
+        ("1", "1 0\n" * 7, "room for 4 layers of 6"),
+    ],
+)
+def test_a_mistake_is_named(inputs, weights, message):
+    with pytest.raises(InputError, match=message):
+        read_network(inputs, weights)

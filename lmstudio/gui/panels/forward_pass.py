@@ -19,7 +19,8 @@ from lmstudio.models.base import Model
 from lmstudio.models.capabilities import HasFeatures
 from lmstudio.progress import Progress
 
-TINY = "ffnn:order=3,embedding=2,hidden=3,activation=tanh,tied=false"
+_TINY_NAME = "Tiny network"
+_TINY = "ffnn:order=3,embedding=2,hidden=3,activation=tanh,tied=false"
 _LOGARITHMS = {"bits": "log₂", "nats": "ln", "log10": "log₁₀"}
 _COLUMNS = (
     Column("word"),
@@ -34,7 +35,7 @@ class ForwardPassPanel(InsidePanel):
         super().build()
         self.tiny = button(
             "Add a tiny network",
-            lambda: self.add(TINY, "Tiny network"),
+            lambda: self.add(_TINY, _TINY_NAME),
             "link",
             "A network small enough that every weight is written out.",
         )
@@ -54,7 +55,8 @@ class ForwardPassPanel(InsidePanel):
 
     def refresh(self) -> None:
         entry = self.model_with(HasFeatures, "A network's way from a context to a probability")
-        self.tiny.setVisible(self.workspace.dataset is not None)
+        added = any(other.name == _TINY_NAME for other in self.workspace.models)
+        self.tiny.setVisible(self.workspace.dataset is not None and not added)
         if not entry or not (chosen := self.prediction(entry)):
             return
         conceal = self.selection.conceal

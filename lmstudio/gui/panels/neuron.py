@@ -12,7 +12,7 @@ from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label, button, column, holder, row
 from lmstudio.gui.widgets.neuron_diagram import NeuronDiagram
 
-#: The step at which everything is worked out, however many neurons there are.
+#: Until a step is chosen, everything is worked out, or nothing while values are concealed.
 ALL = -1
 
 
@@ -29,7 +29,7 @@ class NeuronPanel(Panel):
         self.again = button("Start again", lambda: self._step.setValue(0))
         self.back = button("Back", lambda: self._step.setValue(self.diagram.steps - 1))
         self.next = button("Next step", lambda: self._step.setValue(self.diagram.steps + 1))
-        self.finish = button("Show all", lambda: self._step.setValue(2 * len(self.diagram.neurons)))
+        self.finish = button("Show all", lambda: self._step.setValue(self._step.maximum()))
         for each in (self.again, self.back, self.next, self.finish):
             self.controls.addWidget(each)
         self.error = Label(role="error", wrap=True)

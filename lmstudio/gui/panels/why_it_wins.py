@@ -76,6 +76,8 @@ class WhyItWinsPanel(Panel):
         live = any(entry not in self.workspace.settled for entry in entries)
         arguments = rivals, dataset, self.order.value(), live
         self.ask(_compare, *arguments, then=self._show, lane="slow", dims=not live)
+        if self._answer:
+            self.verdict.setText(self._verdict(self._answer))
 
     def tables(self) -> list[Table]:
         if not (answer := self._answer):
@@ -115,8 +117,8 @@ class WhyItWinsPanel(Panel):
                     f"{rival.name}: {number(loss, 5)} {self.notation.unit_name} per token, over "
                     f"{band.tokens:,} tokens.\nClick for one on which it does well."
                 )
-                target = rival.id, example
-                bars.append(Bar(loss, rival.color, tip, target, number(loss), rival.stale))
+                target, dim = (rival.id, example), rival.stale or math.isinf(loss)
+                bars.append(Bar(loss, rival.color, tip, target, number(loss), dim))
             rows.append(
                 BarRow(f"{band.name} ({number(100 * band.tokens / split.tokens, 2)}%)", bars)
             )
@@ -131,6 +133,9 @@ class WhyItWinsPanel(Panel):
             return "With two models that give no zeros, this says where the better one gains."
         trained = [n for n in ranked if rivals[n].model.history]
         counted = [n for n in ranked if n not in trained and rivals[n].model.order]
+        # The selected model stands for its own side.
+        for side in (trained, counted):
+            side.sort(key=lambda n: rivals[n].id != self.selection.model_id)
         pair = [trained[0], counted[0]] if trained and counted else ranked[:2]
         winner, loser = sorted(pair, key=split.loss)
         gains = [self.notation.from_nats(gain) for gain in split.gains(winner, loser)]

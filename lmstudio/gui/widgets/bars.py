@@ -59,20 +59,6 @@ class BarChart(Canvas):
         self.axis_title = axis_title
         self.rows: Sequence[BarRow] = ()
         self._legend: Sequence[tuple[int, str]] = ()
-        self._concealing = self._covered = False
-
-    def set_concealed(self, concealed: bool) -> None:
-        """Hide the bars until the chart is clicked."""
-        if concealed != self._concealing:
-            self._concealing = self._covered = concealed
-            self.update()
-
-    def activate(self, target: Any) -> None:
-        if self._covered:
-            self._covered = False
-            self.update()
-        else:
-            super().activate(target)
 
     def show_rows(self, rows: Sequence[BarRow], legend: Sequence[tuple[int, str]] = ()) -> None:
         """The legend of colour numbers and names is drawn where there is room, and in exports."""
@@ -97,9 +83,9 @@ class BarChart(Canvas):
             area = QRectF(left, top + index * row_height, plot.width(), row_height)
             label = QRectF(0, area.top(), left - px(6), row_height)
             write(painter, label, bar_row.label, RIGHT, bold=bar_row.strong)
-            if not self._covered:
+            if not self.covered:
                 self._draw_row(painter, area.adjusted(0, px(2), 0, -px(2)), bar_row, scale)
-        if self._covered:
+        if self.covered:
             write(painter, plot, "? Click to reveal", CENTRE, "muted")
             self.mark(plot, "Click to reveal.", True)
 
@@ -113,9 +99,10 @@ class BarChart(Canvas):
 
     def _draw_axis(self, painter: QPainter, plot: QRectF, longest: float) -> float:
         look, px = theme.current(), theme.current().px
-        values = ticks(longest, max(2, min(6, int(plot.width() / px(55)))))
-        scale = plot.width() / values[-1]
-        for value in values:
+        values = ticks(longest, max(2, min(8, int(plot.width() / px(40)))))
+        top = min(values[-1], longest * 1.15)
+        scale = plot.width() / top
+        for value in (value for value in values if value <= top):
             x = plot.left() + value * scale
             painter.setPen(QPen(look.color("grid" if value else "faint"), 1))
             painter.drawLine(QLineF(x, plot.top(), x, plot.bottom()))
@@ -148,6 +135,8 @@ class BarChart(Canvas):
                 1.5,
             )
             beyond = lane.adjusted(length + px(4), 0, px(14), 0)
-            if thickness >= px(10) and text_width(bar.text, 10) <= beyond.width():
+            if math.isinf(bar.value):
+                write(painter, beyond, "∞", color="text", size=11)
+            elif thickness >= px(10) and text_width(bar.text, 10) <= beyond.width():
                 write(painter, beyond, bar.text, color="muted", size=10)
             self.mark(lane, bar.tooltip, bar.target)

@@ -122,6 +122,10 @@ class NumberBlocks(Canvas):
         height = look.px(_STRIP)
         for row, values in enumerate(block.values):
             strip = QRectF(area.left(), area.top() + row * height, area.width(), height - 2)
+            strip.setRight(strip.right() - look.px(38))
+            scale = QRectF(strip.right(), strip.top(), look.px(38), strip.height())
+            write(painter, scale, f"±{short(np.abs(values).max())}", RIGHT, "muted", 10)
+            self.mark(scale, "The values that get the strongest colours in this strip.")
             self._write_name(painter, index, row, strip)
             painter.drawImage(strip, _strip_image(values, int(strip.width() / 2)))
             largest = int(np.abs(values).argmax())

@@ -159,6 +159,7 @@ class WeightsEditor(QWidget):
         self.setting = setting
         self.items: list[SettingEditor] = []
         self._values: list[float] = []
+        self._shares = False
         self._box = column(spacing=3)
         self.setLayout(self._box)
 
@@ -176,8 +177,19 @@ class WeightsEditor(QWidget):
         for item, each in zip(self.items, self._values, strict=True):
             item.show_value(None if value is None else round(each, 6), each)
 
+    def show_shares_of(self, names: Sequence[str]) -> None:
+        """Name the sliders, and keep their sum at 1 as one of them moves."""
+        self._shares = True
+        for item, name in zip(self.items, names, strict=False):
+            item.label.setText(name)
+            for control in filter(None, (item.slider, item.field)):
+                control.setAccessibleName(f"{self.setting.label} of {name}")
+
     def _edit(self, index: int, value: float | None) -> None:
         if value is not None:
+            if self._shares and len(self._values) > 1:
+                others = [max(v, 1e-9) * (n != index) for n, v in enumerate(self._values)]
+                self._values = [(1 - value) * other / sum(others) for other in others]
             self._values[index] = value
         self.edited.emit(None if value is None else tuple(round(v, 6) for v in self._values))
 

@@ -11,7 +11,7 @@ from PySide6.QtGui import QFontMetricsF, QKeyEvent, QMouseEvent, QPainter, QPen,
 from lmstudio.analysis.embedding_map import EmbeddingMap, labels_that_fit
 from lmstudio.arrays import Floats
 from lmstudio.gui import theme
-from lmstudio.gui.widgets.canvas import CENTRE, Canvas, outline, write
+from lmstudio.gui.widgets.canvas import CENTRE, Canvas, fill, outline, write
 
 _MOST_ZOOM = 64
 
@@ -119,10 +119,12 @@ class WordMap(Canvas):
             left = min(max(spots[row].x() - width / 2, frame.left()), frame.right() - width)
             boxes.append(QRectF(left, max(spots[row].y() - px(17), frame.top()), width, px(13)))
         edges = np.array([(b.left(), b.top(), b.right(), b.bottom()) for b in boxes])
-        self.labels = {}
+        self.labels, backing = {}, look.color("card")
+        backing.setAlpha(200)
         for n in labels_that_fit(edges.reshape(-1, 4)):
             row, near = rows[n], rows[n] in special
             color = look.color("text" if near or not special else "muted")
+            fill(painter, boxes[n], backing)
             write(painter, boxes[n], self._names[row], CENTRE, color, 11, near)
             if special and row == special[0]:
                 outline(painter, boxes[n], ink, 1.5)

@@ -59,7 +59,7 @@ def main() -> None:
     for spec in options.model or starter.MODELS[: 4 if options.train else 3]:
         workspace.add_model(spec)
     selection = workspace.selection
-    selection.select_sentence(starter.SENTENCE, starter.SENTENCE.index("freedom"))
+    selection.select_sentence(starter.SENTENCE, starter.SENTENCE.index("future"))
     selection.set_option("generated.prompt", starter.PROMPT)
     selection.set(layout=options.layout, model_id=workspace.models[:3][-1].id)
     starter.welcome(workspace, dataset_id)

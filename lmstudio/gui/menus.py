@@ -110,7 +110,9 @@ class Menus:
             menu,
             "edit_dataset",
             "&Tokens, vocabulary and split…",
-            lambda: workspace.active and window.files.import_text(editing=workspace.active.id),
+            lambda: window.files.import_text(
+                editing=active.id if (active := workspace.active) else None
+            ),
         )
         menu.addSeparator()
         self.add(menu, "sentence", "Go to the &sentence", window.sentence_bar.take_focus, "Ctrl+L")

@@ -49,6 +49,8 @@ class Kind:
     #: What a fit would come to, before it is run: each automatic setting's value, and the
     #: number of "parameters".
     preview: Callable[[Any, Dataset], dict[str, Any]] | None = None
+    #: For models' names, where the title is too long for a card.
+    short_title: str = ""
 
     @property
     def trains_in_steps(self) -> bool:

@@ -91,7 +91,7 @@ class Spec:
         order = getattr(self.settings, "order", None)
         if order is None or self.kind.trains_in_steps:
             return self.kind.title
-        return f"{self.kind.title} {ngram_name(order)}"
+        return f"{self.kind.short_title or self.kind.title} {ngram_name(order)}"
 
     def replace(self, **changes: Any) -> Spec:
         return Spec(self.kind, self.settings.replace(**changes))

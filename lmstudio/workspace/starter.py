@@ -10,7 +10,7 @@ from lmstudio.text.dataset import DatasetSettings
 from lmstudio.workspace.plan import UndoStack
 from lmstudio.workspace.workspace import Workspace
 
-SENTENCE = "We must protect the freedom of our children."
+SENTENCE = "We must protect the future of our children."
 PROMPT = "The Congress should"
 MODELS = ("mle:order=3", "addk:order=3,k=0.01", "mkn:order=5", "ffnn")
 TOY_TEXT = """the dog chased the ball
@@ -50,7 +50,7 @@ def open_demo(workspace: Workspace) -> None:
         welcome(workspace, dataset_id)
         workspace.undo_stack = UndoStack()
 
-    workspace.selection.select_sentence(SENTENCE, SENTENCE.index("freedom"))
+    workspace.selection.select_sentence(SENTENCE, SENTENCE.index("future"))
     workspace.selection.set_option("generated.prompt", PROMPT)
     read = partial(library.load, library.DEFAULT_CORPUS)
     workspace.load(read, DatasetSettings(min_count=3), then=loaded)

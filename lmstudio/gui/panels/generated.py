@@ -59,10 +59,9 @@ class GeneratedPanel(Panel):
         self._menu, action = QMenu(self), QWidgetAction(self)
         action.setDefaultWidget(self.form)
         self._menu.addAction(action)
-        self.controls.addWidget(self.prompt)
-        self.controls.addWidget(holder(row(self._temperature, self.temperature)))
-        self.controls.addWidget(self.more)
-        self.controls.addWidget(self.again)
+        parts = self.prompt, self._temperature, self.temperature, self.more, self.again
+        self._bar = holder(row(*parts, stretch=0))
+        self.controls.addWidget(self._bar)
 
         self.view = SampleCards()
         self.view.clicked.connect(self._clicked)
@@ -98,7 +97,7 @@ class GeneratedPanel(Panel):
         keys = {voice.key for voice in self._voices}
         self.forget(keep=keys.__contains__)
         self._samples = {key: kept for key, kept in self._samples.items() if key in keys}
-        count = min(max(self.height() // theme.current().px(110), 1), MOST_SAMPLES)
+        count = min(max(self.height() // theme.current().px(150), 1), MOST_SAMPLES)
         for voice in self._voices:
             self.ask(
                 draw_samples,
@@ -124,9 +123,9 @@ class GeneratedPanel(Panel):
     def resizeEvent(self, event: QResizeEvent) -> None:
         px = theme.current().px
         self.temperature.setFixedWidth(px(90))
-        others = (self._temperature, self.more, self.again)
-        taken = sum(widget.sizeHint().width() for widget in others) + px(96) + 36
-        self.prompt.setFixedWidth(max(self.width() - taken, px(150)))
+        self._bar.setFixedWidth(self.width())
+        for widget in (self._temperature, self.temperature):
+            widget.setVisible(self.width() > px(480))
         self.invalidate()
 
     def _set(self, name: str, value: object) -> None:

@@ -123,7 +123,9 @@ class LossPanel(Panel):
         for entry in networks:
             self._draw_run(entry)
         low, high = min([*shown, *heights], default=0), max([*shown, *heights], default=1)
-        self.plot.set_range((0, right), (self._y(low), self._y(high + 0.1 * (high - low) + 0.02)))
+        self.plot.set_range(
+            (0, right * 1.03), (self._y(low), self._y(high + 0.1 * (high - low) + 0.02))
+        )
 
     def _draw_run(self, entry: ModelEntry) -> None:
         history, ink = entry.history, theme.current().model_color(entry.color)
@@ -142,7 +144,8 @@ class LossPanel(Panel):
                 targets=[entry.id] * len(curve),
             )
         if main:
-            self.plot.label(self._y(main[-1].loss), entry.color, entry.name)
+            beside = next(p for p in main if self._x(p) >= self._x(main[-1]) / 2)
+            self.plot.label(self._y(beside.loss), entry.color, entry.name)
         if best := history.best:
             self._mark(entry, best, f"{entry.name}, best so far", ring=True)
         if main and entry.fitted and entry.fitted.history is not history:
@@ -192,7 +195,7 @@ def _curves(history: History | None) -> list[tuple[str, tuple[Point, ...]]]:
 
 
 def _has_level(entry: ModelEntry) -> bool:
-    """Whether its loss is finite, and over the same predictions as a network's on its dataset."""
+    """Whether its loss is finite, and over the same predictions as a network's."""
     loss, dataset = entry.cross_entropy, entry.dataset
     same = dataset is not None and entry.model.vocabulary == dataset.vocabulary
     return same and loss is not None and math.isfinite(loss)

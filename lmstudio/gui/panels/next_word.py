@@ -21,7 +21,7 @@ from lmstudio.progress import Progress
 from lmstudio.workspace.entries import ModelEntry
 
 MOST_WORDS, FEWEST_WORDS = 20, 4
-_LINE = 16
+_LINE = 15
 Lists = Sequence[tuple[ModelEntry, Expected]]
 
 
@@ -55,9 +55,9 @@ class WordLists(Canvas):
         px, parent = theme.current().px, self.parentWidget()
         columns, width = card_columns(len(self.lists), self.width(), 120)
         rows = math.ceil(len(self.lists) / columns)
-        room = ((parent.height() if parent else 0) - px(_LINE)) / rows - px(TITLE + 4)
+        room = ((parent.height() if parent else 0) - px(_LINE)) / rows - px(TITLE + 2)
         self._lines = min(max(int(room // px(_LINE)), FEWEST_WORDS), MOST_WORDS)
-        height = px(TITLE + 4) + self._lines * px(_LINE)
+        height = px(TITLE + 2) + self._lines * px(_LINE)
         self._cards = [
             QRectF(index % columns * (width + px(GAP)), index // columns * height, width, height)
             for index in range(len(self.lists))

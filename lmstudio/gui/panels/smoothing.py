@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QPainter
 
 from lmstudio.analysis.focus import Focus
 from lmstudio.analysis.next_words import AgainstCounts, Outcome, against_counts
 from lmstudio.analysis.notation import probability
 from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.gui import theme
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.bars import Bar, BarChart, BarRow
+from lmstudio.gui.widgets.basics import row
+from lmstudio.gui.widgets.canvas import RIGHT, Canvas, fill, write
+from lmstudio.gui.widgets.markers import paint_marker
 from lmstudio.progress import Progress
 from lmstudio.workspace.entries import ModelEntry
 
@@ -24,11 +30,53 @@ def compare(entries: Sequence[ModelEntry], focus: Focus, progress: Progress) -> 
     return entries, against_counts(dataset, models, focus, MOST_WORDS)
 
 
+class UnseenShares(Canvas):
+    """What each model gives to all unseen words together. It is also the chart's legend."""
+
+    def __init__(self) -> None:
+        super().__init__("Probability given to unseen words")
+        self.shares: Sequence[tuple[ModelEntry, float]] = ()
+        self._subject = ""
+
+    def show_shares(self, entries: Sequence[ModelEntry], unseen: Outcome, where: str) -> None:
+        self.shares = list(zip(entries, unseen.p, strict=True))
+        self._subject = f"the {unseen.words:,} words never seen {where}"
+        self.update()
+
+    def draw(self, painter: QPainter) -> None:
+        look, px = theme.current(), theme.current().px
+        title = QRectF(0, 0, self.width(), px(18))
+        write(painter, title, "to unseen words", size=11, bold=True)
+        self.mark(title, f"The probability that each model gives to {self._subject}.")
+        height = min((self.height() - px(20)) / max(len(self.shares), 1), px(44))
+        for index, (entry, share) in enumerate(self.shares):
+            area = QRectF(0, px(20) + index * height, self.width(), height)
+            track = QRectF(px(14), area.top(), self.width() - px(14), min(height - 2, px(15)))
+            paint_marker(painter, QPointF(px(5), track.center().y()), entry.color, 9)
+            if height >= px(32):
+                write(painter, track, entry.name, size=10)
+                track.translate(0, px(16))
+            fill(painter, track, look.color("inset"))
+            color = look.model_color(entry.color)
+            color.setAlphaF(0.2 if entry.stale else 0.55)
+            if not self.covered:
+                fill(painter, track.adjusted(0, 0, -track.width() * max(1 - share, 0), 0), color)
+            figure = "?" if self.covered else probability(share)
+            write(painter, track.adjusted(0, 0, -px(3), 0), figure, RIGHT, size=10, bold=True)
+            tip = "Click to reveal." if self.covered else f"{share:.6g} for {self._subject}"
+            self.mark(area, f"{entry.name}\n{tip}", entry.id)
+
+
 class SmoothingPanel(Panel):
     def build(self) -> None:
         self.chart = BarChart("Smoothed against counted probabilities", "")
         self.chart.clicked.connect(self._clicked)
-        self.body.addWidget(self.chart)
+        self.unseen = UnseenShares()
+        self.unseen.clicked.connect(self._open_mass)
+        both = row(spacing=8)
+        both.addWidget(self.chart, 7)
+        both.addWidget(self.unseen, 3)
+        self.body.addLayout(both)
         self._table: Table | None = None
 
     def refresh(self) -> None:
@@ -48,18 +96,18 @@ class SmoothingPanel(Panel):
         # While a text is being edited, some models are still on the dataset before it.
         entries = tuple(entry for entry in counted if entry.dataset is leader.dataset)
         self.ask(compare, entries, self.selection.focus, then=self._show, lane="quick")
-        self.chart.set_concealed(self.selection.conceal)
+        for view in (self.chart, self.unseen):
+            view.set_concealed(self.selection.conceal)
 
     def tables(self) -> list[Table]:
         return [self._table] if self._table else []
 
-    def _clicked(self, target: tuple[int | None, str | None]) -> None:
-        model_id, word = target
-        if word is not None:
-            self.selection.select_word(word, model_id=model_id)
-        elif model_id is not None:
-            self.selection.set(model_id=model_id)
-            self.command.emit("show_mass")
+    def _clicked(self, target: tuple[int | None, str]) -> None:
+        self.selection.select_word(target[1], model_id=target[0])
+
+    def _open_mass(self, model_id: int) -> None:
+        self.selection.set(model_id=model_id, layout="Smoothing")
+        self.command.emit("show_mass")
 
     def _show(self, compared: Compared) -> None:
         entries, found = compared
@@ -70,10 +118,8 @@ class SmoothingPanel(Panel):
         for outcome in (*found.listed, found.unseen):
             word = outcome.word
             name = "all unseen" if word is None else self.notation.symbol(vocabulary, word)
-            symbol = None if word is None else vocabulary.symbol(word)
-            row = _row(entries, outcome, name, symbol, f"of {found.total:,} times {where}", found)
-            chosen = word == found.selected
-            rows.append(replace(row, strong=chosen, optional=not chosen and word is not None))
+            if word is not None:
+                rows.append(_row(entries, found, outcome, name, vocabulary.symbol(word), where))
             figures = (outcome.count / found.total, *outcome.p)
             cells.append(
                 [
@@ -85,32 +131,25 @@ class SmoothingPanel(Panel):
         titles = (f"count {where}", "relative frequency", *(entry.name for entry in entries))
         columns = [Column("word"), *(Column(title, numeric=True) for title in titles)]
         self._table = Table(columns, cells, self.title)
-        self.chart.axis_title = f"probability; frames: as counted {where}"
-        self.chart.show_rows(rows, [(entry.color, entry.name) for entry in entries])
+        self.chart.axis_title = f"p {where} (frame: raw count)"
+        self.chart.show_rows(rows)
+        self.unseen.show_shares(entries, found.unseen, where)
         others = len(self.workspace.shown) - len(entries)
         self.set_subtitle(f"{others} on another text or vocabulary left out" if others > 0 else "")
 
 
 def _row(
     entries: Sequence[ModelEntry],
+    found: AgainstCounts,
     outcome: Outcome,
     name: str,
-    symbol: str | None,
-    out_of: str,
-    found: AgainstCounts,
+    symbol: str,
+    where: str,
 ) -> BarRow:
-    subject = name if symbol is not None else f"the {outcome.words:,} words never seen here"
     bars = [
-        Bar(
-            p,
-            entry.color,
-            f"{entry.name}\n{subject}: {p:.6g}",
-            (entry.id, symbol),
-            probability(p),
-            entry.stale,
-        )
-        for entry, p in zip(entries, outcome.p, strict=True)
+        Bar(p, e.color, f"{e.name}\n{name}: {p:.6g}", (e.id, symbol), probability(p), e.stale)
+        for e, p in zip(entries, outcome.p, strict=True)
     ]
-    share = outcome.count / found.total
-    tip = f"{subject}: {outcome.count:,} {out_of}, a relative frequency of {share:.4g}"
-    return BarRow(name, bars, reference=Bar(share, None, tip, (None, symbol)))
+    share, chosen = outcome.count / found.total, outcome.word == found.selected
+    tip = f"{name}: {outcome.count:,} of {found.total:,} times {where}, or {share:.4g}"
+    return BarRow(name, bars, chosen, Bar(share, None, tip, (None, symbol)), optional=not chosen)

@@ -49,6 +49,7 @@ class Canvas(QWidget):
         #: What the last `draw` marked.
         self.marks: list[Mark] = []
         self._walked: int | None = None
+        self._conceal_wanted = self.covered = False
 
     def draw(self, painter: QPainter) -> None:
         raise NotImplementedError
@@ -57,8 +58,18 @@ class Canvas(QWidget):
         """During `draw`: give an area a plain-text tooltip and, with a target, a click."""
         self.marks.append(Mark(area, tip, target))
 
+    def set_concealed(self, concealed: bool) -> None:
+        """Set `covered` until the first click. What that hides is for `draw` to say."""
+        if concealed != self._conceal_wanted:
+            self._conceal_wanted = self.covered = concealed
+            self.update()
+
     def activate(self, target: Any) -> None:
-        self.clicked.emit(target)
+        if self.covered:
+            self.covered = False
+            self.update()
+        else:
+            self.clicked.emit(target)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         self.marks = []

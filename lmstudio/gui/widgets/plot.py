@@ -41,6 +41,9 @@ def _color(ink: Ink) -> QColor:
 
 
 class _Axis(pg.AxisItem):  # type: ignore[misc]
+    def updateAutoSIPrefix(self) -> None:
+        """Never scale the ticks. pyqtgraph does so on a new title even when prefixes are off."""
+
     def logTickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         """Plain numbers, and between the powers of ten only as many as can be read."""
         decades = abs(self.range[1] - self.range[0])
@@ -75,10 +78,22 @@ class _Overlay(Canvas):
 
     def draw(self, painter: QPainter) -> None:
         plot, px = self._plot, theme.current().px
-        box = plot.item.vb
-        area, line = box.sceneBoundingRect(), px(13)
+        self._draw_labels(painter, plot.labels, at_right=True)
+        self._draw_labels(painter, plot.levels, at_right=False)
+        if plot.legend:
+            area = plot.item.vb.sceneBoundingRect()
+            painter.translate(area.left(), 0)
+            height = draw_legend(painter, area.width(), plot.legend)
+            if height != plot.item.layout.getContentsMargins()[1]:
+                plot.item.layout.setContentsMargins(0, height, px(8), 0)
+
+    def _draw_labels(
+        self, painter: QPainter, wanted: Sequence[tuple[float, str, Ink]], at_right: bool
+    ) -> None:
+        box = self._plot.item.vb
+        area, line = box.sceneBoundingRect(), theme.current().px(13)
         labels = sorted(
-            ((box.mapViewToScene(QPointF(0, y)).y(), text, ink) for y, text, ink in plot.labels),
+            ((box.mapViewToScene(QPointF(0, y)).y(), text, ink) for y, text, ink in wanted),
             key=lambda label: -label[0],
         )
         bottoms: list[float] = []
@@ -89,14 +104,11 @@ class _Overlay(Canvas):
         for index, (bottom, (_, text, ink)) in enumerate(zip(bottoms, labels, strict=True)):
             bottom = max(bottom, area.top() + line * (len(labels) - index))
             width = min(text_width(text, 10) + 4, area.width())
-            place = QRectF(area.right() - width, bottom - line, width, line - 1)
+            place = QRectF(area.left() + 2, bottom - line, width, line - 1)
+            if at_right:
+                place.moveRight(area.right())
             fill(painter, place, backing)
             write(painter, place, text, RIGHT, _color(ink), 10)
-        if plot.legend:
-            painter.translate(area.left(), 0)
-            height = draw_legend(painter, area.width(), plot.legend)
-            if height != plot.item.layout.getContentsMargins()[1]:
-                plot.item.layout.setContentsMargins(0, height, px(8), 0)
 
 
 class Plot(QWidget):
@@ -117,6 +129,7 @@ class Plot(QWidget):
         self.item.hideButtons()
         self.series: list[_Series] = []
         self.labels: list[tuple[float, str, Ink]] = []
+        self.levels: list[tuple[float, str, Ink]] = []
         #: The colour number and name of each model, drawn above the plot.
         self.legend: Sequence[tuple[int, str]] = ()
         self._log = (False, False)
@@ -140,7 +153,7 @@ class Plot(QWidget):
         """Titles are the app's own words, with their units: pyqtgraph reads them as HTML."""
         self.item.clear()
         self.series, self.labels, self.legend, self._log = [], [], legend, (log_x, log_y)
-        look = theme.current()
+        self.levels, look = [], theme.current()
         if self._style != (style := (look, x_title, y_title, log_x, log_y, bool(legend))):
             self._style = style
             self.view.setBackground(look.color("card"))
@@ -193,10 +206,10 @@ class Plot(QWidget):
         self._add(x, y, tip, targets, pen=None, **symbol)
 
     def level(self, y: float, ink: Ink, name: str) -> None:
-        """A dashed line right across, with its name. It does not widen the view's range."""
+        """A dashed line right across, with its name at the left. It does not widen the range."""
         pen = pg.mkPen(_color(ink), width=theme.current().line(1.3), style=Qt.PenStyle.DashLine)
         self.item.addItem(pg.InfiniteLine(float(self._viewed(y, 1)), 0, pen), ignoreBounds=True)
-        self.label(y, ink, name)
+        self.levels.append((float(self._viewed(y, 1)), name, ink))
 
     def label(self, y: float, ink: Ink, text: str) -> None:
         """Plain text at the right edge, as near this height as other labels allow."""

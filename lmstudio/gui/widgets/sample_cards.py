@@ -106,7 +106,7 @@ def _laid_out(marked: MarkedSample, corner: QPointF, width: float) -> QTextLayou
     while (line := layout.createLine()).isValid():
         line.setLineWidth(width)
         line.setPosition(QPointF(0, y))
-        y += line.height() + look.px(2)
+        y += line.height()
     layout.endLayout()
     return layout
 
@@ -116,4 +116,4 @@ def _areas(layout: QTextLayout, text: str, start: int, end: int) -> Iterator[QRe
     first, last = _units(text, start), _units(text, end)
     for run in layout.glyphRuns(first, last - first):
         line = run.boundingRect()
-        yield line.translated(layout.position()).adjusted(0, 0, 0, 1)
+        yield line.translated(layout.position())

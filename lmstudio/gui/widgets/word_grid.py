@@ -132,11 +132,11 @@ class WordGrid(Canvas):
         bands = [
             band
             for index, sentence in enumerate(self.sentences)
-            for band in wrap(index, sentence, widths[index], room, 1.6 if len(widths) == 1 else 1)
+            for band in wrap(index, sentence, widths[index], room, 2 if len(widths) == 1 else 1)
         ]
         headers = sum(px(_HEADER) * len(self.sentences[b.sentence].readings) for b in bands)
         height = (parent.height() if parent else 0) - headers - px(_GAP) * (len(bands) - 1)
-        self._row = min(max(height // max(len(bands) * len(self.voices), 1), px(18)), px(44))
+        self._row = min(max(height // max(len(bands) * len(self.voices), 1), px(18)), px(56))
         y = self._page_height()
         self._bands = []
         for band in bands:

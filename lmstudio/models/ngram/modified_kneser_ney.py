@@ -88,4 +88,5 @@ KIND = Kind(
     ModifiedKneserNeySettings,
     ModifiedKneserNey,
     main_setting="order",
+    short_title="Modified KN",
 )

@@ -14,6 +14,7 @@ from lmstudio.models.registry import Spec
 from lmstudio.progress import Progress, Sink
 from lmstudio.text.dataset import build_dataset
 from lmstudio.workspace import saved_selection, storage
+from lmstudio.workspace.lesson_kept import Kept
 from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan
 from lmstudio.workspace.report import write_report
 from lmstudio.workspace.selection import Selection
@@ -30,7 +31,9 @@ def load(path: FilePath, *, progress: Sink | None = None) -> list[TrainedModel]:
         model = read_arpa(path, stages)
         seconds = time.perf_counter() - started
         return [TrainedModel(path.name, None, seconds, model, None, _named=True)]
-    models = _models_of(storage.read(path, stages.part(0, 0.4)), stages.part(0.4, 1))
+    work = storage.read(path, stages.part(0, 0.4))
+    own, _ = Kept(work.plan, work.datasets, work.networks).parted()
+    models = _models_of(own, stages.part(0.4, 1))
     if not models:
         raise InputError(f"{path.name} holds no trained model.")
     return models
@@ -53,7 +56,7 @@ def export_html(models: Models, path: FilePath, *, progress: Sink | None = None)
     write_report(work, (), Path(path), Progress(progress))
 
 
-def _models_of(work: Work, progress: Progress) -> list[TrainedModel]:
+def _models_of(work: Kept, progress: Progress) -> list[TrainedModel]:
     plans, names = work.plan.models, work.plan.model_names()
     datasets, made = dict(work.datasets), dict[int, TrainedModel]()
     for index, plan in enumerate(plans):

@@ -15,13 +15,16 @@ from PySide6.QtWidgets import QApplication, QMenu, QToolTip
 from lmstudio.analysis.table import Table
 from lmstudio.analysis.table_text import as_latex, as_markdown, write_csv
 from lmstudio.atomic import replacing
-from lmstudio.gui.figure import Figure, figure_of, png_of
+from lmstudio.gui.figure import Figure, png_of
 from lmstudio.gui.file_actions import choose_file
 from lmstudio.gui.panel import Panel
+from lmstudio.gui.print_layout import figure_of
 from lmstudio.gui.widgets.basics import literal, tooltip
 from lmstudio.progress import Progress
-from lmstudio.workspace import script, storage
+from lmstudio.workspace import script
 from lmstudio.workspace.report import write_report
+from lmstudio.workspace.saved_selection import record_of
+from lmstudio.workspace.storage import Work
 from lmstudio.workspace.workspace import WRITING
 
 if TYPE_CHECKING:
@@ -66,20 +69,23 @@ class Exports:
             self._workspace.tell("A report needs a model that is ready.")
             return
         panels = [name for name in self._window.area.panels if name != "lessons"]
-        work = storage.snapshot(self._workspace)
+        # What is on screen, even where that is a lesson and not the user's own work.
+        made, record = self._workspace.made(), record_of(self._workspace.selection)
+        work = Work(made.plan, made.datasets, made.networks, record)
         self._save("Report", "HTML", partial(write_report, work, panels))
 
     def copy_python(self) -> None:
-        workspace, saved = self._workspace, self._window.saved
+        workspace, document = self._workspace, self._window.saved.document
+        in_file = document.path and not document.modified and workspace.own is workspace
         if not workspace.shown:
             workspace.tell("A script needs a model that is ready.")
-        elif script.needs_file(workspace) and (saved.document.modified or not saved.document.path):
+        elif script.needs_file(workspace) and not in_file:
             workspace.tell(
                 "The script reads your own texts and ARPA models from the workspace's file. "
                 "Save it (File > Save), then copy again."
             )
         else:
-            _copy(script.as_python(workspace, saved.document.path))
+            _copy(script.as_python(workspace, document.path))
 
     def _fill(self, menu: QMenu, panel: Panel) -> None:
         shows = not panel.hint_text

@@ -11,9 +11,10 @@ from PySide6.QtWidgets import QApplication, QLabel
 
 from lmstudio.errors import InputError
 from lmstudio.gui import theme
-from lmstudio.gui.figure import USUAL, figure_of, png_of
+from lmstudio.gui.figure import png_of
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.panels import make_panel
+from lmstudio.gui.print_layout import USUAL, figure_of
 from lmstudio.gui.widgets.canvas import Canvas
 from lmstudio.workspace.report_page import Section
 from lmstudio.workspace.workspace import Workspace

@@ -7,11 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from lmstudio.workspace import storage
+from lmstudio.workspace.lesson_player import OWN_PREFIX
 from lmstudio.workspace.storage import Work
 from lmstudio.workspace.workspace import LOADING, SAVING, Workspace
-
-#: The options under which a lecturer's own lessons are kept.
-LESSONS = "lessons."
 
 
 class Document:
@@ -30,7 +28,7 @@ class Document:
         if self.path:
             return self._contents() != self._saved
         options = self.workspace.selection.options
-        lessons = any(value for key, value in options.items() if key.startswith(LESSONS))
+        lessons = any(value for key, value in options.items() if key.startswith(OWN_PREFIX))
         return lessons or bool(self.workspace.own.undo_stack.past)
 
     @property

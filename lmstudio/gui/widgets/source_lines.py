@@ -47,7 +47,8 @@ def draw_sources(
             canvas.mark(line, f"{source.sentence}\n{source.document}", ("line", index))
         line = line.translated(0, px(_LINE))
     if left_out:
-        write(painter, line, f"Show more of the other {left_out:,}", color="accent", size=_SIZE)
+        more = f"and {left_out:,} more" if look.printing else f"Show more of the other {left_out:,}"
+        write(painter, line, more, color="accent", size=_SIZE)
         canvas.mark(line, "", ("more",))
     return area.top() + height
 

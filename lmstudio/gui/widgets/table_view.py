@@ -108,6 +108,15 @@ class TableView(QTableView):
     def table(self) -> Table:
         return self._rows.table
 
+    @property
+    def full_width(self) -> int:
+        """What it takes to show the columns with nothing left out."""
+        return int(sum(min(width, self._widest) for width in self._widths))
+
+    @property
+    def _widest(self) -> int:
+        return theme.current().px(700 if theme.current().printing else 360)
+
     def text(self, row: int, column: int) -> str:
         """What a cell shows."""
         return self._rows.cell(row, column).text
@@ -158,7 +167,7 @@ class TableView(QTableView):
 
     def _fit_columns(self) -> None:
         px = theme.current().px
-        widths = [min(width, px(360)) for width in self._widths]
+        widths = [min(width, self._widest) for width in self._widths]
         if self._stretch < len(widths):
             own = widths[self._stretch]
             widths[self._stretch] = max(

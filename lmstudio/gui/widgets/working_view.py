@@ -97,7 +97,7 @@ class WorkingView(Canvas):
         for section in sections:
             self._section(painter, section)
         self._legend(painter, page.working)
-        if any(section.counts for section in sections):
+        if any(section.counts for section in sections) and not theme.current().printing:
             self._y += theme.current().px(4)
             self._paragraph(painter, "Click any count for the sentences that were counted.")
 

@@ -1,0 +1,51 @@
+"""Qt's SVG, rewritten to look the same in browsers, office programs and drawing programs."""
+
+from __future__ import annotations
+
+import re
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+_SVG = "{http://www.w3.org/2000/svg}"
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_POINT = re.compile(r"(-?[\d.]+(?:e[-+]?\d+)?),(-?[\d.]+(?:e[-+]?\d+)?)")
+_SERIF = re.compile(r"(?<!sans )serif|times|cambria|stix", re.IGNORECASE)
+
+ElementTree.register_namespace("", _SVG.strip("{}"))
+ElementTree.register_namespace("xlink", "http://www.w3.org/1999/xlink")
+
+
+def portable(svg: bytes) -> bytes:
+    root = ElementTree.fromstring(_NOT_XML.sub("\ufffd", svg.decode(errors="replace")))
+    for element in reversed(list(root.iter())):
+        element[:] = [child for child in element if len(child) or child.tag != f"{_SVG}g"]
+        if family := element.get("font-family"):
+            # A viewer that lacks this machine's font would otherwise take any.
+            generic = "serif" if _SERIF.search(family) else "sans-serif"
+            element.set("font-family", f"{family}, {generic}")
+        if element.get("transform", "").startswith("matrix("):
+            _place_lines(element)
+    return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))
+
+
+def _place_lines(group: Element) -> None:
+    """Put a plot's lines in the page's coordinates.
+
+    Qt gives them in the data's, and asks that their width not be scaled with them. A program
+    that ignores the request draws them hundreds of times too thick.
+    """
+    if not any(child.get("vector-effect") == "non-scaling-stroke" for child in group):
+        return
+    matrix = group.attrib.pop("transform")
+    a, b, c, d, e, f = map(float, matrix.removeprefix("matrix(").removesuffix(")").split(","))
+
+    def placed(point: re.Match[str]) -> str:
+        x, y = float(point[1]), float(point[2])
+        return f"{a * x + c * y + e:.2f},{b * x + d * y + f:.2f}"
+
+    for child in group:
+        if points := next((name for name in ("d", "points") if name in child.attrib), None):
+            child.set(points, _POINT.sub(placed, child.attrib[points]))
+            child.attrib.pop("vector-effect", None)
+        else:
+            child.set("transform", matrix)

@@ -9,7 +9,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QLineEdit, QMenu, QWidgetAction
+from PySide6.QtWidgets import QLineEdit
 
 from lmstudio.analysis.generate import Sampling, generate
 from lmstudio.analysis.samples import MarkedSample, mark
@@ -56,9 +56,9 @@ class GeneratedPanel(Panel):
             "Sampling…", self._open_form, "link", "Top-k, top-p, greedy, length, seed"
         )
         self.again = button("Generate", self._draw_again, "primary", "Draw with the next seed")
-        self._menu, action = QMenu(self), QWidgetAction(self)
-        action.setDefaultWidget(self.form)
-        self._menu.addAction(action)
+        self._popup = frame("card")
+        self._popup.setParent(self, Qt.WindowType.Popup)
+        self._popup.setLayout(row(self.form))
         parts = self.prompt, self._temperature, self.temperature, self.more, self.again
         self._bar = holder(row(*parts, stretch=0))
         self.controls.addWidget(self._bar)
@@ -137,7 +137,12 @@ class GeneratedPanel(Panel):
 
     def _open_form(self) -> None:
         self.form.setFixedWidth(theme.current().px(300))
-        self._menu.popup(self.more.mapToGlobal(self.more.rect().bottomLeft()))
+        self._popup.adjustSize()
+        corner, room = self.more.mapToGlobal(self.more.rect().topRight()), self.screen().geometry()
+        x, y = corner.x() - self._popup.width(), corner.y() - self._popup.height()
+        self._popup.move(max(x, room.left()), max(y, room.top()))
+        self._popup.show()
+        self._popup.focusNextChild()
 
     def _arrived(self, key: tuple[int, str | None], samples: list[MarkedSample]) -> None:
         self._samples[key] = samples

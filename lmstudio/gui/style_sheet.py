@@ -96,6 +96,7 @@ QTableView, QListView, QTreeView, QTextBrowser {
     color: $text; background: $card; border: none; selection-background-color: $highlight;
     selection-color: $text;
 }
+QComboBox QAbstractItemView { border: 1px solid $faint; }
 QHeaderView { background: $card; }
 QHeaderView::section {
     color: $muted; background: $card; border: none; border-bottom: 1px solid $border;

@@ -38,8 +38,9 @@ def disagreements(
     if per_character:
         savings /= first.passage.characters
     order = np.lexsort((-_zeros(second), -savings))
-    same_tokens = first.model.tokenizer == second.model.tokenizer
-    splitter = first.model.tokenizer if same_tokens else Tokenizer("word")
+    tokenizer = first.model.tokenizer
+    same_words = tokenizer == second.model.tokenizer and tokenizer.unit == "word"
+    splitter = tokenizer if same_words else Tokenizer("word")
     found = []
     for index in islice(_distinct(first, order[savings[order] > 1e-9]), count):
         spans = splitter.spans(first.passage.texts[index])

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from PySide6.QtWidgets import QBoxLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QPushButton, QWidget
 
 from lmstudio.analysis.bootstrap import FEWEST_SENTENCES, Estimate
 from lmstudio.analysis.notation import number
 from lmstudio.analysis.table import Cell
 from lmstudio.gui.panel import Panel
-from lmstudio.gui.widgets.basics import Label, holder, row
+from lmstudio.gui.widgets.basics import Label
 from lmstudio.gui.widgets.model_chooser import ModelChooser
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.workspace import Workspace
@@ -43,11 +43,11 @@ def still_training(workspace: Workspace) -> str:
     return names and f"{names} will join once training is paused or over."
 
 
-def selected_model_chooser(panel: Panel, label: str = "model") -> ModelChooser:
+def selected_model_chooser(panel: Panel) -> ModelChooser:
     """A chooser among the panel's controls that sets the selected model."""
     chooser, selection = ModelChooser(), panel.selection
     chooser.chosen.connect(lambda model_id: selection.set(model_id=model_id))
-    panel.controls.addWidget(holder(row(Label(label, "muted"), chooser)))
+    panel.controls.addWidget(chooser)
     return chooser
 
 
@@ -56,6 +56,26 @@ def put_above_body(panel: Panel, widget: QWidget) -> None:
     layout = panel.layout()
     assert isinstance(layout, QBoxLayout)
     layout.insertWidget(1, widget)
+
+
+class RevealButton(QPushButton):
+    """Among a panel's controls while figures are concealed, for those that are not in a table."""
+
+    def __init__(self, panel: Panel) -> None:
+        super().__init__("Reveal")
+        self.setProperty("role", "primary")
+        self.setCheckable(True)
+        self._selection = panel.selection
+        self.toggled.connect(panel.invalidate)
+        panel.controls.addWidget(self)
+        self.hide()
+
+    def hides(self) -> bool:
+        """Bring the button up to date, and say whether the figures are to be hidden."""
+        self.setChecked(self.isChecked() and self._selection.conceal)
+        self.setVisible(self._selection.conceal)
+        self.setText("Conceal" if self.isChecked() else "Reveal")
+        return self._selection.conceal and not self.isChecked()
 
 
 class Pair:

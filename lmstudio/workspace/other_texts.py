@@ -42,7 +42,7 @@ def _of(name: str, lines: str) -> Passage:
 def added(selection: Selection) -> dict[str, str]:
     texts = selection.options.get(OPTION)
     pairs = texts.items() if isinstance(texts, dict) else ()
-    return {name: lines for name, lines in pairs if isinstance(lines, str)}
+    return {name: lines for name, lines in pairs if isinstance(lines, str) and lines.strip()}
 
 
 def key_of(name: str) -> str:

@@ -26,7 +26,7 @@ def _search(model: Model, start: Sentence, settings: BeamSettings, progress: Pro
 
 class BeamPanel(Panel):
     def build(self) -> None:
-        self.model = comparing.selected_model_chooser(self, "")
+        self.model = comparing.selected_model_chooser(self)
         self.beam_width = QSpinBox(minimum=1, maximum=12, value=4)
         self.length = QSpinBox(minimum=1, maximum=200, value=20)
         self.per_token = QCheckBox("Order per token")
@@ -38,6 +38,7 @@ class BeamPanel(Panel):
         for name, control in controls.items():
             setting = BeamSettings.setting(name)
             self.option(name, control, setting.label).setToolTip(tooltip(setting.help))
+        self.reveal = comparing.RevealButton(self)
         self.prompt = QLineEdit(placeholderText="The first words, if any", accessibleName="Prompt")
         self.option("generated.prompt", self.prompt)
         comparing.put_above_body(self, self.prompt)
@@ -49,6 +50,7 @@ class BeamPanel(Panel):
         self._shown: tuple[ModelEntry, Sentence] | None = None
 
     def refresh(self) -> None:
+        self.lattice.setVisible(not self.reveal.hides())
         if self.needs_models("The likeliest continuations, and the search for them,"):
             return
         entry = self.model.offer(self.workspace.shown, self.selection.model_id)

@@ -60,6 +60,7 @@ class ClassifyPanel(Panel):
         self.model = comparing.selected_model_chooser(self)
         self.test = ShowTestButton(self.workspace)
         self.controls.addWidget(self.test)
+        self.reveal = comparing.RevealButton(self)
         self.accuracy, self.method = Label(role="strong", wrap=True), Label(role="muted", wrap=True)
         self.matrix = Matrix("Confusion matrix", 34, 110)
         self.matrix.chosen.connect(self._choose_box)
@@ -86,6 +87,8 @@ class ClassifyPanel(Panel):
 
     def refresh(self) -> None:
         self.test.follow()
+        for widget in (self.accuracy, self.verdict, self.tipped, self.strip, self.sentences):
+            widget.setVisible(not self.reveal.hides())
         if self.needs_models("A classifier made of language models"):
             return
         entry = self.model.offer(self.workspace.shown, self.selection.model_id)
@@ -107,7 +110,8 @@ class ClassifyPanel(Panel):
             then = partial(self._take, recipe, dataset)
             lane = "train" if recipe.is_slow else "slow"
             self.ask(_train, recipe, dataset, then=then, lane=lane, interrupt=recipe.is_slow)
-            self._use()
+            if self._trained and self._trained[:2] == (recipe, dataset):
+                self._use()
 
     def tables(self) -> list[Table]:
         return [self.matrix.table(), *super().tables()]
@@ -153,6 +157,8 @@ class ClassifyPanel(Panel):
             boxes.append([_box(labels, r, c, counts) for c in range(len(counts))])
         if confusion:
             notes.append(f"Always answering the commonest gets {percent(confusion.baseline)}.")
+        else:
+            self.accuracy.setText(f"No {PART_NAMES[part]} sentence has a label.")
         if confusion and confusion.undecided:
             notes.append(f"{confusion.undecided:,} sentences get zero under every label.")
         if part == "train":
@@ -164,12 +170,11 @@ class ClassifyPanel(Panel):
 
     def _show_figures(self, part: Part) -> None:
         confusion, text = self.confusion, PART_NAMES[part]
-        self.matrix.follow(self._box, self.selection.conceal)
+        self.matrix.follow(self._box, self.reveal.hides())
         if not confusion:
-            self.accuracy.setText("" if self._pending() else f"No {text} sentence has a label.")
             self.sentences.show_table(Table((), ()))
             return
-        accuracy = "?" if self.selection.conceal else percent(confusion.accuracy)
+        accuracy = percent(confusion.accuracy)
         self.accuracy.setText(f"Accuracy {accuracy} on {len(confusion.actual):,} {text} sentences")
         labels = confusion.labels
         if self._box:

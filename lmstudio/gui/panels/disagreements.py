@@ -18,7 +18,6 @@ from lmstudio.gui.panel import Panel
 from lmstudio.gui.text_choice import TextChoice
 from lmstudio.gui.widgets.basics import ElidedLabel, Label, column, holder, row, tooltip
 from lmstudio.gui.widgets.table_view import TableView
-from lmstudio.models.base import Model
 from lmstudio.progress import Progress
 from lmstudio.text.vocabulary import END
 from lmstudio.workspace.entries import ModelEntry
@@ -29,9 +28,9 @@ Found = tuple[list[Measurement], list[Extreme], list[Extreme]]
 
 
 def _find(
-    models: Sequence[Model], source: Source, per_character: bool, progress: Progress
+    entries: Sequence[ModelEntry], source: Source, per_character: bool, progress: Progress
 ) -> Found:
-    measured = [measure(model, source.passage(), progress) for model in models]
+    measured = [measure(entry.model, source.passage(), progress) for entry in entries]
     if len(measured) == 1:
         return measured, extremes(measured[0], worst=False), extremes(measured[0], worst=True)
     first, second = measured
@@ -70,14 +69,18 @@ class DisagreementsPanel(Panel):
         if source is None:
             self.hint(f"{what} will appear here.", "Open a text", "open_text")
             return
-        entries = sorted(comparing.steady(self.workspace), key=lambda e: e.perplexity or math.inf)
+        # The active dataset's two best models are the likeliest pair to be wanted.
+        entries = sorted(
+            comparing.steady(self.workspace),
+            key=lambda e: (e.dataset is not self.workspace.dataset, e.perplexity or math.inf),
+        )
         count = 2 if self.view.currentText() == _TWO and len(entries) > 1 else 1
         for widget in (self.pair.against, self.pair.second, self.per_character):
             widget.setVisible(count == 2)
         chosen = self.pair.offer(entries)[:count]
-        models, per_character = tuple(e.model for e in chosen), self.per_character.isChecked()
+        per_character = self.per_character.isChecked()
         then = partial(self._show, chosen, per_character)
-        self.ask(_find, models, source, per_character, then=then, lane="slow")
+        self.ask(_find, chosen, source, per_character, then=then, lane="slow")
 
     def _open(self, target: tuple[Extreme, int]) -> None:
         focus = target[0].focus
@@ -89,7 +92,11 @@ class DisagreementsPanel(Panel):
         for side, (heading, view) in enumerate(zip(self.headings, self.lists, strict=True)):
             entry = entries[side % len(entries)]
             if len(entries) == 2:
-                title = f"Likelier under {entry.name}" if lists[side] else f"None for {entry.name}"
+                title = (
+                    f"Likelier under {entry.name}"
+                    if lists[side]
+                    else f"None is likelier under {entry.name}"
+                )
                 unit = self.notation.unit_name + " per char." * per_character
                 word = Column("most of all", "The word on which the two differ most.")
                 figure = Column(f"by, {unit}", "How much less surprised this model is.", True)

@@ -8,15 +8,15 @@ from functools import partial
 from PySide6.QtWidgets import QLineEdit, QSpinBox
 
 from lmstudio.analysis.focus import Focus, token_at
-from lmstudio.analysis.gaps import Filler, Filling, fill_gap, with_blank
+from lmstudio.analysis.gaps import Filler, Filling, fill_gap, sides_of, with_blank
 from lmstudio.analysis.notation import probability, visible
 from lmstudio.analysis.table import Table
+from lmstudio.errors import InputError
 from lmstudio.gui import comparing
 from lmstudio.gui.comparing import percent
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label, scrolling
 from lmstudio.gui.widgets.matrix import Box, Heading, Matrix
-from lmstudio.models.base import Model
 from lmstudio.progress import Progress
 from lmstudio.text.sentences import normalise
 from lmstudio.text.tokenizers import Tokenizer
@@ -24,12 +24,12 @@ from lmstudio.workspace.entries import ModelEntry
 
 
 def _fill(
-    models: Sequence[Model], text: str, count: int, label: str | None, progress: Progress
+    entries: Sequence[ModelEntry], text: str, count: int, label: str | None, progress: Progress
 ) -> list[Filling]:
-    share = 1 / len(models)
+    share = 1 / len(entries)
     return [
-        fill_gap(model, text, count, label, progress.part(i * share, (i + 1) * share))
-        for i, model in enumerate(models)
+        fill_gap(entry.model, text, count, label, progress.part(i * share, (i + 1) * share))
+        for i, entry in enumerate(entries)
     ]
 
 
@@ -47,7 +47,7 @@ class FillGapPanel(Panel):
         comparing.put_above_body(self, self.text)
         self.controls.addWidget(Label("Select a word, or type a sentence with ___ in it.", "muted"))
         self.count = self.option("count", QSpinBox(minimum=1, maximum=30, value=5), "show")
-        self.matrix = Matrix("The best words for the gap", 80)
+        self.matrix = Matrix("The best words for the gap", 100)
         self.matrix.chosen.connect(self._open)
         self.note = Label(role="muted", wrap=True)
         self.body.addWidget(scrolling(self.matrix), 1)
@@ -63,8 +63,13 @@ class FillGapPanel(Panel):
         if not (text := self.text.text().strip() or self.text.placeholderText()):
             self.hint("The best words for a gap will appear here.", "Draw a sentence", "draw")
             return
+        try:
+            sides_of(text)
+        except InputError as error:
+            self.hint(str(error))
+            return
         entries = self.workspace.shown
-        arguments = tuple(entry.model for entry in entries), text, self.count.value(), focus.label
+        arguments = entries, text, self.count.value(), focus.label
         self.ask(_fill, *arguments, then=partial(self._show, entries))
 
     def tables(self) -> list[Table]:

@@ -60,7 +60,7 @@ def _test(
 
 class LeaderboardPanel(Panel):
     def build(self) -> None:
-        self.text = TextChoice(self)
+        self.text, self.reveal = TextChoice(self), comparing.RevealButton(self)
         self.table = TableView("Leaderboard", stretch=1)
         self.table.horizontalHeader().setMinimumSectionSize(10)
         self.table.chosen.connect(lambda model_id: self.selection.set(model_id=model_id))
@@ -107,6 +107,26 @@ class LeaderboardPanel(Panel):
             self._measured = entries, source
         self._show()
 
+    def tables(self) -> list[Table]:
+        """The table on screen, and the ends of its intervals."""
+        rows = []
+        for standing in self.board.standings if self.board else ():
+            measured = standing.measurement
+            accuracy = self._accuracies.get((measured.model, self._measured[1]))
+            for name, estimate in {
+                "cross-entropy, nats": measured.cross_entropy,
+                "perplexity": measured.perplexity,
+                "perplexity without <unk>": measured.known_perplexity,
+                "bits per character": measured.bits_per_char,
+                "accuracy": accuracy.share if accuracy else None,
+            }.items():
+                if estimate and estimate.interval:
+                    figures = (Cell(number(v), v) for v in (estimate.value, *estimate.interval))
+                    rows.append([Cell(standing.name), Cell(name), *figures])
+        columns = [Column("model"), Column("measure")]
+        columns += [Column(title, numeric=True) for title in ("value", "low", "high")]
+        return super().tables() + [Table(columns, rows, "95% intervals")] * bool(rows)
+
     def _take(self, entries: Sequence[ModelEntry], source: Source, board: Leaderboard) -> None:
         self.board, self._measured = board, (entries, source)
         self._show()
@@ -119,8 +139,11 @@ class LeaderboardPanel(Panel):
         if not (board := self.board):
             return
         ruling, entries = board.ruling, self._measured[0]
+        hidden = self.reveal.hides()
+        listed = sorted(board.standings, key=lambda s: s.index) if hidden else board.standings
+        self.table.set_concealed(hidden)
         self.table.show_table(
-            Table(self._columns(), [self._row(board, s) for s in board.standings], self.title)
+            Table(self._columns(), [self._row(board, s) for s in listed], self.title)
         )
         ranked = f"ranked by {ruling.measure}, lower is better" if ruling.measure else "not ranked"
         self.set_subtitle(f"{len(board.passage):,} sentences · {ranked} · ± 95% interval")
@@ -133,7 +156,7 @@ class LeaderboardPanel(Panel):
         if self._measured[1].dataset and self._measured[1].part == "train" and not ruling.warnings:
             notes.append("This is training text, which flatters a model.")
         self.warning.say(" ".join(filter(None, notes)))
-        self.paired.setVisible(len(entries) > 1 and not self.selection.conceal)
+        self.paired.setVisible(len(entries) > 1 and not hidden)
         if len(entries) > 1:
             standings = {entries[s.index].id: s for s in board.standings}
             pair = self.pair.offer([entries[s.index] for s in board.standings])

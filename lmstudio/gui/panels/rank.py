@@ -20,7 +20,6 @@ from lmstudio.gui.text_choice import TextChoice
 from lmstudio.gui.widgets.basics import Label, button, scrolling
 from lmstudio.gui.widgets.matrix import Box, Heading, Matrix
 from lmstudio.gui.widgets.table_view import TableView
-from lmstudio.models.base import Model
 from lmstudio.progress import Progress
 from lmstudio.text.sentences import normalise
 from lmstudio.workspace.entries import ModelEntry
@@ -39,7 +38,7 @@ Sat = tuple[float, list[tuple[Accuracy, Measurement]]]
 
 
 def _rank(
-    models: Sequence[Model], typed: str, sentence: str, label: str | None, progress: Progress
+    entries: Sequence[ModelEntry], typed: str, sentence: str, label: str | None, progress: Progress
 ) -> Ranked:
     """With nothing typed, the candidates are the sentence and a few swaps of it."""
     lines = [line for line in typed.splitlines() if line.strip()]
@@ -47,7 +46,7 @@ def _rank(
         raise InputError(f"Give up to {MOST_CANDIDATES} lines of up to {LONGEST:,} characters.")
     lines = lines or [sentence, *disordered(sentence, 3, "swap")]
     candidates = list(dict.fromkeys(map(normalise, lines)))
-    return candidates, [rank(model, candidates, label, progress) for model in models]
+    return candidates, [rank(entry.model, candidates, label, progress) for entry in entries]
 
 
 @lru_cache(maxsize=2)
@@ -55,8 +54,9 @@ def _order_test(source: Source, how: Disorder) -> OrderTest:
     return OrderTest.of(source.passage(), how)
 
 
-def _sit(models: Sequence[Model], source: Source, how: Disorder, progress: Progress) -> Sat:
+def _sit(entries: Sequence[ModelEntry], source: Source, how: Disorder, progress: Progress) -> Sat:
     test, results = _order_test(source, how), []
+    models = [entry.model for entry in entries]
     for i, model in enumerate(models):
         stage = progress.part(i / len(models), (i + 1) / len(models))
         accuracy = test.accuracy(model, stage.part(0, 0.6))
@@ -106,15 +106,14 @@ class RankPanel(Panel):
         if comparing.needs_steady_models(self, what) if how else self.needs_models(what):
             return
         entries = comparing.steady(self.workspace) if how else self.workspace.shown
-        models = tuple(entry.model for entry in entries)
         if how and source:
             then = partial(self._show_accuracy, entries, how)
-            self.ask(_sit, models, source, how, then=then, lane="slow", interrupt=True)
+            self.ask(_sit, entries, source, how, then=then, lane="slow", interrupt=True)
         elif how:
             self.hint("The accuracy needs a text to measure on.", "Open a text", "open_text")
         elif typed or focus.sentence.strip():
             arguments = typed, "" if typed else focus.sentence, focus.label
-            self.ask(_rank, models, *arguments, then=partial(self._show_ranks, entries))
+            self.ask(_rank, entries, *arguments, then=partial(self._show_ranks, entries))
         else:
             self.hint(f"{what} will appear here.", "Draw a sentence", "draw")
 

@@ -34,7 +34,7 @@ def _draw(
 
 class StepwisePanel(Panel):
     def build(self) -> None:
-        self.model = comparing.selected_model_chooser(self, "")
+        self.model = comparing.selected_model_chooser(self)
         self.temperature = QDoubleSpinBox(minimum=0.1, maximum=10, singleStep=0.1, value=1)
         self.top_k = QSpinBox(maximum=9999, specialValueText="all")
         self.top_p = QDoubleSpinBox(minimum=0.05, maximum=1, singleStep=0.05, value=1)
@@ -42,6 +42,7 @@ class StepwisePanel(Panel):
         for name in ("temperature", "top_k", "top_p", "seed"):
             setting, control = Sampling.setting(name), getattr(self, name)
             self.option(name, control, setting.label).setToolTip(tooltip(setting.help))
+        self.reveal = comparing.RevealButton(self)
         self.prompt = QLineEdit(placeholderText="The first words, if any", accessibleName="Prompt")
         self.option("generated.prompt", self.prompt)
         self.tokens = TokenRows("The sentence so far")
@@ -73,6 +74,8 @@ class StepwisePanel(Panel):
         sentence = Sentence(self.prompt.text(), self._taken(), self.selection.focus.label)
         arguments = entry.model, sentence, self._sampling(), self._roll
         self.ask(_draw, *arguments, then=partial(self._show, entry, sentence), lane="quick")
+        if self._shown:
+            self._show(*self._shown)
 
     def tables(self) -> list[Table]:
         if not self._shown or not self._shown[2]:
@@ -150,8 +153,8 @@ class StepwisePanel(Panel):
             widget.setEnabled(going)
         for widget in (self.back, self.clear):
             widget.setEnabled(bool(sentence.taken))
-        self.line.setVisible(going)
-        self.bars.setVisible(going)
+        for chart in (self.line, self.bars):
+            chart.setVisible(not self.reveal.hides() and going)
         if draw is None:
             self.note.setText(f"Ended: {entry.model.tokenizer.join(tokens[:-1])}")
         elif not going:

@@ -57,7 +57,7 @@ class TransferPanel(Panel):
     def build(self) -> None:
         self.rows = OptionChooser(self.selection, "transfer.rows", "Rows")
         self.controls.addWidget(holder(row(Label("rows", "muted"), self.rows)))
-        self.model = comparing.selected_model_chooser(self, "")
+        self.model = comparing.selected_model_chooser(self)
         self.measure = QComboBox()
         self.measure.addItems(["bits per character", "perplexity"])
         self.option("measure", self.measure, "in")
@@ -135,7 +135,7 @@ class TransferPanel(Panel):
         self._show()
 
     def _show(self) -> None:
-        if not self._result or self._hinted:
+        if not self._result or self.hint_text:
             return
         entries, corner, result = self._result
         colors = [entry.color for entry in entries] or [None] * len(result.names)
@@ -173,7 +173,8 @@ class TransferPanel(Panel):
             strength = 0.6 * ((ranked - rank + 1) / ranked) ** 2 if rank else 0
             tip = f"{standing.name} on {board.passage.name}\n{cell.tooltip}\n{standing.exclusion}"
             target = (entries[standing.index].id, board.passage.name) if entries else None
-            text = "★ " * (rank == 1) + number(cell.value, 3 if in_perplexity else 4)
+            fixed = cell.value is not None and math.isfinite(cell.value) and not in_perplexity
+            text = "★ " * (rank == 1) + (f"{cell.value:.3f}" if fixed else number(cell.value))
             note = _note(standing)
             boxes.append(Box(text, note, strength, tip.strip(), target, rank == 1, cell.value))
         return boxes

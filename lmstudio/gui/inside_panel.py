@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QGraphicsOpacityEffect
-
 from lmstudio.analysis.focus import Prediction
 from lmstudio.analysis.notation import visible
 from lmstudio.gui.panel import Panel
@@ -17,8 +15,6 @@ class InsidePanel(Panel):
         self.models = ModelChooser()
         self.models.chosen.connect(lambda model_id: self.selection.set(model_id=model_id))
         self.controls.addWidget(self.models)
-        self._dimming = QGraphicsOpacityEffect(self, opacity=0.4, enabled=False)
-        self.content.setGraphicsEffect(self._dimming)
 
     def model_with(self, capability: type, what: str) -> ModelEntry | None:
         """The model to show. With none, the panel says that `what` will appear."""
@@ -28,8 +24,9 @@ class InsidePanel(Panel):
         if wanted not in [entry.id for entry in able]:
             wanted = self.models.currentData()
         self.models.setVisible(bool(able))
-        if (entry := self.models.offer(able, wanted)) or self.needs_text(what):
-            self._dimming.setEnabled(entry is not None and entry.stale)
+        entry = self.models.offer(able, wanted)
+        self.dim(entry is not None and entry.stale)
+        if entry or self.needs_text(what):
             return entry
         coming = [e for e in workspace.models if e.trains_in_steps and e.visible and not e.fitted]
         if any(entry.status in ("working", "waiting") for entry in coming):

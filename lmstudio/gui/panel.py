@@ -85,7 +85,7 @@ class Panel(QWidget):
         self._options: dict[str, tuple[QWidget, str, Any]] = {}
         self._look: tuple[theme.Theme, Notation] | None = None
         self._hint_action: Callable[[], object] | None = None
-        self._hinted = self._restoring = False
+        self._hinted = self._restoring = self._dimmed = False
         self._soon = QTimer(self, singleShot=True, interval=0)
         self._soon.timeout.connect(self.refresh_now)
         self._ticker = QTimer(self, interval=100)
@@ -182,6 +182,11 @@ class Panel(QWidget):
         else:
             self.hint(f"{what} will appear here.", "Open a text", "open_text")
         return True
+
+    def dim(self, stale: bool) -> None:
+        """Dim the whole body while what it shows is from earlier settings."""
+        self._dimmed = stale
+        self._show_lateness()
 
     def set_subtitle(self, text: str) -> None:
         if text != self.subtitle:
@@ -306,7 +311,7 @@ class Panel(QWidget):
         pending, now = self._pending(), time.monotonic()
         questions = self._questions
         late = [n for n in pending if questions[n].dims and now - questions[n].since > PATIENCE]
-        self._veil.setVisible(bool(late))
+        self._veil.setVisible(bool(late) or self._dimmed)
         progress = self.workspace.jobs.progress((self.name, late[0])) if late else None
         if progress:
             self._progress.follow(progress)

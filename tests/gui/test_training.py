@@ -128,12 +128,13 @@ def test_a_second_run_waits_its_turn(studio, running):
 
 
 def test_divergence_gives_advice_and_keeps_good_weights(studio, running):
-    studio.wait_until(running.run.rate.isVisible)
+    pause(studio, running)
     studio.type(running.run.rate.field, "100", enter=True)
+    press(studio, running.run.pause, "Resume")
     studio.selection.set(model_id=None)
     studio.settle()
     assert running.notes.isVisible() and "learning rate well below 100" in running.notes.text()
-    assert studio.workspace.entry(running.id).perplexity < 8 * 8 * np.exp(5)
+    assert studio.workspace.entry(running.id).perplexity < 8  # Uniform over the 8 symbols.
     press(studio, running.run.train, "Go on")
     studio.wait_until(lambda: not running.notes.isVisible())
 

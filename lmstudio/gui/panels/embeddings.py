@@ -25,7 +25,8 @@ _COSINE = "The cosine of the angle between two embeddings: 1 where they point th
 class EmbeddingsPanel(InsidePanel):
     def build(self) -> None:
         super().build()
-        self.method = QComboBox(toolTip=tooltip(_METHODS))
+        self.method = QComboBox()
+        self.method.setToolTip(tooltip(_METHODS))
         self.method.addItems(METHODS)
         self.option("method", self.method, "map")
         count = QSpinBox(minimum=10, maximum=1000, value=300, singleStep=100)

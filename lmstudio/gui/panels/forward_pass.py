@@ -10,7 +10,7 @@ from lmstudio.analysis.focus import Prediction
 from lmstudio.analysis.forward_pass import Block, Softmax, walk_through
 from lmstudio.analysis.notation import Notation, number, probability
 from lmstudio.analysis.table import Cell, Column, Table
-from lmstudio.gui import terms
+from lmstudio.gui import terms, theme
 from lmstudio.gui.inside_panel import InsidePanel
 from lmstudio.gui.widgets.basics import ElidedLabel, Label, button, column, row, scrolling
 from lmstudio.gui.widgets.number_blocks import NumberBlocks, Place
@@ -59,6 +59,7 @@ class ForwardPassPanel(InsidePanel):
         self.tiny.setVisible(self.workspace.dataset is not None and not added)
         if not entry or not (chosen := self.prediction(entry)):
             return
+        self.softmax.setMinimumWidth(theme.current().px(310))
         conceal = self.selection.conceal
         if self._asked != (asked := (entry.id, entry.spec, chosen, conceal)):
             self._asked, self.blocks.selected = asked, None
@@ -103,7 +104,9 @@ def _walk(
     p, cost = probability(math.exp(softmax.log_prob), 4), notation.surprise(softmax.log_prob)
     logarithm = _LOGARITHMS[notation.unit]
     loss = f"−{logarithm} of its probability" if conceal else f"−{logarithm} {p} = {cost}"
-    return blocks, _softmax_table(model, softmax, notation), f"Cross-entropy for “{word}”: {loss}"
+    division = f"P = {number(softmax.exps[chosen.word], 4)} / {number(softmax.total, 4)} = {p}\n"
+    words = f"{division * (not conceal)}Cross-entropy for “{word}”: {loss}"
+    return blocks, _softmax_table(model, softmax, notation), words
 
 
 def _softmax_table(model: Model, softmax: Softmax, notation: Notation) -> Table:

@@ -72,6 +72,8 @@ class WhyItWinsPanel(Panel):
         reason = "Left out, for another vocabulary or for giving no probabilities"
         self.left_out.say(others and f"{reason}: {others}")
         self.verdict.setVisible(not self.selection.conceal)
+        for chart in (self.by_ngram, self.by_word):
+            chart.set_concealed(self.selection.conceal)
         rivals = tuple(_Rival(e.id, e.name, e.color, e.model, e.stale) for e in entries)
         live = any(entry not in self.workspace.settled for entry in entries)
         arguments = rivals, dataset, self.order.value(), live

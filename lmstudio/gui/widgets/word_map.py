@@ -155,11 +155,13 @@ class WordMap(Canvas):
         return self._from + (self._to - self._from) * share
 
     def _centre(self) -> Floats:
-        return np.array([self.width() + theme.current().px(16), self.height()]) / 2
+        return np.array([(self.width() + theme.current().px(16)) / 2, self.height() / 2])
 
     def _scale(self) -> Floats:
-        room = np.array([self.width(), self.height()], float) - theme.current().px(56)
-        return np.maximum(room, 1) * self.zoom
+        margin = theme.current().px(56)
+        return np.array(
+            [max(side - margin, 1) * self.zoom for side in (self.width(), self.height())]
+        )
 
     def _pan(self, pixels: Floats) -> None:
         reach = 0.5 if self.zoom > 1 else 0

@@ -111,7 +111,7 @@ class MaxentModel(TrainedModel):
             found = np.flatnonzero(self.table.words[span] == word)
             index = int(span.start + found[0]) if len(found) else None
             weight = None if index is None else float(self._theta[index])
-            description = template.describe(spelled, context.label)
+            description = template.describe([s.replace(" ", "␣") for s in spelled], context.label)
             features.append(Feature(template.name, description, 1.0, weight, index))
         return tuple(features)
 

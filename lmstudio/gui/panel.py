@@ -49,10 +49,10 @@ _BINDINGS = (
 @dataclass
 class _Question:
     asked: tuple[Any, ...]
-    then: Callable[[Any], object]
     dims: bool
     since: float
-    answer: tuple[Any] | None = None
+    #: Shows the last result again. It may be that of an earlier question, with its own `then`.
+    show_again: Callable[[], object] | None = None
 
 
 class _Veil(QWidget):
@@ -126,12 +126,9 @@ class Panel(QWidget):
         """
         earlier = self._questions.get(name)
         if earlier and earlier.asked == (work, *arguments):
-            earlier.then = then
             return
-        question = self._questions[name] = _Question(
-            (work, *arguments), then, dims, time.monotonic()
-        )
-        question.answer = earlier.answer if earlier else None
+        question = self._questions[name] = _Question((work, *arguments), dims, time.monotonic())
+        question.show_again = earlier.show_again if earlier else None
         answered = partial(self._answered, name, then)
         self.workspace.jobs.submit(
             (self.name, name),
@@ -232,8 +229,8 @@ class Panel(QWidget):
         if self._look != (look := (theme.current(), self.notation)):
             self._look = look
             for question in list(self._questions.values()):
-                if question.answer:
-                    question.then(*question.answer)
+                if question.show_again:
+                    question.show_again()
             self.update()
 
     @property
@@ -284,7 +281,7 @@ class Panel(QWidget):
 
     def _answered(self, name: Hashable, then: Callable[[Any], object], result: Any) -> None:
         question = self._questions[name]
-        question.answer, question.since = (result,), time.monotonic()
+        question.show_again, question.since = partial(then, result), time.monotonic()
         if self.hint_text:
             self._show_hint("")
         then(result)
@@ -292,7 +289,7 @@ class Panel(QWidget):
 
     def _failed(self, message: str) -> None:
         for question in self._questions.values():
-            question.answer = None
+            question.show_again = None
         self._show_hint(message, "Try again", self._retry)
 
     def _retry(self) -> None:

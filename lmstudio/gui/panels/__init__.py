@@ -46,8 +46,6 @@ TITLES = {
 
 
 def make_panel(name: str, workspace: Workspace) -> Panel:
-    if not __import__("importlib.util").util.find_spec(f"{__name__}.{name}"):  # UNTIL ALL EXIST
-        return Panel(workspace, name, TITLES[name])
     module = import_module(f"{__name__}.{name}")
     panel: type[Panel] = getattr(module, name.title().replace("_", "") + "Panel")
     return panel(workspace, name, TITLES[name])

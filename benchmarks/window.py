@@ -1,0 +1,169 @@
+"""How soon the window appears and answers on first launch, with a million words and a network.
+
+    python benchmarks/window.py [--rounds 3]
+
+Each round is a fresh process. The peer is an empty pyqtgraph window, started in the same way. It
+prints a Markdown table of medians. Run it on an idle machine, with a display or under xvfb-run.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+
+TYPED = " and the American people know that we will keep that promise"
+
+
+def peer(started: float) -> dict[str, float]:
+    import pyqtgraph
+
+    app, plot = pyqtgraph.mkQApp(), pyqtgraph.PlotWidget()
+    plot.resize(1280, 720)
+    plot.show()
+    while not plot.windowHandle().isExposed():
+        app.processEvents()
+    plot.repaint()
+    return {"paint": time.time() - started}
+
+
+def ours(started: float, folder: str) -> dict[str, float]:
+    from PySide6.QtCore import QEvent, QEventLoop, QSettings, Qt, QTimer
+    from PySide6.QtGui import QKeyEvent
+
+    import lmstudio.cli  # noqa: F401 (the command loads it first)
+    from lmstudio.gui.launch import launch, start_qt
+
+    #: The length of each gap between the event loop's turns, and whether torch was loading.
+    stalls: list[tuple[float, bool]] = []
+
+    def torch_is_loading() -> bool:
+        history = window.workspace.models and window.workspace.models[-1].history
+        return "torch" in sys.modules and not history
+
+    def until(done: Callable[[], object]) -> float:
+        loop, timer = QEventLoop(), QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
+        ticks = [time.perf_counter()]
+
+        def tick() -> None:
+            ticks.append(time.perf_counter())
+            stalls.append((ticks[-1] - ticks[-2], torch_is_loading()))
+            if done():
+                loop.quit()
+
+        timer.timeout.connect(tick)
+        timer.start()
+        loop.exec()
+        timer.stop()
+        return ticks[-1] - ticks[0]
+
+    def pause(seconds: float) -> None:
+        end = time.perf_counter() + seconds
+        until(lambda: time.perf_counter() > end)
+
+    def keystrokes() -> list[float]:
+        delays = []
+        field.end(False)
+        for letter in TYPED:
+            before = time.perf_counter()
+            app.sendEvent(field, QKeyEvent(QEvent.Type.KeyPress, 0, Qt.NoModifier, letter))
+            until(lambda: grid.sentences[0].text == field.text())
+            grid.repaint()
+            delays.append(time.perf_counter() - before)
+            pause(0.15)
+        window.workspace.selection.select_sentence(field.text().removesuffix(TYPED))
+        pause(0.5)
+        return delays
+
+    def slider_moves() -> list[float]:
+        delays, model = [], window.workspace.models[2].id
+        card = window.sidebar.model_cards[model]
+        for position in range(20, 90, 2):
+            before, old = time.perf_counter(), grid.voices[2].model
+            card.form.editors["d1"].slider.setValue(position)
+            until(lambda old=old: grid.voices[2].model is not old)
+            grid.repaint()
+            delays.append(time.perf_counter() - before)
+            pause(0.05)
+        return delays
+
+    app = start_qt("Qt cannot start.")
+    window = launch(None, QSettings(f"{folder}/settings.ini", QSettings.Format.IniFormat))
+    while not window.windowHandle().isExposed():
+        app.processEvents()
+    window.repaint()
+    found = {"paint": time.time() - started}
+    grid, field = window.area.panel("words").grid, window.sentence_bar.field
+    until(lambda: len(grid.voices) >= 3)
+    found["scored"] = time.time() - started
+    until(lambda: len(grid.voices) == 4)
+    found["curve"] = time.time() - started
+    pause(10)
+    found["stall"] = max(gap for gap, loading in stalls if not loading)
+    found["torch stall"] = max(gap for gap, loading in stalls if loading)
+    training = keystrokes()
+    window.workspace.controls(window.workspace.models[-1].id).pause()
+    pause(2)
+    for name, delays in {
+        "training": training,
+        "idle": keystrokes(),
+        "drag": slider_moves(),
+    }.items():
+        found[name] = statistics.median(delays)
+        found[f"{name} slow"] = statistics.quantiles(delays, n=20)[-1]
+    window.shut_down()
+    return found
+
+
+def in_new_process(side: str) -> dict[str, float]:
+    command = [sys.executable, __file__, f"--{side}", repr(time.time())]
+    return dict(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    for side in ("--ours", "--peer"):
+        parser.add_argument(side, type=float, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.ours or arguments.peer:
+        with tempfile.TemporaryDirectory() as folder:
+            print(
+                json.dumps(ours(arguments.ours, folder) if arguments.ours else peer(arguments.peer))
+            )
+        return
+    runs = [(in_new_process("ours"), in_new_process("peer")) for _ in range(arguments.rounds)]
+    our, their = (
+        {name: statistics.median(run[name] for run in side) for name in side[0]}
+        for side in zip(*runs, strict=True)
+    )
+
+    def milliseconds(*names: str) -> str:
+        return "; ".join(f"{our[name] * 1000:.0f} ms" for name in names)
+
+    ratio = our["paint"] / their["paint"]
+    rows = [
+        ("first painted window", f"{our['paint']:.2f} s, {ratio:.1f}x the empty one's", "1.5 s"),
+        ("sentence scored by three n-gram models", f"{our['scored']:.1f} s", ""),
+        ("network's curve begins", f"{our['curve']:.1f} s", ""),
+        ("longest stall while loading and training", milliseconds("stall"), "100 ms"),
+        ("longest stall while torch is imported", milliseconds("torch stall"), ""),
+        (
+            "key to recoloured rows: median; 95th percentile",
+            milliseconds("idle", "idle slow"),
+            "50 ms",
+        ),
+        ("the same while a network trains", milliseconds("training", "training slow"), "50 ms"),
+        ("5-gram discount slider to recoloured rows", milliseconds("drag", "drag slow"), ""),
+    ]
+    print("| | measured | aim |\n|---|---|---|")
+    print(*(f"| {' | '.join(row)} |" for row in rows), sep="\n")
+
+
+if __name__ == "__main__":
+    main()

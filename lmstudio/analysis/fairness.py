@@ -17,9 +17,9 @@ NOTABLE_OVERLAP = 0.05
 #: A model that has seen this much more of the text than another one is not ranked against it.
 UNFAIR_OVERLAP = 0.2
 _UNPAID_BY = {
-    "letter case": "that lower-cases",
-    "spacing": "of words",
-    "sentence ends": "with no end symbol",
+    "letter case": "model that lower-cases",
+    "spacing": "word model",
+    "sentence ends": "model with no end symbol",
 }
 
 
@@ -80,14 +80,14 @@ def _exclusion(measurement: Measurement, least_seen: float) -> str:
 def _warnings(ranked: Sequence[tuple[str, Measurement]]) -> list[str]:
     def who(names: list[str], kind: str = "") -> str:
         if len(names) == len(ranked) > 1:
-            return "Every model"
-        return f"Each model {kind}" if kind and len(names) > 1 else " and ".join(names)
+            return "Every model:"
+        return f"Each {kind}" if kind and len(names) > 1 else " and ".join(names) + ":"
 
     warnings = []
     if seen := [(name, m.seen) for name, m in ranked if m.seen >= NOTABLE_OVERLAP]:
         most = max(share for _, share in seen)
         warnings.append(
-            f"{who([name for name, _ in seen])}: {most:.0%} of this text is also in the training "
+            f"{who([name for name, _ in seen])} {most:.0%} of this text is also in the training "
             "text, which rewards memorising."
         )
     # Each advantage in words, which kind of model has it, and the names of those that do.
@@ -102,16 +102,16 @@ def _warnings(ranked: Sequence[tuple[str, Measurement]]) -> list[str]:
     advantages += [
         (
             "also sees the earlier sentences, which the others do not.",
-            "with a memory",
+            "model with a memory",
             [name for name, m in ranked if m.model.crosses_sentences],
         ),
         (
             "is told each sentence's label, which the others are not.",
-            "that uses labels",
+            "model that uses labels",
             [name for name, m in ranked if m.model.labels and m.passage.labels],
         ),
     ]
     for words, kind, names in advantages:
         if 0 < len(names) < len(ranked):
-            warnings.append(f"{who(names, kind)}: {words}")
+            warnings.append(f"{who(names, kind)} {words}")
     return warnings

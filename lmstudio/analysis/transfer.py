@@ -13,7 +13,7 @@ from lmstudio.models.base import Model
 from lmstudio.models.kind import Fitting
 from lmstudio.models.registry import Spec
 from lmstudio.progress import SILENT, Progress
-from lmstudio.text.corpus import Part
+from lmstudio.text.corpus import PART_NAMES, Part
 from lmstudio.text.dataset import Dataset
 
 MOST_LABELS = 50
@@ -74,4 +74,6 @@ def across_labels(
         if members
     ]
     passages += others
+    if not passages:
+        raise InputError(f"No {PART_NAMES[part]} sentence has a label. Add a text to measure on.")
     return transfer(classifier.labels, classifier.models, passages, progress.part(0.4, 1))

@@ -195,3 +195,10 @@ def test_a_wider_beam_finds_the_sentence_that_greed_misses(studio):
     panel.results.selectRow(0)
     studio.qtbot.keyClick(panel.results, Qt.Key.Key_Return)
     assert (studio.selection.focus.sentence, studio.selection.model_id) == (sentence.text, bigram)
+
+
+def test_long_candidates_are_shown_from_where_they_differ(studio):
+    opening = "the cat sat " * 10
+    studio.selection.set_option("rank.candidates", f"{opening}the cat\n{opening}the dog")
+    panel, _ = start(studio, "rank", "uniform")
+    assert panel.matrix.rows[1].excerpt == "… sat the cat sat the dog"

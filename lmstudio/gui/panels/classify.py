@@ -28,6 +28,7 @@ from lmstudio.text.dataset import Dataset
 from lmstudio.text.vocabulary import END
 from lmstudio.text.words import is_right_to_left
 from lmstudio.workspace.entries import ModelEntry
+from lmstudio.workspace.jobs import Lane
 from lmstudio.workspace.other_texts import everyday_part
 
 LONGEST_TEXT = 2000
@@ -108,7 +109,7 @@ class ClassifyPanel(Panel):
             self.hint(words, "Train", partial(self._request, (recipe, dataset)))
         else:
             then = partial(self._take, recipe, dataset)
-            lane = "train" if recipe.is_slow else "slow"
+            lane: Lane = "train" if recipe.is_slow else "slow"
             self.ask(_train, recipe, dataset, then=then, lane=lane, interrupt=recipe.is_slow)
             if self._trained and self._trained[:2] == (recipe, dataset):
                 self._use()
@@ -204,7 +205,10 @@ class ClassifyPanel(Panel):
 
     def _show_verdict(self, classifier: Classifier, verdict: Verdict) -> None:
         (winner, rival), notation = verdict.labels[:2], self.notation
-        likeliest = zip(verdict.labels[:3], verdict.posterior.tolist(), strict=False)
+        # Rounding must not pass for certainty.
+        doubt = 1e-9 * np.isfinite(verdict.log_probs).all()
+        posterior = np.clip(verdict.posterior, doubt, 1 - doubt)
+        likeliest = zip(verdict.labels[:3], posterior.tolist(), strict=False)
         self.verdict.setText("   ".join(f"{label} {percent(p)}" for label, p in likeliest))
         names = ["prior", *(notation.end if t == END else visible(t) for t in verdict.tokens)]
         logs = np.column_stack([verdict.log_prior, verdict.log_probs])[:2].T.tolist()

@@ -42,7 +42,8 @@ def _blanked(focus: Focus) -> str:
 
 class FillGapPanel(Panel):
     def build(self) -> None:
-        self.text = QLineEdit(clearButtonEnabled=True, accessibleName="A sentence with a gap")
+        self.text = QLineEdit(clearButtonEnabled=True)
+        self.text.setAccessibleName("A sentence with a gap")
         self.option("text", self.text)
         comparing.put_above_body(self, self.text)
         self.controls.addWidget(Label("Select a word, or type a sentence with ___ in it.", "muted"))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from lmstudio.analysis.bootstrap import FEWEST_SENTENCES
 from lmstudio.analysis.leaderboard import (
     Leaderboard,
     PairedTest,
@@ -27,6 +28,7 @@ from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.models.base import Model
 from lmstudio.progress import Progress
 from lmstudio.workspace.entries import ModelEntry
+from lmstudio.workspace.jobs import JobProgress
 from lmstudio.workspace.other_texts import Source
 
 _ACCURACY = (
@@ -43,7 +45,7 @@ def _measure(
 
 
 def _guess(
-    models: Sequence[Model], source: Source, progress: Progress
+    models: Sequence[Model], source: Source, progress: JobProgress
 ) -> dict[tuple[Model, Source], Accuracy]:
     found = {}
     for model in models if len(source.passage()) else ():
@@ -73,8 +75,13 @@ class LeaderboardPanel(Panel):
         self.paired.setLayout(box := row(words, self.chart, spacing=12, stretch=0))
         box.setContentsMargins(8, 6, 8, 4)
         self.body.setSpacing(4)
-        for widget in (self.reason, self.table, self.warning, self.paired):
-            self.body.addWidget(widget, int(widget is self.table))
+        for widget, share in {
+            self.reason: 0,
+            self.table: 3,
+            self.warning: 0,
+            self.paired: 1,
+        }.items():
+            self.body.addWidget(widget, share)
         self.paired.hide()
         self.board: Leaderboard | None = None
         self._measured: tuple[Sequence[ModelEntry], Source] = ((), Source(""))
@@ -146,7 +153,8 @@ class LeaderboardPanel(Panel):
             Table(self._columns(), [self._row(board, s) for s in listed], self.title)
         )
         ranked = f"ranked by {ruling.measure}, lower is better" if ruling.measure else "not ranked"
-        self.set_subtitle(f"{len(board.passage):,} sentences · {ranked} · ± 95% interval")
+        intervals = " · ± 95% interval" * (len(board.passage) >= FEWEST_SENTENCES)
+        self.set_subtitle(f"{len(board.passage):,} sentences · {ranked}{intervals}")
         instead = " So they are ranked by bits per character, on the same text."
         self.reason.say(ruling.reason and ruling.reason + instead * bool(ruling.measure))
         left_out = [

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import lru_cache, partial
+from os.path import commonprefix
 
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit
 
@@ -64,6 +65,14 @@ def _sit(entries: Sequence[ModelEntry], source: Source, how: Disorder, progress:
     return test.chance, results
 
 
+def _excerpt(text: str, first: str) -> str:
+    """A long candidate is shown from just before it departs from the first."""
+    shared = len(commonprefix([text, first]))
+    if text == first or shared < 30 or len(text) < 60:
+        return text
+    return "… " + text[shared - 20 :].split(" ", 1)[-1]
+
+
 class RankPanel(Panel):
     def build(self) -> None:
         self.view = QComboBox()
@@ -74,7 +83,7 @@ class RankPanel(Panel):
         self.controls.addWidget(self.shuffle)
         self.controls.addWidget(self.swap)
         self.text = TextChoice(self)
-        self.candidates = QPlainTextEdit(tabChangesFocus=True, accessibleName="Candidates")
+        self.candidates = QPlainTextEdit(tabChangesFocus=True)
         self.candidates.setPlaceholderText(
             "Type alternatives, one on each line, such as a speech recogniser's guesses.\n"
             "Until then, the sentence above stands among a few swaps of its words."
@@ -141,7 +150,7 @@ class RankPanel(Panel):
         ]
         self.matrix.show_boxes(
             "candidate",
-            [Heading(text) for text in candidates],
+            [Heading(text, excerpt=_excerpt(text, candidates[0])) for text in candidates],
             [Heading(entry.name, entry.color) for entry in entries],
             list(zip(*columns, strict=True)),
         )

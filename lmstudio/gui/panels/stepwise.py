@@ -36,14 +36,16 @@ class StepwisePanel(Panel):
     def build(self) -> None:
         self.model = comparing.selected_model_chooser(self)
         self.temperature = QDoubleSpinBox(minimum=0.1, maximum=10, singleStep=0.1, value=1)
-        self.top_k = QSpinBox(maximum=9999, specialValueText="all")
+        self.top_k = QSpinBox(maximum=9999)
+        self.top_k.setSpecialValueText("all")
         self.top_p = QDoubleSpinBox(minimum=0.05, maximum=1, singleStep=0.05, value=1)
         self.seed = QSpinBox(maximum=9999)
         for name in ("temperature", "top_k", "top_p", "seed"):
             setting, control = Sampling.setting(name), getattr(self, name)
             self.option(name, control, setting.label).setToolTip(tooltip(setting.help))
         self.reveal = comparing.RevealButton(self)
-        self.prompt = QLineEdit(placeholderText="The first words, if any", accessibleName="Prompt")
+        self.prompt = QLineEdit(placeholderText="The first words, if any")
+        self.prompt.setAccessibleName("Prompt")
         self.option("generated.prompt", self.prompt)
         self.tokens = TokenRows("The sentence so far")
         self.tokens.clicked.connect(self._explain)
@@ -161,9 +163,12 @@ class StepwisePanel(Panel):
             self.note.setText("The model never saw this context, and has no token to offer.")
         else:
             names = [self.notation.symbol(vocabulary, s.word) for s in draw.stretches]
-            self.note.setText("Take the drawn token, or click a bar to choose your own.")
             self.line.show_draw(draw, names, entry.color)
-            self.bars.show_rows(_bar_rows(draw, names, entry.color))
+            self.bars.show_rows(rows := _bar_rows(draw, names, entry.color))
+            self.note.setText(
+                "Take the drawn token, or click a bar to choose your own."
+                + " Frames are the model's own probabilities." * any(r.reference for r in rows)
+            )
         self.set_subtitle(f"{draw.possible:,} tokens could be drawn" if draw else "")
 
 
@@ -174,7 +179,9 @@ def _bar_rows(draw: Draw, names: Sequence[str], color: int) -> list[BarRow]:
         tip = f"{name}\nChance of being drawn: {probability(stretch.width, 5)}"
         tip += f"\nThe model's probability: {probability(stretch.probability, 5)}"
         drawn, changed = stretch == draw.choice, abs(stretch.width - stretch.probability) > 1e-6
-        bar = Bar(stretch.width, color, tip, stretch.word, probability(stretch.width), not drawn)
+        covered = stretch.probability > stretch.width + 1e-6
+        text = "" if covered else probability(stretch.width)
+        bar = Bar(stretch.width, color, tip, stretch.word, text, not drawn)
         frame = Bar(stretch.probability, None, tip, stretch.word) if changed else None
         rows.append(BarRow(name, [bar], drawn, frame, optional=not drawn))
     return rows

@@ -138,16 +138,18 @@ class TransferPanel(Panel):
         if not self._result or self.hint_text:
             return
         entries, corner, result = self._result
-        colors = [entry.color for entry in entries] or [None] * len(result.names)
+        rows = [Heading(entry.name, entry.color) for entry in entries]
         self.matrix.show_boxes(
             corner,
-            [Heading(name, color) for name, color in zip(result.names, colors, strict=True)],
+            rows or [Heading(name) for name in result.names],
             [Heading(board.passage.name) for board in result.columns],
             list(zip(*(self._boxes(board, entries) for board in result.columns), strict=True)),
         )
         self.set_subtitle(f"{self.measure.currentText()} · lower is better")
         in_perplexity = self.measure.currentText() == "perplexity"
         reasons = [b.ruling.reason for b in result.columns if in_perplexity or not b.ruling.measure]
+        warnings = [board.ruling.warnings for board in result.columns]
+        reasons += [w for w in warnings[0] if all(w in others for others in warnings)]
         self.warning.say(" ".join(dict.fromkeys(filter(None, reasons))))
         notes = [
             "Compare down a column, since some texts are easier than others. ★ marks the best.",
@@ -166,11 +168,14 @@ class TransferPanel(Panel):
             )
             for s in standings
         ]
-        ranked = sum(standing.rank is not None for standing in standings)
+        costs = [standing.measurement.bits.sum() for standing in standings]
+        if not board.ruling.reason:
+            costs = [standing.measurement.nats.sum() for standing in standings]
+        best = min((c for c, s in zip(costs, standings, strict=True) if s.rank), default=0)
         boxes = []
-        for standing, cell in zip(standings, cells, strict=True):
+        for standing, cell, cost in zip(standings, cells, costs, strict=True):
             rank = standing.rank if fair and cell.value != math.inf else None
-            strength = 0.6 * ((ranked - rank + 1) / ranked) ** 2 if rank else 0
+            strength = (0.7 if rank == 1 else 0.45 * float(best / cost) ** 2) if rank else 0
             tip = f"{standing.name} on {board.passage.name}\n{cell.tooltip}\n{standing.exclusion}"
             target = (entries[standing.index].id, board.passage.name) if entries else None
             fixed = cell.value is not None and math.isfinite(cell.value) and not in_perplexity

@@ -13,6 +13,7 @@ from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, LEFT, Canvas, fill, outline, text_width, write
 from lmstudio.gui.widgets.markers import paint_marker
+from lmstudio.text.words import is_right_to_left
 
 _HEADING, _ROW, _TALLEST_ROW = 32, 22, 44
 _WRAPPED = (Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom).value | (
@@ -25,6 +26,8 @@ class Heading:
     text: str
     #: The colour number of the model that it names.
     color: int | None = None
+    #: What a row shows in place of a long `text`.
+    excerpt: str = ""
 
 
 @dataclass(frozen=True)
@@ -113,7 +116,11 @@ class Matrix(Canvas):
             self.mark(name, row.text)
             if row.color is not None:
                 paint_marker(painter, QPointF(px(7), name.center().y()), row.color)
-            write(painter, name.adjusted(px(18) * (row.color is not None), 0, 0, 0), row.text)
+            name.setLeft(px(18) * (row.color is not None))
+            if is_right_to_left(row.text):
+                painter.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+            write(painter, name, row.excerpt or row.text)
+            painter.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
             for c, box in enumerate(boxes):
                 area = QRectF(left + c * width, name.top(), width, height).adjusted(1, 1, -1, -1)
                 if self._revealed is not None and (r, c) not in self._revealed:
@@ -150,7 +157,8 @@ class Matrix(Canvas):
         else:
             both = f"{box.text}  {box.note}".strip()
             fits = text_width(both, 11, box.strong) <= inner.width()
-            write(painter, inner, both if fits else box.text, CENTRE, ink, 11, box.strong)
+            size = 11 if area.height() < px(28) else theme.FONT_PIXELS
+            write(painter, inner, both if fits else box.text, CENTRE, ink, size, box.strong)
         if box.target is not None and box.target == self.selected and not look.printing:
             outline(painter, area, look.color("text"), 1.5)
         self.mark(area, box.tip, box.target)

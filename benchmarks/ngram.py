@@ -74,7 +74,8 @@ class Bench:
         return lmplz.seconds, lmplz.seconds + query.seconds, perplexity
 
     def ours(self, train: Path, held_out: Path, *specs: str, part: str = "--test") -> Run:
-        command = ["compare", "--train", train, part, held_out, "--tokens", "space", "--json"]
+        files = ["--train", str(train), part, str(held_out)]
+        command = ["compare", *files, "--tokens", "space", "--json"]
         models = [f"--model={spec}" for spec in specs]
         return self.run(sys.executable, ROOT / "main.py", *command, *models)
 

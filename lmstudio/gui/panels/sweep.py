@@ -12,9 +12,9 @@ from lmstudio.analysis import sweep
 from lmstudio.analysis.notation import number
 from lmstudio.analysis.sweep import AMOUNT, Point, Subject
 from lmstudio.analysis.table import Cell, Column, Table
-from lmstudio.gui import terms
+from lmstudio.gui import terms, theme
 from lmstudio.gui.panel import Panel
-from lmstudio.gui.widgets.basics import Label, button, discard, holder
+from lmstudio.gui.widgets.basics import Label, button, discard, holder, literal, tooltip
 from lmstudio.gui.widgets.flow import FlowLayout
 from lmstudio.gui.widgets.markers import marker_icon
 from lmstudio.gui.widgets.plot import Plot
@@ -28,14 +28,16 @@ Curve = tuple[Point, ...]
 
 class SweepPanel(Panel):
     def build(self) -> None:
-        self.axes = QComboBox(accessibleName="Setting to sweep")
+        self.axes = QComboBox()
+        self.axes.setAccessibleName("Setting to sweep")
         self.axes.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.axes.activated.connect(
             lambda index: self.selection.set_option("sweep.setting", self.axes.itemData(index))
         )
         self.controls.addWidget(Label("Vary", "muted"))
         self.controls.addWidget(self.axes)
-        self.training = QCheckBox("Training perplexity (dashed)", checked=True)
+        self.training = QCheckBox("Training perplexity (dashed)")
+        self.training.setChecked(True)
         self.option("training", self.training, "training")
         self.plot = Plot("Sweep")
         self.plot.clicked.connect(lambda target: self._adopt(*target))
@@ -55,7 +57,8 @@ class SweepPanel(Panel):
         self.curves: dict[tuple[int, Subject, str], Curve] = {}
         #: The sweeps of networks that the user has asked for.
         self._requested: set[tuple[int, Subject, str]] = set()
-        self._offered: object = None
+        self._drawn: object = None
+        self._offers: list[partial[None]] = []
 
     def refresh(self) -> None:
         what = "Perplexity against any setting"
@@ -154,6 +157,12 @@ class SweepPanel(Panel):
         curves = [
             (self.workspace.entry(k[0]), self.curves[k]) for k in self._keys() if k in self.curves
         ]
+        self._offer_actions(curves)
+        named = [(entry.color, entry.name, curve) for entry, curve in curves]
+        drawn = (named, title, self.training.isChecked(), self._waiting(), theme.current())
+        if drawn == self._drawn:
+            return
+        self._drawn = drawn
         log_x = axis == AMOUNT or sweep.is_logarithmic(self._settings[axis])
         legend = [(entry.color, self._name(entry)) for entry, _ in curves]
         self.plot.reset(title, "perplexity", log_x, True, legend)
@@ -182,7 +191,6 @@ class SweepPanel(Panel):
         ):
             notes.append("Each point of this sweep is a training run, so it waits for you.")
         self.note.say(" ".join(notes))
-        self._offer_actions(curves)
 
     def _waiting(self) -> list[tuple[int, Subject, str]]:
         slow = [key for key in self._keys() if key[1].trains_networks(self._axis)]
@@ -204,15 +212,22 @@ class SweepPanel(Panel):
             entry, runs = self.workspace.entry(key[0]), len(sweep.values_to_try(*key[1:]))
             text, tip = f"Sweep {entry.name} ({runs} training runs)", "Each point is a full run."
             offers.append((text, tip, entry.color, partial(self._request, key)))
-        if self._offered != (offered := ([o[:3] for o in offers], self._keys())):
-            self._offered = offered
-            for old in self.buttons:
-                discard(old)
-            self.buttons = [button(text, action, tip=tip) for text, tip, _, action in offers]
-            for made, (_, tip, color, _) in zip(self.buttons, offers, strict=True):
-                made.setAccessibleDescription(tip)
-                made.setIcon(marker_icon(color))
-                self._actions.addWidget(made)
+        self._offers = [action for _, _, _, action in offers]
+        # Buttons are reused, so that one keeps the keyboard's focus when its words change.
+        while len(self.buttons) > len(offers):
+            discard(self.buttons.pop())
+        while len(self.buttons) < len(offers):
+            self.buttons.append(button("", partial(self._take_offer, len(self.buttons))))
+            self._actions.addWidget(self.buttons[-1])
+        for made, (text, tip, color, _) in zip(self.buttons, offers, strict=True):
+            made.setText(literal(text))
+            made.setToolTip(tooltip(tip))
+            made.setAccessibleName(f"{text}. {tip}")
+            made.setIcon(marker_icon(color))
+            made.show()
+
+    def _take_offer(self, index: int) -> None:
+        self._offers[index]()
 
     def _adopt(self, model_id: int, value: float) -> None:
         spec = self.workspace.entry(model_id).spec

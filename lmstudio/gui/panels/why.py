@@ -59,9 +59,12 @@ class WhyPanel(Panel):
         if not focus.sentence.strip() and not focus.probe:
             self.hint("Type a sentence, and click any probability to see how it comes about.")
             return
+        before = self.view.stale, self.view.concealed
         self.view.stale = entry.stale and entry.status != "working"
         self.inside.setVisible(isinstance(entry.model, HasForwardPass) and not self.selection.total)
         self._conceal()
+        if before != (self.view.stale, self.view.concealed):
+            self.view.update()
         parts = tuple(self.workspace.entry(base).name for base in entry.bases)
         about = (entry.model, entry.name, entry.color, parts, focus, self.selection.total)
         self.ask(_explain, *about, self.notation, then=self._show, lane="quick")
@@ -86,7 +89,6 @@ class WhyPanel(Panel):
         view.concealed = self.selection.conceal and self._revealed != self._subject
         headline = view.page.working.headline if view.page and not view.concealed else None
         view.setAccessibleDescription(equation_text(headline) if headline else "Hidden")
-        view.update()
 
     def _ask_for_sources(self) -> None:
         unfolded = self.view.unfolded

@@ -61,7 +61,7 @@ class HeatMap(Canvas):
         rows, columns = grid.values.shape
         width = min((self.width() - self._left - px(16)) / (columns + 1), px(96))
         height = min((self.height() - px(22)) / max(rows, 1), px(40))
-        view = QRectF(self.parentWidget().rect() if self.parentWidget() else self.rect())
+        view = QRectF((self.parentWidget() or self).rect())
         view.translate(-self.x(), -self.y())
 
         def cell(row: int, column: int) -> QRectF:

@@ -243,6 +243,7 @@ class Counts:
         From the trigrams on they come in the order of their contexts, so are nearly sorted.
         """
         ids, offsets = self.train.ids, self.train.offsets
+        ends: Ints
         if below.order == 1:
             contexts, words, ends = np.roll(ids, 1), ids, np.arange(len(ids), dtype=np.int32)
             contexts[offsets[:-1]] = self.vocabulary.start

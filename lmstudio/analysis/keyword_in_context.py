@@ -42,12 +42,24 @@ class Concordance:
     hits: list[Hit]
 
 
+def phrase_for(dataset: Dataset, token: str) -> str:
+    """What to look up to find this token. A space, or a piece from inside a word, is bracketed."""
+    spelled = dataset.tokenizer.join([token])
+    return spelled if _tokens_of(dataset, spelled) == [token] else f"[{token}]"
+
+
+def _tokens_of(dataset: Dataset, phrase: str) -> list[str]:
+    tokens, inside = dataset.tokenizer.tokenize(normalise(phrase)), phrase[1:-1]
+    is_cut = dataset.tokenizer.unit == "subword" or inside == " "
+    return [inside] if is_cut and inside and phrase == f"[{inside}]" else tokens
+
+
 def concordance(
     dataset: Dataset, phrase: str, limit: int = 500, progress: Progress = SILENT
 ) -> Concordance:
     """A rare word is found by its spelling, and `<unk>` finds every word that it stands for."""
     tokenizer, train = dataset.tokenizer, dataset.train
-    tokens = tokenizer.tokenize(normalise(phrase))
+    tokens = _tokens_of(dataset, phrase)
     spelled = [(at, token) for at, token in enumerate(tokens) if token not in UNKNOWN_SPELLINGS]
     if not tokens or any(token not in dataset.token_counts for _, token in spelled):
         return Concordance(tokens, 0, [])

@@ -104,8 +104,9 @@ class ImportDialog(QDialog):
         self._ticker.timeout.connect(self._show_progress)
         self._ticker.start()
         self._suggested_tokens = "word"
-        for part in (*self._sources.values(), self.reading):
-            part.changed.connect(self._text_changed)
+        for source in self._sources.values():
+            source.changed.connect(self._text_changed)
+        self.reading.changed.connect(self._text_changed)
         self.tabs.currentChanged.connect(self._text_changed)
         self.form.changed.connect(self._settings_changed)
         self._text_changed()
@@ -239,6 +240,8 @@ class ImportDialog(QDialog):
     def _read(self, corpus: Corpus) -> None:
         self._corpus = corpus
         self.form.split.setEnabled(corpus.documents[0].part is None)
+        if self.focusWidget() in (self.files.add_files, self.files.add_folder):
+            self.confirm.setFocus()
         self.library.describe()
         self._work()
 

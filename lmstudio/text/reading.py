@@ -190,11 +190,11 @@ def _read(
     notes: list[str] = []
     for done, path in enumerate(dict.fromkeys(map(Path, paths))):
         progress.report(done / len(paths), f"Reading {path.name}")
-        before = len(by_file)
+        before, share = len(by_file), progress.part(done / len(paths), (done + 1) / len(paths))
         for file in collector.collect(path):
             progress.report(done / len(paths), f"Reading {file.path.name}")
             try:
-                by_file.append((file.path, _documents(file, settings, notes, progress)))
+                by_file.append((file.path, _documents(file, settings, notes, share)))
             except NoText:
                 if not file.found:
                     raise
@@ -227,9 +227,10 @@ def _documents(
         from lmstudio.text import tables
 
         read = tables.read_table if form == "table" else tables.read_json_lines
-        documents, blank = [], 0
+        documents, blank, lines = [], 0, text.count("\n") + 1
         for record in read(text, name, tables.Columns(settings.text_column, settings.label_column)):
-            progress.check()
+            if len(documents) % 200 == 0:
+                progress.report(min(record.line / lines, 1), f"Reading {name}")
             if record.text:
                 documents.append(Document(f"{name}:{record.line}", record.text, record.label))
             blank += not record.text

@@ -178,3 +178,10 @@ def test_what_precedes_a_word_stands_on_the_side_that_its_script_starts(
         if abs(x - middle) > 30 and any(picture.pixel(x, y) != blank for y in range(21))
     }
     assert inked == {side}
+
+
+@pytest.mark.parametrize(("tokens", "position", "total"), [("bpe:4", 2, 6), ("char", 4, 2)])
+def test_a_piece_inside_a_word_or_a_space_is_looked_up_as_itself(studio, tokens, position, total):
+    studio.start("abab abab abab", sentence="abab ab", tokens=tokens)
+    studio.selection.select_token(position)
+    assert studio.panel("concordance").subtitle == f"{total} in training"

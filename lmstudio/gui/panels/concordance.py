@@ -9,7 +9,7 @@ from PySide6.QtGui import QFontMetricsF, QPainter
 from PySide6.QtWidgets import QComboBox, QLineEdit
 
 from lmstudio.analysis.focus import Focus, token_at
-from lmstudio.analysis.keyword_in_context import Concordance, Hit, concordance
+from lmstudio.analysis.keyword_in_context import Concordance, Hit, concordance, phrase_for
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import theme
 from lmstudio.gui.panel import Panel
@@ -32,12 +32,12 @@ _CONTEXT = 200
 def _search(dataset: Dataset, typed: str, focus: Focus | None, progress: Progress) -> Concordance:
     """With nothing typed, look up the selected token, or else the most frequent."""
     if focus:
-        sentence = normalise(focus.sentence)
-        if spans := dataset.tokenizer.spans(sentence):
-            typed = sentence[slice(*spans[token_at(spans, focus.position)])]
-        if not typed.strip():
-            typed = next((token for token in dataset.token_counts if token.strip(" ▁")), "")
-            typed = dataset.tokenizer.join([typed] if typed else [])
+        tokenizer, sentence = dataset.tokenizer, normalise(focus.sentence)
+        if spans := tokenizer.spans(sentence):
+            token = tokenizer.tokenize(sentence)[token_at(spans, focus.position)]
+        else:
+            token = next((token for token in dataset.token_counts if token.strip(" ▁")), "")
+        typed = phrase_for(dataset, token) if token else ""
     return concordance(dataset, typed, progress=progress)
 
 

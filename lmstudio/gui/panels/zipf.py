@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from lmstudio.analysis.keyword_in_context import phrase_for
 from lmstudio.analysis.notation import number, visible
 from lmstudio.analysis.table import Cell, Column, LazyRows, Table
 from lmstudio.gui.panel import Panel
@@ -47,7 +48,7 @@ class ZipfPanel(Panel):
             return f"{visible(tokens[i])}\n{figures}\nClick to look it up in the concordance."
 
         self.plot.reset(f"rank of the {unit}", "count in training text", log_x=True, log_y=True)
-        phrases = [dataset.tokenizer.join([token]) for token in tokens]
+        phrases = [phrase_for(dataset, token) for token in tokens]
         self.plot.points(ranks, counts[ranks - 1], "accent", tip, size=4, targets=phrases)
         caption = (
             f"{np.count_nonzero(counts == 1):,} of {len(counts):,} distinct {unit}s occur once."

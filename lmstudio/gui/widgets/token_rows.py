@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter, QPen, QResizeEvent
@@ -25,6 +26,10 @@ class TokenRow:
     #: Empty, or for each token what a click on it emits.
     targets: Sequence[object] = ()
     selected: int | None = None
+
+    @cached_property
+    def mirrored(self) -> bool:
+        return is_right_to_left("".join(self.tokens))
 
 
 class TokenRows(Canvas):
@@ -48,34 +53,37 @@ class TokenRows(Canvas):
     def _place(self) -> None:
         look, room = theme.current(), self.width() - 2
         px, metrics = look.px, QFontMetricsF(look.font())
+        padding, gap, height, leading = px(9), px(3), px(21), px(24)
+        advance = cache(lambda token: metrics.horizontalAdvance(visible(token)))
         self.places, y = [], 0.0
         for row in self.rows:
             top, boxes, x = y, [], 0.0
             y += px(20) * bool(row.title or row.remark)
-            mirrored = is_right_to_left("".join(row.tokens))
             for token in row.tokens:
-                width = min(metrics.horizontalAdvance(visible(token)) + px(9), room)
+                width = min(advance(token) + padding, room)
                 if x + width > room:
-                    x, y = 0, y + px(24)
-                boxes.append(QRectF(1 + (room - x - width if mirrored else x), y, width, px(21)))
-                x += width + px(3)
+                    x, y = 0, y + leading
+                left = room - x - width if row.mirrored else x
+                boxes.append(QRectF(1 + left, y, width, height))
+                x += width + gap
             self.places.append((top, boxes))
             y += px(32)
         self.setMinimumHeight(max(round(y) - px(8), 0))
 
     def draw(self, painter: QPainter) -> None:
         px, on_screen = theme.current().px, QRectF(self.visibleRegion().boundingRect())
+        whole = theme.current().printing or on_screen.isEmpty()
         for row, (top, boxes) in zip(self.rows, self.places, strict=True):
             line = QRectF(1, top, self.width() - 2, px(18))
             painter.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
             write(painter, line, row.title, LEFT, bold=True)
             line.setLeft(text_width(row.title, bold=True) + px(8) if row.title else 1)
             write(painter, line, row.remark, LEFT, "muted", 11)
-            if is_right_to_left("".join(row.tokens)):
+            if row.mirrored:
                 # Punctuation inside a token goes on the side that the script puts it.
                 painter.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
             for index, box in enumerate(boxes):
-                if theme.current().printing or on_screen.isEmpty() or box.intersects(on_screen):
+                if whole or box.intersects(on_screen):
                     self._draw_token(painter, row, index, box)
 
     def _draw_token(self, painter: QPainter, row: TokenRow, index: int, box: QRectF) -> None:

@@ -8,22 +8,31 @@ from typing import Any
 
 import numpy as np
 
-from lmstudio.analysis import embedding_map, generate, mass, sparsity, spelling
+from lmstudio.analysis import embedding_map, generate, mass, measurement, sparsity, spelling
+from lmstudio.analysis.classify import train_classifier
 from lmstudio.analysis.copying import copied_spans
 from lmstudio.analysis.effective_counts import CountClasses
 from lmstudio.analysis.evaluate import Evaluation, evaluate, part_for
+from lmstudio.analysis.leaderboard import paired_test
+from lmstudio.analysis.loss_by_count import breakdown
 from lmstudio.analysis.notation import Notation
+from lmstudio.analysis.passage import Passage
+from lmstudio.analysis.rank import OrderTest
 from lmstudio.analysis.score import score
 from lmstudio.models.base import Model
 from lmstudio.models.capabilities import HasEmbeddings, HasFeatures
 from lmstudio.models.ngram.counts import Counts
+from lmstudio.models.ngram.model import NgramModel
+from lmstudio.models.registry import Spec
 from lmstudio.models.training import History
 from lmstudio.text import statistics
 from lmstudio.text.corpus import Part
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.vocabulary import START
 
-MEASURES: dict[str, Callable[..., Any]] = {"log2": math.log2, "abs": abs, "min": min, "max": max}
+MEASURES: dict[str, Callable[..., Any]] = {
+    function.__name__: function for function in (math.log2, math.exp, abs, min, max)
+}
 
 #: How many samples a figure about generated text rests on.
 SAMPLES = 20
@@ -49,6 +58,10 @@ def _evaluation(model: Model, part: Part) -> Evaluation:
     return evaluate(model, part_for(model, _dataset(model), part))
 
 
+def _measured(model: Model, part: Part) -> measurement.Measurement:
+    return measurement.measure(model, Passage.of(_dataset(model), part))
+
+
 def _history(model: Model) -> History:
     assert model.history is not None
     return model.history
@@ -61,6 +74,12 @@ def _history(model: Model) -> History:
 def symbols(text: Dataset | Model) -> int:
     """V."""
     return len(text.vocabulary)
+
+
+@measure
+def types(text: Dataset | Model) -> int:
+    """How many different tokens the training text has."""
+    return len(_dataset(text).token_counts)
 
 
 @measure
@@ -98,6 +117,19 @@ def ngrams(text: Dataset | Model, order: int, figure: str) -> Any:
     """A field of `Sparsity`: possible, seen, seen_once or unseen_share."""
     row = sparsity.sparsity(_dataset(text), order)[-1]
     return {**vars(row), "unseen_share": row.unseen_share}[figure]
+
+
+@measure
+def seen_times(text: Dataset | Model, order: int, times: int) -> int:
+    """n_r."""
+    return Counts.of(_dataset(text)).table(order).n(times)
+
+
+@measure
+def forced_share(text: Dataset | Model, order: int) -> float:
+    """The share of contexts that were only ever followed by one token."""
+    kinds = np.bincount(Counts.of(_dataset(text)).level(order).parents())
+    return np.count_nonzero(kinds == 1) / np.count_nonzero(kinds)
 
 
 @measure
@@ -183,8 +215,42 @@ def bits_per_char(model: Model, part: Part = "valid") -> float | None:
 
 
 @measure
-def effective_count(model: Model, order: int, raw: int) -> float:
-    return float(CountClasses(_dataset(model), order).effective(model)[raw])
+def bits_where_new(model: Model, order: int) -> float:
+    """Per token, over the validation n-grams that training never saw."""
+    dataset = _dataset(model)
+    return breakdown([model], dataset, dataset.valid, order).bands[0].losses[0] / math.log(2)
+
+
+@measure
+def margin(model: Model, part: Part) -> float:
+    """Half the width of the 95% interval of its perplexity."""
+    estimate = _measured(model, part).perplexity
+    low, high = estimate.interval if estimate and estimate.interval else (math.nan, math.nan)
+    return (high - low) / 2
+
+
+@measure
+def win_share(model: Model, rival: Model, part: Part) -> float:
+    """The share of sentences that it finds likelier than its rival does."""
+    return float(np.mean(_measured(model, part).nats < _measured(rival, part).nats))
+
+
+@measure
+def really_beats(model: Model, rival: Model, part: Part) -> bool:
+    return paired_test(["", ""], _measured(model, part), _measured(rival, part)).winner == 0
+
+
+@measure
+def swap_accuracy(model: Model) -> float:
+    return OrderTest.of(Passage.of(_dataset(model), "valid"), "swap").accuracy(model).share.value
+
+
+@measure
+def classified(text: Dataset | Model, spec: str, figure: str) -> float:
+    """The accuracy or the baseline of a classifier with one such model for each label."""
+    dataset = _dataset(text)
+    confusion = train_classifier(Spec.parse(spec), dataset).confusion(dataset.valid)
+    return {"accuracy": confusion.accuracy, "baseline": confusion.baseline}[figure]
 
 
 @measure
@@ -193,9 +259,10 @@ def size(model: Model) -> int:
 
 
 @measure
-def fitted(model: Model, setting: str, index: int = 0) -> Any:
-    """What a setting that was left on automatic came to."""
-    value = model.resolved[setting]
+def setting(model: Model, name: str, index: int = 0) -> Any:
+    """As it was given, or as it was fitted."""
+    given = model.settings.values() if isinstance(model, NgramModel) else {}
+    value = (given | model.resolved)[name]
     return value[index] if isinstance(value, tuple) else value
 
 
@@ -214,6 +281,12 @@ def neighbours(model: Model, word: str, how_many: int) -> str:
     directions = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
     near = embedding_map.neighbours(directions, model.vocabulary.id_of(word), how_many)
     return ", ".join(model.vocabulary.symbol(other) for other, _ in near)
+
+
+@measure
+def among(words: str, others: str) -> bool:
+    """For lists such as `neighbours` gives."""
+    return set(words.split(", ")) <= set(others.split(", "))
 
 
 # Generating
@@ -235,9 +308,17 @@ def choices(model: Model, context: str, top_p: float) -> int:
 
 
 @measure
-def greedy(model: Model, prompt: str, length: int) -> str:
-    sampling = generate.Sampling(greedy=True, max_tokens=length)
-    return generate.generate(model, prompt, sampling)[0].text
+def greedy_length(model: Model, prompt: str, limit: int) -> int:
+    sample = generate.generate(model, prompt, generate.Sampling(greedy=True, max_tokens=limit))[0]
+    return len(sample.ids) - sample.prompt_length
+
+
+@measure
+def real_words(model: Model, dictionary: Dataset) -> float:
+    """Of the words in `SAMPLES` samples, the share that the other text has."""
+    samples = generate.generate(model, "", generate.Sampling(max_tokens=200), SAMPLES)
+    written = [word for sample in samples for word in dictionary.tokenizer.tokenize(sample.text)]
+    return float(np.mean([word in dictionary.token_counts for word in written]))
 
 
 @measure

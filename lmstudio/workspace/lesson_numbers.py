@@ -37,9 +37,7 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Pow: math.pow,
     ast.Lt: operator.lt,
     ast.Gt: operator.gt,
-    ast.Eq: lambda a, b: a == b if isinstance(a, str) else math.isclose(a, b, rel_tol=1e-6),
-    ast.In: lambda part, whole: part in whole,
-    ast.NotIn: lambda part, whole: part not in whole,
+    ast.Eq: lambda a, b: a == b if isinstance(a, str) else math.isclose(a, b, rel_tol=1e-5),
 }
 #: What goes wrong once the learner has removed a model, or edited a word out of the corpus.
 _FAILURES = (LookupError, ArithmeticError, ValueError, TypeError)
@@ -53,10 +51,9 @@ def _fraction(value: float) -> str:
 FORMS: dict[str | None, Callable[[Any], str]] = {
     None: lambda value: f"{value:,}" if isinstance(value, int) else number(value),
     "rough": lambda value: number(float(f"{value:.2g}")),
-    "exact": lambda value: number(value, 4),
     "fraction": _fraction,
     "odds": odds,
-    "percent": lambda value: f"{number(100 * value, 2)}%",
+    "percent": lambda value: f"{number(100 * value, 3 if 0.995 <= value < 1 else 2)}%",
     "words": str,
 }
 
@@ -100,7 +97,7 @@ def read_out(step: Step, subjects: Mapping[str, Subject], progress: Progress) ->
 
     def holds(claim: str) -> bool:
         try:
-            return value_of(claim, named) is True
+            return bool(value_of(claim, named))
         except _FAILURES:
             return False
 
@@ -118,7 +115,7 @@ def _value(node: ast.expr, named: Callable[[str], Any]) -> Any:
         case ast.Constant(value):
             return value
         case ast.Name(name):
-            return math.inf if name == "inf" else named(name)
+            return named(name)
         case ast.UnaryOp(ast.USub(), operand):
             return -_value(operand, named)
         case ast.BinOp(left, how, right):

@@ -10,11 +10,11 @@ from lmstudio.errors import InputError
 from lmstudio.workspace import layouts, saved_selection
 from lmstudio.workspace.archive import Damaged, field, require
 from lmstudio.workspace.lesson_kept import Kept
-from lmstudio.workspace.lesson_player import OWN_PREFIX
+from lmstudio.workspace.lesson_player import SHARED_OPTIONS
 from lmstudio.workspace.lessons import LAYOUT, Lesson, lesson_of
 from lmstudio.workspace.workspace import Workspace
 
-KEY = OWN_PREFIX + "own"
+KEY = "lessons.own"
 #: What the lecturer writes of a step. The rest of it is recorded.
 WORDS = ("title", "text", "ask", "answer")
 
@@ -102,7 +102,12 @@ def record_scene(workspace: Workspace, maximised: str | None = None) -> tuple[Re
             kept, role["kept"] = kept.with_model(plan, text_id, model, entry.seconds)
     selection = workspace.selection
     view = saved_selection.record_of(selection) | {"layout": LAYOUT}
-    options = {k: v for k, v in view["options"].items() if not k.startswith(OWN_PREFIX)}
+    options = {k: v for k, v in view["options"].items() if not k.startswith(SHARED_OPTIONS)}
+    # Ids change when a step is played, so a chosen pair of models is kept by name.
+    for key in [key for key in options if key.endswith((".first", ".second"))]:
+        options[key] = next(
+            (e.name for e in workspace.models if e.id == options[key]), options[key]
+        )
     tree = layouts.tabs(maximised) if maximised else layouts.current_tree(selection)
     view["options"] = options | {f"layout.{LAYOUT}": tree}
     scene = {"texts": texts, "models": models, "show": [*texts, *models], "view": view}

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 #: Keys of jobs.
 OPENING, NUMBERS = "lesson", "lesson numbers"
-#: Options under this prefix belong to the user's work, whatever is on screen.
-OWN_PREFIX = "lessons."
+#: Options that begin so belong to the user's work, and no step records or replaces them.
+SHARED_OPTIONS = ("lessons.", "other_texts")
 
 
 class Player:
@@ -105,7 +105,7 @@ class Player:
             "model_id": self._cast.get(step.selected),
             "dataset_id": self._cast.get(next(iter(step.texts), "")),
             "options": dict(step.view.get("options", {}))
-            | {key: value for key, value in options.items() if key.startswith(OWN_PREFIX)},
+            | {key: value for key, value in options.items() if key.startswith(SHARED_OPTIONS)},
         }
         notation = {"notation": workspace.selection.notation.values()}
         workspace.stage(self.staged)

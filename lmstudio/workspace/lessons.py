@@ -187,7 +187,7 @@ def _view(step: dict[str, Any]) -> dict[str, Any]:
         "probe": {"word": step["word"]} if "word" in step else None,
     }
     options = {
-        f"{panel}.{name}": value
+        name if "." in name else f"{panel}.{name}": value
         for panel, values in _optional(step, "options", dict[str, Any]()).items()
         for name, value in values.items()
     }

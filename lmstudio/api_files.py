@@ -122,7 +122,8 @@ def _work_of(models: Models) -> Work:
     selection = Selection()
     if first:
         texts = first.part(first.tuning_part).texts[:200]
-        selection.select_sentence(min(texts, key=lambda text: abs(len(text) - 40)))
+        sentence = min(texts, key=lambda text: abs(len(text) - 40))
+        selection.select_sentence(sentence, len(sentence) // 2, ids[chosen[-1]])
     texts_planned = tuple(DatasetPlan(n, d.corpus, d.settings) for d, n in dataset_ids.items())
     built = {n: dataset for dataset, n in dataset_ids.items()}
     record = saved_selection.record_of(selection)

@@ -22,9 +22,11 @@ from PySide6.QtWidgets import (
     QLabel,
     QLineEdit,
     QPushButton,
+    QScrollArea,
     QWidget,
 )
 
+from lmstudio.arrays import Bools
 from lmstudio.gui import theme
 from lmstudio.gui.figure import Figure, plot_items, render
 from lmstudio.gui.panel import Panel
@@ -89,7 +91,7 @@ def _leave_out_controls(content: QWidget, later: Later) -> None:
         focused.clearFocus()
         later(focused.setFocus)
     for button in content.findChildren(QPushButton):
-        if button.isVisible() and not button.isCheckable():
+        if button.isVisible() and (button.property("role") == "link" or not button.isCheckable()):
             button.hide()
             later(button.show)
     for label in content.findChildren(QLabel):
@@ -116,6 +118,8 @@ def _draw_plots_afresh(content: QWidget, later: Later) -> None:
     for view in content.findChildren(QGraphicsView):
         later(view.setCacheMode, view.cacheMode())
         view.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)
+        later(view.viewport().setAutoFillBackground, view.viewport().autoFillBackground())
+        view.viewport().setAutoFillBackground(False)
     for item in plot_items(content):
         if isinstance(item, pg.ScatterPlotItem):
             item.setExportMode(True, {"antialias": True})
@@ -160,13 +164,21 @@ def _hidden(area: QAbstractScrollArea) -> QSize:
 
 
 def _close_gaps(content: QWidget, later: Later) -> None:
-    """A table across the page ends with its last row."""
-    for table in content.findChildren(TableView):
-        spare = table.viewport().height() - table.verticalHeader().length()
-        if table.isVisible() and spare > 0 and table.width() > 0.9 * content.width():
-            later(table.setMinimumHeight, table.minimumHeight())
-            later(table.setMaximumHeight, table.maximumHeight())
-            table.setFixedHeight(table.height() - spare)
+    """What scrolls across the whole page ends where it has nothing more to show."""
+    for area in content.findChildren(QAbstractScrollArea):
+        if not area.isVisible() or area.width() < 0.9 * content.width():
+            continue
+        spare = 0
+        if isinstance(area, TableView):
+            spare = area.viewport().height() - area.verticalHeader().length()
+        elif isinstance(area, QScrollArea) and (inner := area.widget()):
+            used = np.flatnonzero(_ink(inner).any(1)).max(initial=0) + 8
+            least = max(inner.minimumHeight(), inner.minimumSizeHint().height())
+            spare = area.viewport().height() - max(int(used), least)
+        if spare > 0:
+            later(area.setMinimumHeight, area.minimumHeight())
+            later(area.setMaximumHeight, area.maximumHeight())
+            area.setFixedHeight(area.height() - spare)
             content.resize(content.width(), content.height() - spare)
             _settle(content)
 
@@ -187,10 +199,15 @@ def _picture(content: QWidget) -> QImage:
     return image
 
 
-def _inked(content: QWidget) -> QRect:
+def _ink(content: QWidget) -> Bools:
+    """For each pixel, whether it is not white."""
     image = _picture(content)
     pixels = np.frombuffer(image.constBits(), np.uint32).reshape(image.height(), image.width())
-    ink = pixels != 0xFFFFFFFF
+    return np.not_equal(pixels, 0xFFFFFFFF)
+
+
+def _inked(content: QWidget) -> QRect:
+    ink = _ink(content)
     if not ink.any():
         return content.rect()
     (left, right), (top, bottom) = (np.flatnonzero(ink.any(axis))[[0, -1]] for axis in (0, 1))

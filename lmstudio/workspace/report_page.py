@@ -117,8 +117,8 @@ def _model(workspace: Workspace, entry: ModelEntry) -> Iterator[str]:
 
 
 def _views(options: Mapping[str, Any]) -> Iterator[str]:
-    """The panels' controls that were changed, and how text is drawn whether or not it was."""
-    values = {f"generated.{name}": value for name, value in Sampling().values().items()}
+    """The panels' controls that were changed, and the seed of generated text in any case."""
+    values: dict[str, Any] = {"generated.seed": Sampling().seed}
     values |= {k: v for k, v in options.items() if not k.startswith(("layout.", "lessons."))}
     rows = [[Cell(key), Cell(str(value)[:300])] for key, value in sorted(values.items())]
     yield "<h3>Views</h3>"

@@ -1,0 +1,264 @@
+import errno
+import json
+import math
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import lmstudio
+from lmstudio.errors import Cancelled, InputError
+from lmstudio.models.neural import presets
+from lmstudio.models.ngram.arpa import read_arpa
+from lmstudio.models.registry import MODULES, kind_named
+from lmstudio.progress import Progress
+from lmstudio.text.corpus import Corpus, Document
+from lmstudio.text.dataset import DatasetSettings, build_dataset
+from lmstudio.workspace import archive, saved_selection, storage
+from lmstudio.workspace.workspace import Workspace
+from tests.models.making import INPUTS as ARPA_INPUTS
+from tests.models.making import dataset_of, zipfian
+
+INPUTS = Path(__file__).parent / "inputs"
+ASKED = ["w1 w2 w3", "w0 never w1 w1 w5", "w0"]
+
+
+@pytest.fixture
+def workspaces():
+    made = []
+
+    def make(path=None):
+        made.append(Workspace())
+        if path:
+            storage.restore(made[-1], storage.read(path))
+            made[-1].jobs.wait()
+        return made[-1]
+
+    yield make
+    for workspace in made:
+        workspace.close()
+
+
+@pytest.fixture
+def saved(tmp_path):
+    data = lmstudio.dataset(toy="owls hunt\nowls sleep\nbats hunt")
+    lmstudio.save(lmstudio.train(data, "addk:order=2,k=1"), tmp_path / "owls.lmstudio")
+    return tmp_path / "owls.lmstudio"
+
+
+def save(workspace, path):
+    workspace.jobs.wait()
+    storage.write(storage.snapshot(workspace), path)
+    return path
+
+
+def scores(workspace, texts=ASKED):
+    return {e.name: e.model.log_probs(e.model.encode(texts)).tolist() for e in workspace.models}
+
+
+def rewrite(path, name, change):
+    """Put `change(contents)` in place of one member, or leave it out if that is None."""
+    with zipfile.ZipFile(path) as packed:
+        members = {member: packed.read(member) for member in packed.namelist()}
+    members[name] = change(members[name])
+    with zipfile.ZipFile(path, "w") as packed:
+        for member, data in members.items():
+            if data is not None:
+                packed.writestr(member, data)
+
+
+def manifest_of(path):
+    with zipfile.ZipFile(path) as packed:
+        return json.loads(packed.read("manifest.json"))
+
+
+def test_every_kind_reopens_with_identical_scores(workspaces, tmp_path):
+    first = workspaces()
+    first.put_dataset(dataset_of(zipfian(0, 80, 9), zipfian(1, 10, 9), zipfian(2, 10, 9)))
+    for name in MODULES:
+        first.add_model(name + ":epochs=2" * kind_named(name).trains_in_steps)
+        first.jobs.wait()
+    first.add_imported(read_arpa(ARPA_INPUTS / "clean.arpa"), "From elsewhere")
+    first.set_model(first.models[1].id, name="Mine", visible=False)
+    path = save(first, tmp_path / "all.lmstudio")
+    again = workspaces(path)
+
+    assert len(scores(first)) == len(MODULES) + 1
+    assert scores(again) == scores(first)
+    for old, new in zip(first.models, again.models, strict=True):
+        for name in ("color", "visible", "bases", "spec", "status", "history", "evaluation"):
+            assert getattr(new, name) == getattr(old, name), (old.name, name)
+    assert again.revision[1] == 0, "no network was trained again"
+    for model in lmstudio.load(path):
+        rows = lmstudio.score(model, ASKED)["models"][0]["sentences"]
+        nats = [figure * math.log(10) for row in rows for figure in row["log10"]]
+        assert nats == pytest.approx(scores(first)[model.name], rel=1e-6)
+
+
+@pytest.mark.parametrize("tokens", ["word", "char", "bpe:40"])
+def test_a_text_keeps_its_documents_labels_and_tokens(workspaces, tmp_path, tokens):
+    documents = (
+        Document("a\nb.txt", "Сова охотится.\r\nOwls hunt mice. " * 12, "öö"),
+        Document("", "蝙蝠 sleep \U0001f987.\n\nBats hunt moths. " * 12),
+    )
+    corpus = Corpus("Night", documents, credit="Ours", notes=("One was empty.",))
+    old = build_dataset(corpus, DatasetSettings(tokens, lowercase=True, seed=4))
+    first = workspaces()
+    first.put_dataset(old)
+    new = workspaces(save(first, tmp_path / "night.lmstudio")).dataset
+    assert vars(new.corpus) == vars(corpus)
+    assert (new.fingerprint, new.tokenizer) == (old.fingerprint, old.tokenizer)
+    assert (new.settings, new.token_counts) == (old.settings, old.token_counts)
+    assert list(new.test.texts) == list(old.test.texts)
+    assert list(new.train.labels) == list(old.train.labels)
+    assert np.array_equal(new.sources, old.sources)
+
+
+def test_the_selection_and_own_lessons_travel(workspaces, tmp_path):
+    first = workspaces()
+    lesson = [{"title": "Größe <b>", "steps": [{"note": "one\ntwo", "k": 0.1}]}]
+    first.selection.select_page(("owls hunt", "bats sleep"))
+    first.selection.select_word("moths", ("bats",))
+    first.selection.set(layout="Neural", conceal=True)
+    first.selection.set_option("lessons.example", lesson)
+    first.selection.set_option("layout.Neural", {"tabs": ["loss"], "current": "loss"})
+    again = workspaces(save(first, tmp_path / "view.lmstudio")).selection
+    assert again.options["lessons.example"] == lesson
+    assert saved_selection.record_of(again) == saved_selection.record_of(first.selection)
+
+
+def test_a_view_that_makes_no_sense_does_not_stop_the_models_opening(saved, workspaces):
+    view = {"layout": "Gone", "focus": 3, "options": {"layout.Corpus": {"tabs": ["gone"]}, "a": 1}}
+    rewrite(saved, "manifest.json", lambda _: json.dumps(manifest_of(saved) | {"selection": view}))
+    workspace = workspaces(saved)
+    assert (workspace.selection.layout, workspace.selection.options) == ("Overview", {"a": 1})
+    assert len(workspace.shown) == 1
+
+
+def test_later_presets_and_tokenizers_change_no_number(workspaces, tmp_path, monkeypatch):
+    first = workspaces()
+    first.put_dataset(dataset_of(zipfian(0, 20, 6), zipfian(1, 5, 6)))
+    first.add_model("kn")
+    first.add_model("ffnn:epochs=2")
+    path = save(first, tmp_path / "old.lmstudio")
+    for record in manifest_of(path)["models"]:
+        assert record["settings"].keys() == kind_named(record["kind"]).settings.described().keys()
+    monkeypatch.setattr(presets, "TOY", presets.TOY._replace(order=5, hidden=(3,)))
+    monkeypatch.setattr("lmstudio.text.dataset.tokenize_all", pytest.fail)
+    again = workspaces(path)
+    assert scores(again) == scores(first)
+    assert again.models[1].spec.settings.hidden == (8,)
+
+
+def test_a_file_of_version_1(workspaces):
+    """The figures beside it are what it gave when it was written."""
+    workspace = workspaces(INPUTS / "version-1.lmstudio")
+    written = json.loads((INPUTS / "version-1.json").read_text())
+    found = scores(workspace, written["sentences"])
+    assert found.keys() == written["log_probs"].keys()
+    for name, figures in written["log_probs"].items():
+        assert found[name] == pytest.approx(figures, abs=1e-4), name
+    # V = 6. Of 3 sentences 2 begin with "owls", and 1 of its 2 is followed by "hunt", which ends 2.
+    assert np.exp(found["Add one"][:3]) == pytest.approx([3 / 9, 2 / 8, 3 / 8])
+    assert workspace.selection.focus.sentence == "owls hunt"
+
+
+def test_a_file_cut_short_anywhere_says_so(saved):
+    whole = saved.read_bytes()
+    for length in (50, len(whole) // 2, len(whole) - 30, len(whole) - 1):
+        saved.write_bytes(whole[:length])
+        with pytest.raises(InputError, match=r"owls\.lmstudio is damaged or cut short"):
+            lmstudio.load(saved)
+
+
+def test_a_changed_byte_is_refused_or_harmless(saved):
+    whole, expected = saved.read_bytes(), storage.read(saved).datasets[2].fingerprint
+    refused = 0
+    for place in range(0, len(whole), 61):
+        saved.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
+        try:
+            assert storage.read(saved).datasets[2].fingerprint == expected
+        except InputError:
+            refused += 1
+    assert refused > 20
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("lmstudio.json", b'"version": 1', b'"version": 2', "newer version.*format 2"),
+        ("manifest.json", b'"addk"', b'"transformer"', "no model kind 'transformer'"),
+        ("manifest.json", b'"order": 2', b'"order": 900', "order must be"),
+        ("manifest.json", b'"dataset": 2', b'"dataset": 7', "dataset is missing or wrong"),
+        ("manifest.json", b'"bases": []', b'"bases": [1]', "bases is missing or wrong"),
+        ("datasets/2/vocabulary.txt", b"owls\n", b"", "damaged"),
+        ("datasets/2/train/arrays.0.safetensors", None, None, "arrays.0.safetensors is missing"),
+    ],
+)
+def test_what_is_wrong_is_named(saved, name, old, new, message):
+    rewrite(saved, name, lambda data: old and data.replace(old, new))
+    with pytest.raises(InputError, match=message):
+        storage.read(saved)
+
+
+@pytest.mark.parametrize("data", [b"", b"owls hunt\n", b"PK\x05\x06" + bytes(18)])
+def test_another_kind_of_file(saved, data):
+    saved.write_bytes(data)
+    with pytest.raises(InputError, match="not a Language Model Studio workspace"):
+        storage.read(saved)
+
+
+def test_a_renamed_file_is_known_by_its_beginning(saved):
+    assert lmstudio.load(saved.rename(saved.with_suffix(".zip")))[0].spec == "addk:order=2"
+
+
+def test_past_the_limit_nothing_is_read_or_replaced(saved, monkeypatch):
+    whole, work = saved.read_bytes(), storage.read(saved)
+    monkeypatch.setattr(archive, "MAX_BYTES", 500)
+    with pytest.raises(InputError, match="too large to open: the limit is"):
+        storage.read(saved)
+    with pytest.raises(InputError, match="the limit is"):
+        storage.write(work, saved)
+    assert saved.read_bytes() == whole
+
+
+def test_a_save_that_is_killed_midway_leaves_the_old_file(saved):
+    whole = saved.read_bytes()
+    script = """if True:
+        import sys, lmstudio
+        def stall(fraction, message):
+            if fraction >= 0.7:
+                print("midway", flush=True)
+                sys.stdin.read()
+        data = lmstudio.dataset(toy="\\n".join(f"line {n}" for n in range(9000)))
+        lmstudio.save(lmstudio.train(data, "kn"), sys.argv[1], progress=stall)
+    """
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", script, saved], **pipes) as process:
+        assert process.stdout.readline() == "midway\n"
+        process.kill()
+    (unfinished,) = saved.parent.glob(".*.part")
+    assert unfinished.stat().st_size > 10_000
+    assert saved.read_bytes() == whole
+
+
+def test_a_full_disk_leaves_the_old_file_and_no_litter(saved, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    whole = saved.read_bytes()
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(InputError, match=r"Cannot write .*: no space left on device"):
+        storage.write(storage.Work(), saved)
+    assert [path.read_bytes() for path in saved.parent.iterdir()] == [whole]
+
+
+def test_a_cancelled_save_leaves_the_old_file_and_no_litter(saved):
+    whole, progress = saved.read_bytes(), Progress(lambda *_: progress.cancelled.set())
+    with pytest.raises(Cancelled):
+        storage.write(storage.read(saved), saved, progress)
+    assert [path.read_bytes() for path in saved.parent.iterdir()] == [whole]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from os.path import commonprefix
 
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit
 
@@ -67,8 +66,9 @@ def _sit(entries: Sequence[ModelEntry], source: Source, how: Disorder, progress:
 
 def _excerpt(text: str, first: str) -> str:
     """A long candidate is shown from just before it departs from the first."""
-    shared = len(commonprefix([text, first]))
-    if text == first or shared < 30 or len(text) < 60:
+    pairs = enumerate(zip(text + "\n", first + "\n", strict=False))
+    shared = next((place for place, (own, other) in pairs if own != other), 0)
+    if shared < 30 or len(text) < 60:
         return text
     return "… " + text[shared - 20 :].split(" ", 1)[-1]
 

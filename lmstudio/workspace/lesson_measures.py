@@ -308,9 +308,8 @@ def choices(model: Model, context: str, top_p: float) -> int:
 
 
 @measure
-def greedy_length(model: Model, prompt: str, limit: int) -> int:
-    sample = generate.generate(model, prompt, generate.Sampling(greedy=True, max_tokens=limit))[0]
-    return len(sample.ids) - sample.prompt_length
+def greedy(model: Model, prompt: str) -> str:
+    return generate.generate(model, prompt, generate.Sampling(greedy=True))[0].text
 
 
 @measure

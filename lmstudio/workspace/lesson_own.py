@@ -10,11 +10,11 @@ from lmstudio.errors import InputError
 from lmstudio.workspace import layouts, saved_selection
 from lmstudio.workspace.archive import Damaged, field, require
 from lmstudio.workspace.lesson_kept import Kept
-from lmstudio.workspace.lesson_player import SHARED_OPTIONS
+from lmstudio.workspace.lesson_player import OWN_PREFIX, SHARED_OPTIONS
 from lmstudio.workspace.lessons import LAYOUT, Lesson, lesson_of
 from lmstudio.workspace.workspace import Workspace
 
-KEY = "lessons.own"
+KEY = OWN_PREFIX + "own"
 #: What the lecturer writes of a step. The rest of it is recorded.
 WORDS = ("title", "text", "ask", "answer")
 

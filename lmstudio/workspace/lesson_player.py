@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 
 #: Keys of jobs.
 OPENING, NUMBERS = "lesson", "lesson numbers"
+OWN_PREFIX = "lessons."
 #: Options that begin so belong to the user's work, and no step records or replaces them.
-SHARED_OPTIONS = ("lessons.", "other_texts")
+SHARED_OPTIONS = (OWN_PREFIX, "other_texts")
 
 
 class Player:

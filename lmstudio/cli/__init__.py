@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import io
 import os
@@ -21,8 +22,10 @@ def main() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     if sys.argv[1:] and sys.argv[1] in COMMANDS:
-        # Imports and reading make many objects and no garbage, so frequent collections are wasted.
+        # Imports and reading make many objects and no garbage. Frequent collections, and the last
+        # ones at exit, would take a fifth of a short run.
         gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     sys.exit(run(sys.argv[1:]))
 
 

@@ -83,6 +83,7 @@ class Plan:
                     described = dataset.settings.setting(name)
                     written = described.write(value)
                     words.append(written if name == "tokens" else f"{described.label} {written}")
+                    twins = [twin for twin in twins if getattr(twin.settings, name) == value]
             tags[dataset.id] = ", ".join(words)
         return tags
 

@@ -112,6 +112,7 @@ class LossPanel(Panel):
             f"{self.along.currentText()} ({key})",
             "perplexity" if logarithmic else loss,
             log_y=logarithmic,
+            legend=[(e.color, e.name) for e in (*levels, *networks)] * theme.current().printing,
         )
         points = [p for entry in networks for _, curve in _curves(entry.history) for p in curve]
         right = max(map(self._x, points), default=0) or 1
@@ -144,7 +145,10 @@ class LossPanel(Panel):
                 targets=[entry.id] * len(curve),
             )
         if main:
-            beside = next(p for p in main if self._x(p) >= self._x(main[-1]) / 2)
+            # The label stands above the highest that the curves get in the stretch beneath it.
+            points = (*history.training, *history.validation)
+            late = [p for p in points if self._x(p) >= self._x(main[-1]) / 2]
+            beside = max(late, key=lambda point: point.loss)
             self.plot.label(self._y(beside.loss), entry.color, entry.name)
         if best := history.best:
             self._mark(entry, best, f"{entry.name}, best so far", ring=True)

@@ -131,7 +131,7 @@ class SmoothingPanel(Panel):
         titles = (f"count {where}", "relative frequency", *(entry.name for entry in entries))
         columns = [Column("word"), *(Column(title, numeric=True) for title in titles)]
         self._table = Table(columns, cells, self.title)
-        self.chart.axis_title = f"p {where} (frame: raw count)"
+        self.chart.axis_title = f"p {where} (frame: counted)"
         self.chart.show_rows(rows)
         self.unseen.show_shares(entries, found.unseen, where)
         others = len(self.workspace.shown) - len(entries)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +19,7 @@ from lmstudio.arrays import Floats
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import tooltip
 from lmstudio.gui.widgets.canvas import RIGHT, Canvas, draw_legend, fill, text_width, write
-from lmstudio.gui.widgets.markers import marker_path
+from lmstudio.gui.widgets.markers import marker_path, paint_marker
 
 #: A model's colour number, a role of the theme, or a colour.
 Ink = int | str | QColor
@@ -78,8 +79,8 @@ class _Overlay(Canvas):
 
     def draw(self, painter: QPainter) -> None:
         plot, px = self._plot, theme.current().px
-        self._draw_labels(painter, plot.labels, at_right=True)
-        self._draw_labels(painter, plot.levels, at_right=False)
+        self._draw_labels(painter, plot.labels)
+        self._draw_levels(painter)
         if plot.legend:
             area = plot.item.vb.sceneBoundingRect()
             painter.translate(area.left(), 0)
@@ -87,9 +88,21 @@ class _Overlay(Canvas):
             if height != plot.item.layout.getContentsMargins()[1]:
                 plot.item.layout.setContentsMargins(0, height, px(8), 0)
 
-    def _draw_labels(
-        self, painter: QPainter, wanted: Sequence[tuple[float, str, Ink]], at_right: bool
-    ) -> None:
+    def _draw_levels(self, painter: QPainter) -> None:
+        """From the lowest up. A name with no room above its line gives way to its model's mark."""
+        box, px = self._plot.item.vb, theme.current().px
+        area, free_from, marks = box.sceneBoundingRect(), math.inf, 0
+        for y, text, ink in sorted(self._plot.levels, key=lambda level: level[0]):
+            bottom = box.mapViewToScene(QPointF(0, y)).y() - 1
+            if bottom <= free_from:
+                free_from = bottom - px(13)
+                place = QRectF(area.left() + px(4), free_from, area.width() - px(4), px(13))
+                write(painter, place, text, color=_color(ink), size=10)
+            elif isinstance(ink, int):
+                marks += 1
+                paint_marker(painter, QPointF(area.center().x() + px(12) * marks, bottom + 1), ink)
+
+    def _draw_labels(self, painter: QPainter, wanted: Sequence[tuple[float, str, Ink]]) -> None:
         box = self._plot.item.vb
         area, line = box.sceneBoundingRect(), theme.current().px(13)
         labels = sorted(
@@ -104,9 +117,7 @@ class _Overlay(Canvas):
         for index, (bottom, (_, text, ink)) in enumerate(zip(bottoms, labels, strict=True)):
             bottom = max(bottom, area.top() + line * (len(labels) - index))
             width = min(text_width(text, 10) + 4, area.width())
-            place = QRectF(area.left() + 2, bottom - line, width, line - 1)
-            if at_right:
-                place.moveRight(area.right())
+            place = QRectF(area.right() - width, bottom - line, width, line - 1)
             fill(painter, place, backing)
             write(painter, place, text, RIGHT, _color(ink), 10)
 
@@ -227,9 +238,17 @@ class Plot(QWidget):
     def eventFilter(self, watched: Any, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
             found = self._nearest(self.view.mapToScene(event.pos()))
-            QToolTip.showText(event.globalPos(), tooltip(found[0].tip(found[1]) if found else ""))
+            tip = found[0].tip(found[1]) if found else self._levels_near(event.pos().y())
+            QToolTip.showText(event.globalPos(), tooltip(tip))
             return True
         return False
+
+    def _levels_near(self, height: int) -> str:
+        return "\n".join(
+            f"{name}: {10**y if self._log[1] else y:.5g}"
+            for y, name, _ in self.levels
+            if abs(self.item.vb.mapViewToScene(QPointF(0, y)).y() - height) < theme.current().px(8)
+        )
 
     def _viewed(self, values: ArrayLike, axis: int) -> Floats:
         array = np.asarray(values, float)

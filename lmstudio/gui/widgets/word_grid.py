@@ -136,7 +136,7 @@ class WordGrid(Canvas):
         ]
         headers = sum(px(_HEADER) * len(self.sentences[b.sentence].readings) for b in bands)
         height = (parent.height() if parent else 0) - headers - px(_GAP) * (len(bands) - 1)
-        self._row = min(max(height // max(len(bands) * len(self.voices), 1), px(18)), px(56))
+        self._row = min(max(height // max(len(bands) * len(self.voices), 1), px(16)), px(56))
         y = self._page_height()
         self._bands = []
         for band in bands:

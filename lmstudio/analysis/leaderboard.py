@@ -90,7 +90,7 @@ def paired_test(names: Sequence[str], first: Measurement, second: Measurement) -
     saving = ratio(other_bits - bits, units)
     leader, sign = (0, 1) if saving.value > 0 else (1, -1)
     savings = sign * (other_bits - bits)
-    gap = f"{names[leader]} needs {number(sign * saving.value, 2)} bits less per {unit}"
+    gap = f"{names[leader]} needs {number(sign * saving.value)} bits less per {unit}"
     wins = f"It wins {np.count_nonzero(savings > 0):,} of {len(bits):,} sentences"
     if not saving.interval:
         grounds = f"{gap}. {wins}, but a test needs at least {FEWEST_SENTENCES}."
@@ -101,7 +101,7 @@ def paired_test(names: Sequence[str], first: Measurement, second: Measurement) -
     p_value = min(2 * (losses + 1) / (RESAMPLES + 1), 1)
     return PairedTest(
         f"The gap is real: {names[leader]} is better." if low > 0 else "The gap could be chance.",
-        f"{gap} (95% interval {number(low, 2)} to {number(high, 2)}). {wins}, and "
+        f"{gap} (95% interval {number(low)} to {number(high)}). {wins}, and "
         f"{RESAMPLES - losses:,} of {RESAMPLES:,} resampled texts "
         f"(p {'=' if losses else '<'} {number(p_value, 2)}).",
         ruling.warnings,

@@ -201,4 +201,4 @@ def test_long_candidates_are_shown_from_where_they_differ(studio):
     opening = "the cat sat " * 10
     studio.selection.set_option("rank.candidates", f"{opening}the cat\n{opening}the dog")
     panel, _ = start(studio, "rank", "uniform")
-    assert panel.matrix.rows[1].excerpt == "… sat the cat sat the dog"
+    assert panel.matrix.rows[1].excerpt == "… the cat sat the dog"

@@ -54,7 +54,7 @@ LAYOUTS: dict[str, Tree] = {
     ),
     "Neural": split(
         "column",
-        (38, split("row", (6, tabs("words", "generated")), (4, tabs("loss")))),
+        (38, split("row", (67, tabs("words", "generated")), (33, tabs("loss")))),
         (62, tabs("forward_pass", "embeddings", "features", "why_it_wins", "neuron")),
     ),
     "Evaluate": split(

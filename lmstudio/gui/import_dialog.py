@@ -52,11 +52,9 @@ def _preview(corpus: Corpus, settings: DatasetSettings, progress: JobProgress) -
         progress.post(preview)
 
 
-def _card(content: QLayout) -> QFrame:
+def _fill(card: QFrame, content: QLayout) -> None:
     content.setContentsMargins(12, 10, 12, 10)
-    card = frame("card")
     card.setLayout(content)
-    return card
 
 
 class ImportDialog(QDialog):
@@ -179,26 +177,25 @@ class ImportDialog(QDialog):
         self.add = button("Add as another dataset", partial(self._commit, None), tip=tip)
 
         px = theme.current().px
-        left = _card(column(self.tabs, pages, self.reading, spacing=8, stretch=1))
-        left.setFixedWidth(px(330))
-        right = column(
-            _card(column(self.form)),
-            _card(column(self.preview, self.progress, stretch=0)),
-            spacing=8,
-            stretch=1,
-        )
+        self.resize(QSize(px(1120), px(620)).boundedTo(self.screen().availableSize() * 0.94))
+        # Each new parent restyles all that it holds, so the outer frames are put together first.
+        left, settings, preview = frame("card"), frame("card"), frame("card")
+        right = column(settings, preview, spacing=8, stretch=1)
         cards = scrolling(holder(row(left, right, spacing=8, stretch=1)))
         buttons = row(None, button("Cancel", self.reject), self.add, self.confirm)
         whole = column(cards, buttons, spacing=8, stretch=0)
         whole.setContentsMargins(10, 10, 10, 10)
         self.setLayout(whole)
+        _fill(left, column(self.tabs, pages, self.reading, spacing=8, stretch=1))
+        _fill(settings, column(self.form))
+        _fill(preview, column(self.preview, self.progress, stretch=0))
+        left.setFixedWidth(max(px(275), min(px(330), self.width() // 3)))
         self.add.setVisible(has_text)
         for each in (self.add, self.confirm):
             # Taking the focus ends the typing in a field, so that its value counts.
             each.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         for field in self.findChildren(QLineEdit):
             field.setAcceptDrops(False)
-        self.resize(QSize(px(1120), px(620)).boundedTo(self.screen().availableSize() * 0.94))
 
     def _show_source(self, source: Source) -> None:
         self.tabs.setCurrentIndex(list(self._sources.values()).index(source))

@@ -26,6 +26,8 @@ from lmstudio.gui.widgets.basics import Label, button, column, frame, holder, ro
 from lmstudio.workspace.workspace import Workspace
 
 SMALLEST_ZOOM, LARGEST_ZOOM = 0.8, 2.5
+#: Pixels left for the window manager's title bar on a small screen.
+TITLE_BAR = 32
 
 
 class Window(QMainWindow):
@@ -128,7 +130,7 @@ class Window(QMainWindow):
         geometry = self.preferences.value("geometry")
         if not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
             room = self.screen().availableGeometry()
-            self.resize(min(room.width(), 1600), min(room.height(), 940))
+            self.resize(min(room.width(), 1600), min(room.height() - TITLE_BAR, 940))
 
     def _lay_out(self) -> None:
         self.notice = Label(wrap=True)

@@ -22,7 +22,7 @@ def _learner(settings: FeedforwardSettings, dataset: Dataset, progress: Progress
 
 KIND = trained_kind(
     "ffnn",
-    "Feedforward network",
+    "Feedforward",
     "Learns an embedding for each token, and predicts from those of the last few.",
     FeedforwardSettings,
     presets.feedforward,

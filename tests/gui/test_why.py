@@ -130,6 +130,17 @@ def test_every_kind_opens_and_fits_the_panel(studio, why):
         assert max(mark.area.right() for mark in why.view.marks) <= why.view.width() + 3
 
 
+def test_a_network_leads_on_to_its_forward_pass(studio, why):
+    _, network = studio.start(CATS, "mle", "ffnn:epochs=1", sentence="the cat sat")
+    assert not why.inside.isVisible()
+    studio.selection.set(model_id=network)
+    studio.settle()
+    studio.click(why.inside)
+    studio.settle()
+    assert studio.selection.layout == "Neural"
+    assert studio.window.area.panels["forward_pass"].isVisible()
+
+
 def test_a_mixture_opens_into_its_models(studio, why):
     ids = studio.start(CATS, "uniform", "mle:order=2", sentence="the cat sat")
     mixture = studio.workspace.add_model("mix", bases=ids)

@@ -39,9 +39,7 @@ class WhyPanel(Panel):
         self.copy_text = button("Copy as text", lambda: self._copy(latex=False), "link")
         self.copy_latex = button("Copy as LaTeX", lambda: self._copy(latex=True), "link")
         self.body.addWidget(self._scroller, 1)
-        self.inside = button(
-            "See inside the network", lambda: self.command.emit("show_forward_pass"), "link"
-        )
+        self.inside = button("See inside the network", self._go_inside, "link")
         links = FlowLayout()
         links.addWidget(self.copy_text)
         links.addWidget(self.copy_latex)
@@ -144,6 +142,10 @@ class WhyPanel(Panel):
                 spans = self.selection.focus.spans(entry.model)
                 self.selection.select_token(spans[min(index, len(spans) - 1)][0])
         self._ask_for_sources()
+
+    def _go_inside(self) -> None:
+        self.selection.set(layout="Neural")
+        self.command.emit("show_forward_pass")
 
     def _copy(self, latex: bool) -> None:
         if page := self.view.page:

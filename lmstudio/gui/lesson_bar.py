@@ -84,6 +84,10 @@ class LessonBar(QFrame):
         self.next.setText("Reveal" if player.waits else "Finish" if player.at_end else "Next ›")
         self.next.setAccessibleName(self.next.text())
         self.next.setMinimumWidth(theme.current().px(76))
+        if self._words.styleSheet() != (
+            size := f"QLabel {{ font-size: {theme.current().px(13)}px }}"
+        ):
+            self._words.setStyleSheet(size)
         self.text.say(reading.text)
         self.ask.say(reading.ask)
         self.answer.say(reading.answer * player.answered)

@@ -87,7 +87,6 @@ class Presenting(QFrame):
         window, look = self._window, theme.current()
         screen = window.screen().size()
         self._desk = _Desk(look.zoom, window.windowState())
-        self.settings.setChecked(False)
         zoom = max(look.zoom, zoom_for(screen.width(), screen.height()))
         self.follow()
         window.set_theme(replace(look, zoom=zoom, presenting=True))
@@ -96,6 +95,7 @@ class Presenting(QFrame):
     def stop(self) -> None:
         if desk := self._desk:
             self._desk = None
+            self.settings.setChecked(False)
             self._window.set_theme(replace(theme.current(), zoom=desk.zoom, presenting=False))
             self._window.setWindowState(desk.state)
 
@@ -112,6 +112,7 @@ class Presenting(QFrame):
         self.setVisible(self.on)
         window.menuBar().setVisible(not self.on)
         window.top_bar.setVisible(not self.on)
-        window.sidebar.setVisible(not self.on or self.settings.isChecked())
+        at_desk = not window.teaching.hides_sidebar
+        window.sidebar.setVisible(self.settings.isChecked() if self.on else at_desk)
         for key in self._keys:
             key.setEnabled(self.on)

@@ -48,6 +48,7 @@ class Teaching:
         player.follow()
         if self._staged is not player.staged:
             self._staged = player.staged
+            window.presenting.settings.setChecked(self._sidebar == "always")
             if player.lesson and window.area.maximised:
                 window.area.maximise(None)
         self.bar.follow(folded=window.presenting.on and window.area.maximised is not None)
@@ -56,6 +57,14 @@ class Teaching:
             actions[name].setEnabled(player.lesson is not None)
         actions["add_step"].setEnabled(bool(self._workspace.datasets or self._workspace.models))
         actions["replace_step"].setEnabled(self._own_title() is not None)
+
+    @property
+    def hides_sidebar(self) -> bool:
+        return self._sidebar == "later" and self.player.waits
+
+    @property
+    def _sidebar(self) -> str:
+        return self.player.step.sidebar if self.player.step else ""
 
     def _own_title(self) -> str | None:
         lesson = self.player.lesson

@@ -179,6 +179,14 @@ def chance(model: Model, sentence: str, label: str | None = None) -> float:
 
 
 @measure
+def word_bits(model: Model, context: str, word: str) -> float:
+    """The surprise at all the tokens of a word."""
+    text = f"{context} {word}".strip()
+    log_probs = score(model, [text])[0].log_probs[pieces(model, context) : pieces(model, text)]
+    return -float(log_probs.sum()) / math.log(2)
+
+
+@measure
 def sentence_perplexity(model: Model, sentence: str) -> float | None:
     return score(model, [sentence])[0].perplexity
 

@@ -169,8 +169,8 @@ class Player:
                 subjects[key] = text.dataset
             elif (model := models.get(number)) and model.status in ("waiting", "working"):
                 return None
-            elif model and model.fitted and not model.stale:
-                subjects[key] = model.fitted
+            elif model and (latest := workspace.latest(number)):
+                subjects[key] = latest
         return subjects
 
     def _id_of(self, what: Hashable) -> int:

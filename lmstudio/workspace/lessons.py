@@ -86,6 +86,8 @@ class Step:
     texts: Mapping[str, Text]
     models: Mapping[str, Role]
     selected: str
+    #: "always" shows it even while presenting, and "later" hides its figures until the answer.
+    sidebar: str
     #: A record for `saved_selection.apply_record`.
     view: Mapping[str, Any]
     #: Expressions for `lesson_numbers`: the first are named in the words, the second must hold.
@@ -146,6 +148,7 @@ def _step(step: dict[str, Any], lesson: dict[str, Any]) -> Step:
         {key: _text(field(texts, key, dict)) for key in used if key},
         roles,
         _optional(step, "select", next(iter(roles), "")),
+        _optional(step, "sidebar", ""),
         _optional(step, "view", dict[str, Any]()) or _view(step),
         {name: field(numbers, name, str) for name in numbers},
         _strings(step, "claims"),

@@ -17,7 +17,7 @@ from lmstudio.progress import SILENT, Progress
 #: Markdown, LaTeX and HTML are for reading, and stop here. CSV has every row.
 MOST_ROWS = 500
 
-_FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)
+_FORMULA = re.compile(r"\s*(=|[+\-@].)", re.DOTALL)
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|$&~]")
 
 

@@ -1,0 +1,231 @@
+import ast
+import csv
+import html
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import pytest
+from PySide6.QtGui import QColor, QImage, QPainter, QTextDocumentFragment
+from PySide6.QtGui import Qt as Gui
+from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtWidgets import QApplication, QLabel, QScrollArea, QWidget
+
+from lmstudio.analysis.table_text import as_html, as_latex, as_markdown, write_csv
+from lmstudio.gui import theme
+from lmstudio.gui.panels import TITLES
+from lmstudio.gui.print_layout import figure_of
+from lmstudio.gui.widgets.canvas import Canvas
+from lmstudio.models.ngram.arpa import read_arpa
+from lmstudio.text import library
+from lmstudio.text.corpus import Corpus, Document
+from lmstudio.workspace import layouts
+from tests.gui.dialogs import choose
+from tests.models.making import INPUTS
+
+TEXT = "owls hunt\nowls sleep\nbats hunt"
+SVG = "{http://www.w3.org/2000/svg}"
+AWKWARD = ["<script>", "<b>", "=SUM(A1)", "$", "\\", "%"]
+
+
+def pick(studio, panel, *path):
+    """Choose an item of a panel's menu, by its words at each level."""
+    menu = studio.window.area.panel_menu(panel)
+    for words in path:
+        action = next(action for action in menu.actions() if action.text() == words)
+        menu = action.menu()
+    assert action.isEnabled()
+    action.trigger()
+
+
+def words_in(svg):
+    return [(text.text or "").strip() for text in ElementTree.fromstring(svg).iter(f"{SVG}text")]
+
+
+def svg_of(panel):
+    with figure_of(panel) as figure:
+        return figure.svg()
+
+
+def colours(image):
+    return {image.pixel(x, y) for x in range(image.width()) for y in range(0, image.height(), 3)}
+
+
+def test_a_figure_is_saved_on_white_whatever_the_theme(studio, tmp_path):
+    studio.start(TEXT, "mle", "kn")
+    studio.window.set_theme(look := replace(theme.current(), dark=True, zoom=1.3))
+    panel = studio.panel("zipf")
+    before = panel.grab().toImage()
+    for kind in ("PNG", "SVG", "PDF"):
+        pick(studio, "zipf", "Save figure as", f"{kind}…")
+        choose(studio, tmp_path / "figure")
+    assert theme.current() == look and panel.grab().toImage() == before
+
+    image = QImage(tmp_path / "figure.png")
+    assert image.width() > 2000
+    for x, y in ((2, 2), (image.width() * 9 // 10, image.height() // 5)):
+        assert image.pixelColor(x, y).lightness() > 230
+    svg = (tmp_path / "figure.svg").read_bytes()
+    assert {"Zipf's law", "rank of the word", "count in training text"} <= set(words_in(svg))
+    assert b"<image" not in svg and look.color("window").name().encode() not in svg
+    pdf = (tmp_path / "figure.pdf").read_bytes()
+    assert pdf.startswith(b"%PDF") and b"/Font" in pdf and b"/Subtype /Image" not in pdf
+
+
+def test_an_svg_has_its_lines_where_the_png_has(studio):
+    studio.start(TEXT, "mle")
+    with figure_of(studio.panel("growth")) as figure:
+        png, svg = figure.image(1), figure.svg()
+    assert not re.search(rb"<(polyline|path)[^>]*non-scaling", svg.partition(b"</defs>")[2])
+    drawn = QImage(png.size(), png.format())
+    with QPainter(drawn) as painter:
+        QSvgRenderer(svg).render(painter)
+
+    def blue(image):
+        rows = ((y, image.pixelColor(400, y)) for y in range(image.height()))
+        return [y for y, color in rows if color.blue() - color.red() > 80]
+
+    assert blue(png) and blue(drawn)[0] == pytest.approx(blue(png)[0], abs=1)
+    assert len(blue(drawn)) < 6
+
+
+def test_a_figure_is_whole_and_names_its_models(studio):
+    words = [f"w{number}" for number in range(60)]
+    studio.start(" ".join(words), "mle", "kn", sentence=" ".join(words))
+    panel = studio.panel("words")
+    bar = panel.findChild(QScrollArea).verticalScrollBar()
+    bar.setValue(40)
+    written = words_in(svg_of(panel))
+    assert {*words, *(entry.name for entry in studio.workspace.models)} <= set(written)
+    assert not [text for text in written if "click" in text.lower()]
+    studio.settle()
+    assert bar.value() == 40
+
+
+def test_copying_a_figure(studio):
+    studio.start(TEXT, "kn", sentence="owls hunt")
+    studio.panel("summary")
+    clipboard = QApplication.clipboard()
+    pick(studio, "summary", "Copy figure as", "PNG")
+    assert QColor(theme.current().model_color(0)).rgb() in colours(clipboard.image())
+    pick(studio, "summary", "Copy figure as", "SVG")
+    assert "Kneser-Ney trigram" in words_in(clipboard.mimeData().data("image/svg+xml").data())
+    pick(studio, "summary", "Copy figure as", "PDF")
+    assert clipboard.mimeData().data("application/pdf").data().startswith(b"%PDF")
+    clipboard.clear()
+
+
+def test_a_panel_with_nothing_to_show_offers_no_export(studio):
+    studio.panel("summary")
+    actions = studio.window.area.panel_menu("summary").actions()
+    assert [a.isEnabled() for a in actions if "figure" in a.text()] == [False, False]
+    for action in ("report", "copy_python"):
+        studio.run(action)
+        assert "needs a model" in studio.workspace.notice
+
+
+def test_a_table_as_csv_markdown_and_latex(studio, tmp_path):
+    studio.start(TEXT, "uniform")
+    studio.panel("summary")
+    pick(studio, "summary", "Table", "Save as CSV…")
+    with choose(studio, tmp_path / "table.csv").open(encoding="utf-8-sig") as file:
+        _, (name, perplexity, *_) = csv.reader(file)
+    assert (name, float(perplexity)) == ("Uniform", pytest.approx(6))
+    for words, row in (("Copy as Markdown", "| Uniform | 6"), ("Copy as LaTeX", "Uniform & 6")):
+        pick(studio, "summary", "Table", words)
+        studio.settle()
+        assert row in QApplication.clipboard().text()
+
+
+def check_script(studio, folder):
+    """Run what "Copy as Python" gives. It must print the window's own numbers."""
+    studio.run("copy_python")
+    script = folder / "script.py"
+    script.write_text(QApplication.clipboard().text(), encoding="utf-8")
+    printed = subprocess.check_output([sys.executable, "-X", "utf8", script], encoding="utf-8")
+    shown, lines = studio.workspace.shown, printed.splitlines()
+    assert len(lines) == 2 * len(shown)
+    for entry, perplexity, scores in zip(shown, lines, lines[len(shown) :], strict=False):
+        assert perplexity.startswith(entry.name)
+        assert float(perplexity.split()[-1]) == pytest.approx(entry.perplexity)
+        nats = entry.model.log_probs(entry.model.encode([studio.selection.focus.sentence]))
+        assert ast.literal_eval(scores.partition("token ")[2]) == pytest.approx(nats / 2.302585093)
+
+
+def test_the_script_repeats_a_comparison_on_typed_and_built_in_texts(studio, tmp_path):
+    text = TEXT + "\n\"\"\" ''' \\n " + " ".join(AWKWARD)
+    hidden, _ = studio.start(text, "addk:order=2,k=0.3", "cache", lowercase=True)
+    studio.workspace.set_model(hidden, visible=False)
+    name = next(entry.name for entry in library.catalogue().values() if entry.file)
+    studio.start(library.load(name), "wb:order=4", sentence="it's \\ owls", tokens="char")
+    check_script(studio, tmp_path)
+
+
+def test_the_script_reads_own_texts_and_arpa_models_from_the_saved_file(studio, tmp_path):
+    corpus = Corpus("Mine", (Document("mine.txt", "\n".join([TEXT] * 10)),))
+    studio.start(corpus, "kn:order=2", sentence="owls hunt", seed=3)
+    studio.workspace.add_imported(read_arpa(INPUTS / "clean.arpa"), "Imported")
+    studio.settle()
+    studio.run("copy_python")
+    assert "Save it" in studio.workspace.notice
+    studio.run("save")
+    choose(studio, tmp_path / "it's mine.lmstudio")
+    check_script(studio, tmp_path)
+
+
+def as_read(text):
+    """What Qt shows for the text of a tooltip, or of a label that guesses its format."""
+    return QTextDocumentFragment.fromHtml(text).toPlainText() if Gui.mightBeRichText(text) else text
+
+
+@pytest.fixture
+def awkward(studio):
+    lines = [" ".join(AWKWARD[n % 6 :] + AWKWARD[: n % 6 - n % 4]) for n in range(24)]
+    documents = (Document(name, "\n".join(lines), label=name) for name in AWKWARD[:3])
+    corpus = Corpus("<b>Name", tuple(documents), credit="<script>credit</script>")
+    models = "addk:order=2", "kn:order=2", "maxent:epochs=2", "ffnn:epochs=1,embedding=4,hidden=4"
+    ids = studio.start(corpus, *models, sentence=" ".join(AWKWARD), tokens="space")
+    studio.workspace.set_model(ids[1], name="<b>Mine")
+    studio.selection.select_token(len("<script> "), ids[1])
+
+
+def test_awkward_text_stays_text_in_every_view_and_export(studio, awkward, tmp_path):
+    drawn, cells = {}, set()
+    for name, title in TITLES.items():
+        layouts.arrange(studio.selection, layouts.tabs(name))
+        panel = studio.panel(name)
+        assert not panel.hint_text, name
+        with figure_of(panel) as figure:
+            svg = figure.svg()
+            assert figure.pdf().startswith(b"%PDF") and not figure.image(1).isNull()
+        assert b"<script" not in svg and b"<b>" not in svg
+        drawn[name] = " ".join(words_in(svg))
+        assert title in drawn[name] and "&lt;" not in drawn[name]
+        for table in panel.tables():
+            write_csv(table, tmp_path / "table.csv")
+            with (tmp_path / "table.csv").open(encoding="utf-8-sig", newline="") as file:
+                cells.update(cell for row in csv.reader(file) for cell in row)
+            assert not re.search("<script|<b>", as_html(table) + as_latex(table)), name
+            assert not re.search(r"(?<!\\)[<$]", as_markdown(table)), name
+            assert not re.search(r"(?<!\\)%(?! The first)", as_latex(table)), name
+        for canvas in panel.findChildren(Canvas):
+            assert not [mark.tip for mark in canvas.marks if "&lt;" in mark.tip], name
+    for widget in studio.window.findChildren(QWidget):
+        guesses = isinstance(widget, QLabel) and widget.textFormat() != Gui.TextFormat.PlainText
+        for text in (widget.toolTip(), widget.text() if guesses else ""):
+            assert all(as_read(text).count(tag) >= text.count(tag) for tag in AWKWARD[:2]), text
+    for name in ("words", "next_word", "count_table", "worksheet", "ngram_list", "embeddings"):
+        assert all(token in drawn[name] for token in AWKWARD), name
+    assert {"<script>", "<b>", "'=SUM(A1)", "$", "\\", "%"} <= cells
+    assert not [cell for cell in cells if cell.startswith("=")]
+
+
+def test_the_report_has_the_panels_that_were_looked_at_and_no_markup(studio, awkward, tmp_path):
+    studio.panel("count_table")
+    studio.run("report")
+    page = choose(studio, tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<script" not in page and "<b>" not in page
+    assert all(f"<td>{html.escape(token)}</td>" in page for token in AWKWARD)
+    assert 'alt="Count table' in page and 'alt="Training loss' in page and "Beam" not in page

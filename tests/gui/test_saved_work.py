@@ -1,0 +1,224 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, QSettings, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QMessageBox
+
+from lmstudio.gui.launch import launch
+from lmstudio.text.corpus import Corpus
+from lmstudio.workspace import starter, storage
+from lmstudio.workspace.results import step_of
+from tests.gui.dialogs import choose, shown_dialog
+
+TEXT = "owls hunt\nowls sleep\nbats hunt"
+Answer = QMessageBox.StandardButton
+
+
+@pytest.fixture
+def saved(studio, tmp_path):
+    studio.start(TEXT, "addk:order=2,k=1", sentence="owls hunt")
+    studio.run("save")
+    return choose(studio, tmp_path / "owls.lmstudio")
+
+
+@pytest.fixture
+def relaunch(studio, tmp_path, monkeypatch):
+    """Close the window, and start the app anew. Its built-in text is a small one."""
+    monkeypatch.setattr(starter.library, "load", lambda *_: Corpus.toy(TEXT, "Demo"))
+    monkeypatch.setattr(starter, "MODELS", ("mle", "addk", "kn"))
+    monkeypatch.setattr("gc.freeze", lambda: None)
+
+    def again(path=None):
+        studio.close()
+        preferences = QSettings(str(tmp_path / "preferences.ini"), QSettings.Format.IniFormat)
+        studio.window = launch(path, preferences, tmp_path / "autosave")
+        studio.workspace = studio.window.workspace
+        studio.selection = studio.workspace.selection
+        studio.settle()
+
+    return again
+
+
+def answer(studio, button):
+    studio.click(shown_dialog(studio, QMessageBox).button(button))
+    studio.settle()
+
+
+def edit(studio, k):
+    studio.workspace.edit_model(studio.workspace.models[0].id, k=k)
+    studio.settle()
+
+
+def k_in(path):
+    return storage.read(path).plan.models[0].spec.settings.k
+
+
+def title(studio):
+    return studio.window.windowHandle().title()
+
+
+def copies(tmp_path):
+    return list((tmp_path / "autosave").glob("*.lmstudio"))
+
+
+def test_the_title_names_the_file_and_marks_changes(studio, saved):
+    assert title(studio) == "owls.lmstudio – Language Model Studio"
+    studio.selection.set(layout="Corpus")
+    studio.panel("growth")
+    assert not studio.window.isWindowModified()
+    edit(studio, 0.5)
+    assert studio.window.isWindowModified()
+    studio.run("undo")
+    studio.settle()
+    assert not studio.window.isWindowModified()
+    studio.run("redo")
+    studio.run("save")
+    studio.settle()
+    assert k_in(saved) == 0.5 and not studio.window.isWindowModified()
+    studio.selection.select_sentence("bats sleep")
+    studio.settle()
+    assert studio.window.isWindowModified()
+
+
+def test_save_as_leaves_the_first_file_and_both_are_recent(studio, saved):
+    edit(studio, 0.5)
+    studio.run("save_as")
+    choose(studio, saved.with_name("R&D"))
+    assert (k_in(saved), k_in(saved.with_name("R&D.lmstudio"))) == (1, 0.5)
+    menu = studio.window.saved.recent_menu
+    menu.aboutToShow.emit()
+    newest, older = menu.actions()[:2]
+    assert "R&&D.lmstudio" in newest.text()
+    older.trigger()
+    studio.settle()
+    assert studio.workspace.models[0].spec.settings.k == 1
+    assert title(studio).startswith("owls.lmstudio –")
+
+
+def test_new_and_then_open(studio, saved):
+    perplexity = studio.workspace.models[0].perplexity
+    studio.run("new")
+    studio.settle()
+    assert not studio.workspace.datasets and title(studio).startswith("Untitled –")
+    studio.run("open")
+    choose(studio, saved)
+    assert studio.workspace.models[0].perplexity == perplexity
+    assert studio.window.sentence_bar.field.text() == "owls hunt"
+    assert not studio.window.isWindowModified()
+
+
+def test_a_dropped_workspace_asks_before_it_replaces_changes(studio, saved):
+    edit(studio, 0.5)
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(saved))])
+    how = Qt.DropAction.CopyAction, data, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+    for button, k in ((Answer.Cancel, 0.5), (Answer.Discard, 1)):
+        studio.window.dropEvent(QDropEvent(QPointF(9, 9), *how))
+        answer(studio, button)
+        assert studio.workspace.models[0].spec.settings.k == k
+
+
+def test_quitting_can_be_cancelled_or_saves_first(studio, saved):
+    edit(studio, 0.5)
+    studio.run("quit")
+    answer(studio, Answer.Cancel)
+    assert studio.window.isVisible() and k_in(saved) == 1
+    studio.run("quit")
+    studio.click(shown_dialog(studio, QMessageBox).button(Answer.Save))
+    studio.wait_until(lambda: not studio.window.isVisible())
+    assert k_in(saved) == 0.5
+
+
+def test_a_failed_save_keeps_the_window_open(studio, saved):
+    edit(studio, 0.5)
+    saved.unlink()
+    saved.mkdir()
+    studio.run("quit")
+    answer(studio, Answer.Save)
+    assert "Cannot write" in studio.window.notice.text()
+    assert studio.window.isVisible() and studio.window.isWindowModified()
+
+
+def test_a_damaged_file_leaves_the_open_work(studio, saved):
+    cut = saved.with_name("cut.lmstudio")
+    cut.write_bytes(saved.read_bytes()[:700])
+    studio.run("open")
+    choose(studio, cut)
+    assert "cut.lmstudio is damaged or cut short" in studio.window.notice.text()
+    assert studio.workspace.shown and title(studio).startswith("owls.lmstudio")
+
+
+def test_launching_on_a_file(studio, saved, relaunch):
+    relaunch(saved)
+    assert [entry.name for entry in studio.workspace.shown] == ["Add-k bigram"]
+    assert studio.window.saved.recent == [saved]
+
+
+def test_the_untouched_demo_closes_without_asking(studio, relaunch, tmp_path):
+    relaunch()
+    studio.selection.select_sentence("owls sleep")
+    studio.window.saved.autosave.follow()
+    studio.settle()
+    assert studio.workspace.active.name == "Demo" and not copies(tmp_path)
+    assert studio.window.close()
+
+
+def test_the_copy_goes_once_the_work_is_saved_or_closed(studio, saved, relaunch, tmp_path):
+    relaunch(saved)
+    for k, finish in ((0.5, lambda: studio.run("save")), (0.25, relaunch)):
+        edit(studio, k)
+        studio.window.saved.autosave.follow()
+        studio.settle()
+        assert list(map(k_in, copies(tmp_path))) == [k]
+        finish()
+        studio.settle()
+        assert not copies(tmp_path)
+
+
+def test_a_damaged_copy_is_set_aside(studio, saved, relaunch, tmp_path):
+    (tmp_path / "autosave").mkdir()
+    (tmp_path / "autosave" / "a.lmstudio").write_bytes(saved.read_bytes()[:700])
+    relaunch()
+    assert "cannot be restored" in studio.workspace.notice and not copies(tmp_path)
+    assert studio.workspace.active.name == "Demo"
+
+
+TRAINS_UNTIL_KILLED = """
+import sys
+from pathlib import Path
+from PySide6.QtCore import QSettings
+from lmstudio.gui import autosave, launch
+autosave.SECONDS = 1
+app, folder = launch.start_qt(""), Path(sys.argv[1])
+preferences = QSettings(str(folder / "other.ini"), QSettings.Format.IniFormat)
+window = launch.launch(folder / "owls.lmstudio", preferences, folder / "autosave")
+window.workspace.jobs.wait()
+window.workspace.add_model("ffnn:minutes=5")
+app.exec()
+"""
+
+
+def test_after_a_crash_a_half_trained_network_goes_on(studio, saved, relaunch, tmp_path):
+    def copied_a_network():
+        works = (storage.read(shutil.copy(p, tmp_path / "peek")) for p in copies(tmp_path))
+        return any(step_of(net) for work in works for net, _ in work.networks.values())
+
+    with subprocess.Popen([sys.executable, "-c", TRAINS_UNTIL_KILLED, tmp_path]) as process:
+        try:
+            studio.wait_until(lambda: process.poll() is not None or copied_a_network(), 120_000)
+            relaunch()
+            assert studio.workspace.active.name == "Demo", "a running window keeps its copy"
+        finally:
+            process.kill()
+    relaunch()
+    workspace = studio.workspace
+    network = workspace.models[1]
+    assert "restored" in workspace.notice and studio.window.isWindowModified()
+    assert studio.window.saved.document.path == saved
+    assert network.status == "ready" and not network.history.finished
+    workspace.train(network.id)
+    studio.wait_until(lambda: step_of(workspace.latest(network.id)) > step_of(network.model))
+    assert workspace.latest(network.id).history.training[0] == network.history.training[0]

@@ -67,8 +67,12 @@ class Teaching:
         return self.player.step.sidebar if self.player.step else ""
 
     def _own_title(self) -> str | None:
+        """The user's own lesson that is playing, unless it has been rearranged meanwhile."""
         lesson = self.player.lesson
-        return lesson.title if lesson and lesson.own else None
+        if not (lesson and lesson.own):
+            return None
+        listed = [step["title"] for step in Shelf.of(self._workspace).steps(lesson.title)]
+        return lesson.title if listed == [step.title for step in lesson.steps] else None
 
     def _catalogue(self) -> None:
         self.player.leave()
@@ -106,6 +110,7 @@ class Teaching:
             self._put(shelf.with_steps(title, steps, kept))
 
     def _put(self, shelf: Shelf) -> None:
+        title = self._own_title()
         shelf.put(self._workspace)
-        if title := self._own_title():
+        if title:
             self.player.revise(shelf.lesson(title))

@@ -94,7 +94,8 @@ class Player:
 
     def go(self, index: int) -> None:
         """Set up a step, whatever the learner has changed. Undo brings their models back."""
-        assert self.lesson is not None
+        if self.lesson is None:
+            return
         self.index, self.answered = index, False
         workspace, step = self._workspace, self.lesson.steps[index]
         self.staged, self._cast = self._scene(step)

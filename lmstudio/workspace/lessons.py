@@ -187,7 +187,6 @@ def _view(step: dict[str, Any]) -> dict[str, Any]:
         "position": max(marked.find("|"), 0),
         "page": list(page),
         "label": step.get("label"),
-        "probe": {"word": step["word"]} if "word" in step else None,
     }
     options = {
         name if "." in name else f"{panel}.{name}": value

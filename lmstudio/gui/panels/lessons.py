@@ -91,6 +91,7 @@ class LessonsPanel(Panel):
             self._own_cards = [self._own_card(shelf, title) for title in shelf.titles]
             for card in self._own_cards:
                 self._own.addWidget(card)
+                card.show()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()

@@ -1,0 +1,177 @@
+"""Presenting, and making a lesson of one's own."""
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QInputDialog, QLabel, QPushButton
+
+from lmstudio.gui import theme
+from lmstudio.gui.lesson_dialog import StepDialog
+from lmstudio.gui.presenting import zoom_for
+from lmstudio.workspace.lesson_own import Shelf
+from lmstudio.workspace.lessons import built_in
+
+TEXT = "a b\na c\nb c"
+Key = Qt.Key
+
+
+def press(studio, key, widget=None):
+    window = studio.window
+    window.activateWindow()
+    studio.wait_until(window.isActiveWindow)
+    widget = widget or window.sentence_bar.field
+    widget.setFocus()
+    studio.qtbot.keyClick(widget, key)
+    studio.settle()
+
+
+def dialog_of(studio, kind=StepDialog):
+    return next(dialog for dialog in studio.window.findChildren(kind) if dialog.isVisible())
+
+
+def add_step(studio, title, note=""):
+    studio.run("add_step")
+    dialog = dialog_of(studio)
+    studio.type(dialog.title, title)
+    dialog.text.setPlainText(note)
+    dialog.accept()
+    studio.settle()
+
+
+def click_named(studio, name):
+    buttons = studio.window.area.panel("lessons").findChildren(QPushButton)
+    studio.click(next(b for b in buttons if b.accessibleName() == name and b.isVisible()))
+    studio.settle()
+
+
+def titles(studio, lesson="My lesson"):
+    return [step["title"] for step in Shelf.of(studio.workspace).steps(lesson)]
+
+
+def catalogue(studio):
+    studio.run("all_lessons")
+    studio.settle()
+    return studio.window.area.panel("lessons")
+
+
+def test_f5_presents_and_escape_gives_the_desk_back(studio):
+    studio.start(TEXT, "mle:order=2", sentence="a b")
+    window, line = studio.window, theme.current().line()
+    press(studio, Key.Key_F5)
+    assert window.isFullScreen() and theme.current().zoom > 1
+    assert theme.current().line() > 1.4 * line
+    assert not any(w.isVisible() for w in (window.sidebar, window.top_bar, window.menuBar()))
+
+    press(studio, Key.Key_F4)
+    assert window.sidebar.isVisible()
+    studio.run("dark")
+    press(studio, Key.Key_Escape)
+    assert not window.isFullScreen() and theme.current() == theme.Theme(dark=True)
+    assert all(w.isVisible() for w in (window.sidebar, window.top_bar, window.menuBar()))
+    assert window.preferences.value("zoom", type=float) == 1
+
+
+def test_closing_while_presenting_remembers_the_desk(studio):
+    studio.click(studio.window.top_bar.present)
+    assert studio.window.isFullScreen()
+    studio.window.shut_down()
+    studio.window.restoreGeometry(studio.window.preferences.value("geometry"))
+    assert not studio.window.isFullScreen()
+
+
+@pytest.mark.parametrize(
+    ("screen", "zoom"), [((1280, 720), 1.35), ((1920, 1080), 2.03), ((1024, 768), 1.1)]
+)
+def test_the_type_grows_with_the_screen(screen, zoom):
+    assert zoom_for(*screen) == zoom
+
+
+def test_f6_fills_the_screen_with_the_focused_panel(studio):
+    studio.start(TEXT, "mle:order=2", sentence="a b")
+    prompt, area = studio.panel("generated").prompt, studio.window.area
+    press(studio, Key.Key_F5)
+    press(studio, Key.Key_F6, prompt)
+    assert [tile.current for tile in area.tiles] == ["generated"]
+    press(studio, Key.Key_F6)
+    assert len(area.tiles) > 1
+
+
+def test_a_clicker_works_while_a_field_has_the_focus(studio):
+    player = studio.workspace.player
+    player.start(built_in()[1])
+    studio.settle()
+    press(studio, Key.Key_F5)
+    (card,) = studio.window.sidebar.dataset_cards.values()
+    assert card.editor.isVisible()
+    studio.window.area.maximise("why")
+    assert not studio.window.teaching.bar.page.isVisible()
+    for key, place in [
+        (Key.Key_PageDown, (0, True)),
+        (Key.Key_PageDown, (1, False)),
+        (Key.Key_PageUp, (0, False)),
+        (Key.Key_PageUp, (0, False)),
+    ]:
+        press(studio, key, card.editor)
+        assert (player.index, player.answered) == place
+    assert studio.window.area.maximised is None
+
+
+def test_own_steps_bring_back_settings_sentence_and_panels(studio):
+    (model,) = studio.start(TEXT, "addk:order=2,k=1", sentence="a b")
+    studio.selection.set(layout="Smoothing")
+    studio.panel("count_table").values.setCurrentText("counts")
+    add_step(studio, "<b>One</b>", "{p} & <script>")
+    studio.workspace.edit_model(model, k=0.5)
+    studio.selection.select_sentence("b c")
+    studio.window.area.maximise("words")
+    studio.settle()
+    add_step(studio, "Two")
+
+    catalogue(studio)
+    click_named(studio, "Start My lesson")
+    bar, workspace = studio.window.teaching.bar, studio.workspace
+    assert (bar.title.text(), bar.text.text()) == ("<b>One</b>", "{p} & <script>")
+    assert all(label.textFormat() == Qt.TextFormat.PlainText for label in bar.findChildren(QLabel))
+    assert (workspace.models[0].spec.settings.k, studio.selection.focus.sentence) == (1, "a b")
+    table = studio.window.area.panel("count_table")
+    assert table.isVisible() and table.values.currentText() == "counts"
+
+    studio.click(bar.next)
+    studio.settle()
+    assert (workspace.models[0].spec.settings.k, studio.selection.focus.sentence) == (0.5, "b c")
+    assert [tile.current for tile in studio.window.area.tiles] == ["words"]
+
+    studio.selection.select_sentence("a c")
+    studio.run("replace_step")
+    studio.click(bar.reset)
+    assert studio.selection.focus.sentence == "a c"
+    studio.click(bar.leave)
+    assert titles(studio) == ["<b>One</b>", "Two"]
+
+
+def test_own_steps_can_be_edited_reordered_and_removed(studio):
+    studio.start(TEXT, "mle:order=2", sentence="a b")
+    for title in "ABC":
+        add_step(studio, title)
+    panel = catalogue(studio)
+    click_named(studio, "Move up step 3 of My lesson")
+    assert titles(studio) == ["A", "C", "B"]
+
+    click_named(studio, "Edit step 1 of My lesson")
+    dialog = dialog_of(studio)
+    studio.type(dialog.title, "First")
+    dialog.accept()
+    studio.settle()
+    click_named(studio, "Remove step 2 of My lesson")
+    assert titles(studio) == ["First", "B"]
+    studio.click(panel.undo)
+    studio.settle()
+    assert titles(studio) == ["First", "C", "B"] and not panel.undo.isVisible()
+
+    click_named(studio, "Rename…")
+    dialog = dialog_of(studio, QInputDialog)
+    dialog.setTextValue("Week 1")
+    dialog.accept()
+    studio.settle()
+    assert Shelf.of(studio.workspace).titles == ["Week 1"]
+    click_named(studio, "Play step 2 of Week 1")
+    assert studio.window.teaching.bar.title.text() == "C"

@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 #: The most that a file may hold once unpacked, and the most that one JSON member of it may.
 MAX_BYTES = 4_000_000_000
-MAX_JSON_BYTES = 20_000_000
+MAX_JSON_BYTES = 100_000_000
 # One C call holds the interpreter lock throughout, so everything large goes through in pieces.
 _PIECE = 1 << 20
 _SHARD = 4 << 20
@@ -65,7 +65,7 @@ class Writer:
         self._archive, self._progress, self._size = archive, progress, 0
 
     def json(self, name: str, value: Any) -> None:
-        data = json.dumps(value, indent=1).encode()
+        data = json.dumps(value, indent=1, ensure_ascii=False).encode(errors="surrogatepass")
         if len(data) > MAX_JSON_BYTES:
             raise TooLarge
         self._write(f"{name}.json", [data])

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from lmstudio.workspace import storage
-from lmstudio.workspace.lesson_player import OWN_PREFIX
+from lmstudio.workspace.lesson_player import SHARED_OPTIONS
 from lmstudio.workspace.storage import Work
 from lmstudio.workspace.workspace import LOADING, SAVING, Workspace
 
@@ -28,8 +28,8 @@ class Document:
         if self.path:
             return self._contents() != self._saved
         options = self.workspace.selection.options
-        lessons = any(value for key, value in options.items() if key.startswith(OWN_PREFIX))
-        return lessons or bool(self.workspace.own.undo_stack.past)
+        added = any(value for key, value in options.items() if key.startswith(SHARED_OPTIONS))
+        return added or bool(self.workspace.own.undo_stack.past)
 
     @property
     def saving(self) -> bool:

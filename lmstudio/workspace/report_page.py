@@ -18,6 +18,7 @@ from lmstudio.settings import Settings
 from lmstudio.text.corpus import PART_NAMES, PARTS
 from lmstudio.workspace import script
 from lmstudio.workspace.entries import DatasetEntry, ModelEntry
+from lmstudio.workspace.lesson_player import SHARED_OPTIONS
 from lmstudio.workspace.workspace import Workspace
 
 _HEAD = """<!DOCTYPE html>
@@ -119,7 +120,7 @@ def _model(workspace: Workspace, entry: ModelEntry) -> Iterator[str]:
 def _views(options: Mapping[str, Any]) -> Iterator[str]:
     """The panels' controls that were changed, and the seed of generated text in any case."""
     values: dict[str, Any] = {"generated.seed": Sampling().seed}
-    values |= {k: v for k, v in options.items() if not k.startswith(("layout.", "lessons."))}
+    values |= {k: v for k, v in options.items() if not k.startswith(("layout.", *SHARED_OPTIONS))}
     rows = [[Cell(key), Cell(str(value)[:300])] for key, value in sorted(values.items())]
     yield "<h3>Views</h3>"
     yield as_html(Table([Column("control"), Column("value")], rows))

@@ -132,7 +132,7 @@ def read(path: Path, progress: Progress = SILENT) -> Work:
 def _limits() -> str:
     return (
         f"the limit is {archive.MAX_BYTES / 1e9:g} GB unpacked, {MAX_ENTRIES:,} models and "
-        f"{archive.MAX_JSON_BYTES / 1e6:g} MB of settings and notes"
+        f"{archive.MAX_JSON_BYTES / 1e6:g} MB of settings, lessons and texts to measure on"
     )
 
 

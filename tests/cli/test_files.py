@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -95,3 +96,11 @@ def test_the_window_with_no_display_says_so(command, no_display):
 def test_the_window_with_no_platform_plugin_says_what_to_install(texts):
     window = in_new_process(QT_QPA_PLATFORM="missing")
     assert window.returncode == 2 and "libxcb-cursor0" in window.stderr
+
+
+def test_the_example_in_the_manual_runs(texts, capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
+    # Add-one gives "bats sleep" 2/9 · 1/7 · 2/7, so its perplexity is the cube root of 441/4.
+    assert "Add-k bigram 4.795" in capsys.readouterr().out
+    assert len(lmstudio.load("owls.lmstudio")) == 3

@@ -120,7 +120,7 @@ def test_a_text_keeps_its_documents_labels_and_tokens(workspaces, tmp_path, toke
 
 def test_the_selection_and_own_lessons_travel(workspaces, tmp_path):
     first = workspaces()
-    lesson = [{"title": "Größe <b>", "steps": [{"note": "one\ntwo", "k": 0.1}]}]
+    lesson = [{"title": "Größe <b> \ud83d", "steps": [{"note": "one\ntwo", "k": 0.1}]}]
     first.selection.select_page(("owls hunt", "bats sleep"))
     first.selection.select_word("moths", ("bats",))
     first.selection.set(layout="Neural", conceal=True)

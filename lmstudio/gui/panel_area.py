@@ -103,6 +103,8 @@ class PanelArea(QWidget):
             discard(self._root)
         self._root = self._build(tree)
         self._box.addWidget(self._root)
+        # A layout shows it only later, and until then its panels would pass for up to date.
+        self._root.show()
 
     def _build(self, tree: Tree) -> QWidget:
         if not tree:

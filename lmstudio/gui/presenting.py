@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication, QFrame, QMenu
 
 from lmstudio.gui import theme
@@ -63,7 +64,7 @@ class Presenting(QFrame):
         menus.add(menus.view, "fill", "&Maximise or restore the panel", self.fill, "F6")
         present = menus.add(menus.view, "present", "Pr&esent", self.toggle, "", lambda: self.on)
         # A clicker's start button sends either.
-        present.setShortcuts(["F5", "Shift+F5"])
+        present.setShortcuts([QKeySequence("F5"), QKeySequence("Shift+F5")])
         window.top_bar.present.clicked.connect(self.toggle)
         window.top_bar.present.setToolTip(tooltip("Full screen, with large type (F5)"))
         menu = QMenu(self)

@@ -73,7 +73,8 @@ class Reading:
         def filled(place: re.Match[str]) -> str:
             return write(place[1], place[2]) if place[1] in step.numbers else place[0]
 
-        return cls(*(PLACE.sub(filled, words) for words in (step.text, step.ask, step.answer)))
+        text, ask, answer = (PLACE.sub(filled, said) for said in (step.text, step.ask, step.answer))
+        return cls(text, ask, answer)
 
     @classmethod
     def before_numbers(cls, step: Step) -> Reading:

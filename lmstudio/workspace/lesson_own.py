@@ -101,7 +101,7 @@ def record_scene(workspace: Workspace, maximised: str | None = None) -> tuple[Re
             text_id = text_ids.get(plan.dataset or 0)
             kept, role["kept"] = kept.with_model(plan, text_id, model, entry.seconds)
     selection = workspace.selection
-    view = saved_selection.record_of(selection) | {"layout": LAYOUT}
+    view: Record = saved_selection.record_of(selection) | {"layout": LAYOUT}
     options = {k: v for k, v in view["options"].items() if not k.startswith(SHARED_OPTIONS)}
     # Ids change when a step is played, so a chosen pair of models is kept by name.
     for key in [key for key in options if key.endswith((".first", ".second"))]:

@@ -79,6 +79,8 @@ def dataset(
         raise InputError("Give one source of text: a corpus, or a training file.")
     if train is None and (valid or test):
         raise InputError("Validation and test files go with a training file: a corpus is split.")
+    if train is not None and any(map(settings.get, ("valid_share", "test_share"))):
+        raise InputError("Shares are held out of a corpus only: a training file is used whole.")
     for_reading = {n: settings.pop(n) for n in ReadingSettings.described() if n in settings}
     reading, chosen = ReadingSettings(**for_reading), DatasetSettings().replace(**settings)
     stages = Progress(progress)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from lmstudio.analysis.evaluate import evaluate, part_for
 from lmstudio.analysis.score import perplexity_of
 from lmstudio.analysis.score import score as score_sentences
-from lmstudio.analysis.spelling import bits_per_char
+from lmstudio.analysis.spelling import bits_per_char, unpaid
 from lmstudio.api_models import Models, TrainedModel, bases_among, distinct, listed
 from lmstudio.arrays import largest
 from lmstudio.errors import InputError
@@ -25,7 +25,8 @@ from lmstudio.text.corpus import Part
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.reading import read_sentences
 from lmstudio.text.sentences import normalise, split_sentences
-from lmstudio.text.vocabulary import END, START
+from lmstudio.text.statistics import overlap
+from lmstudio.text.vocabulary import END, START, UNKNOWN_SPELLINGS
 
 if TYPE_CHECKING:
     from lmstudio.analysis.classify import Classifier
@@ -74,6 +75,8 @@ def compare(models: Models, test: Text | None = None, *, progress: Sink | None =
     rows = _ask_each(chosen, measure)["models"]
     datasets = dict.fromkeys(one._dataset for one in chosen if one._dataset)
     notes = [note for dataset in datasets for note in dataset.corpus.notes]
+    overlaps = [dataset.derived(overlap) for dataset in datasets if not texts]
+    notes += [found.warning for found in overlaps if found.is_serious]
     if any(row["measured_on"] == "train" for row in rows):
         notes.append(
             "There is no held-out text, so this is training perplexity: "
@@ -84,6 +87,14 @@ def compare(models: Models, test: Text | None = None, *, progress: Sink | None =
             "These models differ in vocabulary or text, so their perplexities cannot be ranked. "
             "On the same text, compare bits per character."
         )
+    free = [set(unpaid(one._model)) for one in chosen]
+    if uneven := sorted(set.union(*free) - set.intersection(*free)):
+        notes.append(
+            f"Only some of these models pay for {' and '.join(uneven)}, "
+            "so bits per character favours the others."
+        )
+    if len({bool(one._model.labels) for one in chosen}) > 1 and not texts:
+        notes.append("Only some of these models are told each sentence's label, which helps them.")
     return {"vocabulary": rows[0]["vocabulary"], "models": rows, "notes": notes}
 
 
@@ -101,6 +112,7 @@ def score(
                 "tokens": list(s.tokens),
                 "log10": (s.log_probs.astype(float) / math.log(10)).tolist(),
                 "unknown": s.unknown.tolist(),
+                "undefined": s.undefined.tolist(),
                 "perplexity": s.perplexity,
             }
             for s in scores
@@ -123,7 +135,7 @@ def next_words(
         p = model.distribution(model.context(context, label))
         ranked = largest(p, top or len(p)).tolist()
         words = [{"token": model.vocabulary.symbol(w), "p": float(p[w])} for w in ranked]
-        return {"next": words, "undefined": not p.any()}
+        return {"next": words, "undefined": not p.any(), "notes": _new_words(model, context)}
 
     return _ask_each(models, answer, label)
 
@@ -139,7 +151,14 @@ def explain(models: Models, context: str, word: str, *, label: str | None = None
         working = work_out(explanation, model.vocabulary, Notation())
         undefined = math.isnan(explanation.probability)
         p = 0.0 if undefined else explanation.probability
-        return {"p": p, "undefined": undefined, "text": working.text(), "latex": working.latex()}
+        known = word == END or word in model.vocabulary
+        return {
+            "p": p,
+            "undefined": undefined,
+            "text": working.text(),
+            "latex": working.latex(),
+            "notes": _new_words(model, context, "" if known else word),
+        }
 
     return _ask_each(models, answer, label)
 
@@ -166,7 +185,11 @@ def generate(
 
     def answer(one: TrainedModel) -> Result:
         samples = draw_samples(one._model, prompt, settings, count, label, Progress(progress))
-        return {"samples": [s.text for s in samples], "endings": [s.ending for s in samples]}
+        return {
+            "samples": [s.text for s in samples],
+            "endings": [s.ending for s in samples],
+            "notes": _new_words(one._model, prompt),
+        }
 
     return _ask_each(models, answer, label)
 
@@ -185,6 +208,12 @@ def classify(
     for text, spec, name in zip(typed, parsed, distinct(s.title for s in parsed), strict=True):
         classifiers.append(train_classifier(spec, dataset, stages, bases_among(classifiers, spec)))
         confusion = classifiers[-1].confusion(dataset.part(part), stages)
+        notes = list(dict.fromkeys(n for model in classifiers[-1].models for n in model.notes))
+        if confusion.undecided:
+            notes.append(
+                f"The prior alone decided {confusion.undecided:,} of {len(confusion.texts):,} "
+                "sentences, which scored 0 under every label."
+            )
         rows.append(
             {
                 "name": name,
@@ -194,6 +223,7 @@ def classify(
                 "measured_on": part,
                 "labels": list(confusion.labels),
                 "confusion": confusion.counts.tolist(),
+                "notes": notes,
             }
         )
     return {"models": rows, "notes": list(dataset.corpus.notes)}
@@ -211,16 +241,30 @@ def _ask_each(
             if known
             else "None of these models uses labels. One that does is maxent:label=true."
         )
-    rows = [
-        {"name": name, "spec": one.spec, **answer(one), "notes": list(one.notes)}
-        for name, one in zip(distinct(one.name for one in chosen), chosen, strict=True)
-    ]
+    rows = []
+    for name, one in zip(distinct(one.name for one in chosen), chosen, strict=True):
+        row = {"name": name, "spec": one.spec, **answer(one)}
+        rows.append(row | {"notes": [*one.notes, *row.get("notes", ())]})
     return {"models": rows}
+
+
+def _new_words(model: Model, *texts: str) -> list[str]:
+    """A note on the typed tokens that the model does not know, if there are any."""
+    tokens = (token for text in texts for token in model.tokenizer.tokenize(normalise(text)))
+    new = dict.fromkeys(
+        t for t in tokens if t not in model.vocabulary and t not in UNKNOWN_SPELLINGS
+    )
+    read = "" if model.vocabulary.unknown is None else ", so read as <unk>"
+    return [f"Not in the vocabulary{read}: {', '.join(map(repr, new))}."] if new else []
 
 
 def _sentences(text: Text) -> list[str]:
     if isinstance(text, os.PathLike):
         return read_sentences(Path(text))
+    if isinstance(text, str) and Path(text).suffix and os.path.isfile(text):
+        raise InputError(
+            f"{text!r} names a file. Pass it as a Path to read it, or in a list to score its name."
+        )
     sentences = list(split_sentences(text, "lines") if isinstance(text, str) else text)
     if not sentences:
         raise InputError("There is no sentence to score.")

@@ -77,7 +77,7 @@ class Working:
                     lines.append(f"  {' ' * len(left) if place else left}{_plain_sides(sides)}")
         width = max((len(atom.text) for atom in self.legend), default=0)
         legend = [f"  {atom.text:<{width}}  {atom.meaning}" for atom in self.legend]
-        return "\n".join([*lines, "", "where", *legend])
+        return "\n".join([*lines, "", "where", *legend] if legend else lines)
 
     def latex(self) -> str:
         """A fragment for a document that loads amsmath."""
@@ -92,7 +92,8 @@ class Working:
             lines += ["", rf"\noindent\textbf{{{heading}.}} {words}", r"\begin{align*}"]
             lines += [" \\\\\n".join(rows), r"\end{align*}"]
         legend = [rf"  ${latex((a,))}$ & {latex_text(a.meaning)} \\" for a in self.legend]
-        return "\n".join([*lines, "", r"\begin{tabular}{ll}", *legend, r"\end{tabular}"])
+        table = ["", r"\begin{tabular}{ll}", *legend, r"\end{tabular}"] if legend else []
+        return "\n".join([*lines, *table])
 
     def _heading(self, section: Section) -> str:
         heading = f"{section.name}: {section.ngram}" if section.ngram else section.name

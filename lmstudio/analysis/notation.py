@@ -15,6 +15,7 @@ Number = TypeVar("Number", float, Floats)
 
 _NATS_PER_UNIT = {"bits": math.log(2), "nats": 1.0, "log10": math.log(10)}
 _BOUNDARIES = {START: (START, END), "START": ("START", "END"), "BOS": ("BOS", "EOS")}
+_PICTURES = {code: 0x2400 + code for code in range(32)} | {ord(" "): ord("␣")}
 #: A fraction with a larger denominator is no easier to read than its decimal.
 LARGEST_DENOMINATOR = 10_000
 
@@ -53,8 +54,8 @@ class Notation(Settings):
 
 
 def visible(token: str) -> str:
-    """A token with its spaces made visible."""
-    return token.replace(" ", "␣")
+    """A token with its spaces and control characters made visible."""
+    return token.translate(_PICTURES)
 
 
 def number(value: float | None, digits: int = 3) -> str:

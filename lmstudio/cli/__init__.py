@@ -40,6 +40,9 @@ def run(arguments: Sequence[str]) -> int:
     except (InputError, MemoryError) as error:
         print(f"lmstudio: {' '.join(describe(error).splitlines())}", file=sys.stderr)
         return 2
+    except OSError as error:
+        print(f"lmstudio: {error}", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 130
 

@@ -78,11 +78,10 @@ def compare(
 ) -> None:
     """Train models, and print their perplexities."""
     _check_folder(save)
-    test = None
-    if data.test and choice.files and not data.has_text:
-        test, data = read_sentences(data.test, encoding=data.encoding), replace(data, test=None)
     with Meter() as meter:
-        models = choice.models(data, meter)
+        models = choice.models(data if data.has_text else replace(data, test=None), meter)
+        # An opened model has a test text of its own, or none.
+        test = data.test_sentences(models) if choice.files else None
         if save:
             lmstudio.save(models, save, progress=meter.about(""))
         result = lmstudio.compare(models, test, progress=meter.about(""))
@@ -102,11 +101,14 @@ def score(
 ) -> None:
     """Print the probability of each token of a text."""
     source = sys.stdin.buffer if file == "-" else Path(file)
-    sentences = read_sentences(source, encoding=data.encoding)
+    if file == "-" and data.corpus == ["-"]:
+        raise InputError("Standard input can be the corpus or the text to score, but not both.")
+    notes: list[str] = []
+    sentences = read_sentences(source, data.reading().replace(format="auto"), notes=notes)
     with Meter() as meter:
         models = choice.models(data, meter)
         result = lmstudio.score(models, sentences, label=label, progress=meter.about(""))
-    output.show(result, output.scores, as_json)
+    output.show(result, output.scores, as_json, *notes)
 
 
 @app.command("next")

@@ -17,7 +17,7 @@ from lmstudio.errors import InputError
 from lmstudio.models.registry import Spec
 from lmstudio.text.dataset import Dataset, DatasetSettings
 from lmstudio.text.files import Collector
-from lmstudio.text.reading import ReadingSettings, decode
+from lmstudio.text.reading import ReadingSettings, decode, read_sentences
 
 _SETTINGS = {**DatasetSettings.described(), **ReadingSettings.described()}
 
@@ -87,6 +87,8 @@ class Data:
     def dataset(self, meter: Meter) -> Dataset:
         if bool(self.corpus) == bool(self.train):
             raise InputError("Give the text either as --corpus NAME|FILE or as --train FILE.")
+        if Path("-") in (self.train, self.valid, self.test):
+            raise InputError("--train, --valid and --test take files. Only --corpus takes -.")
         given = self.given()
         if self.corpus == ["-"]:
             data = Collector().read(sys.stdin.buffer, PurePath("standard input")).data
@@ -94,6 +96,24 @@ class Data:
         elif self.corpus and len(self.corpus) == 1:
             given["corpus"] = self.corpus[0]
         return lmstudio.dataset(**given, progress=meter.about(""))
+
+    def test_sentences(self, models: list[TrainedModel]) -> list[str] | None:
+        """The test file, cut into sentences as the models' own text was."""
+        if not self.test:
+            return None
+        layouts = [model._dataset.layout for model in models if model._dataset]
+        return read_sentences(self.test, self.reading(), layouts[-1] if layouts else "lines")
+
+    def reading(self) -> ReadingSettings:
+        typed = self.given().items()
+        return ReadingSettings(**{n: v for n, v in typed if n in ReadingSettings.described()})
+
+    def at_odds_with(self, model: TrainedModel) -> set[str]:
+        """The typed options that ask for other tokens or sentences than the model has."""
+        own = model._dataset.settings.values() if model._dataset else {"sentences": "lines"}
+        own["tokens"] = model._model.tokenizer.name
+        typed = self.given().items()
+        return {n for n, v in typed if v != own.get(n) and n not in ReadingSettings.described()}
 
 
 Specs = Annotated[
@@ -126,12 +146,12 @@ class Choice:
         parsed = [Spec.parse(spec) for spec in specs]
         if not specs and not self.files:
             raise InputError("Name a model, such as --model mkn:order=3, or use --open FILE.")
-        if not data.has_text and (unused := data.given().keys() - {"encoding"}) and self.files:
-            flag = "--" + min(unused).replace("_", "-")
-            raise InputError(f"{flag} needs --corpus or --train: an opened model keeps its own.")
         models: list[TrainedModel] = []
         for file in self.files or ():
             models += lmstudio.load(file, progress=meter.about(""))
+        for unused in filter(None, map(data.at_odds_with, [] if data.has_text else models)):
+            flag = "--" + {"seed": "split-seed"}.get(min(unused), min(unused).replace("_", "-"))
+            raise InputError(f"{flag} needs --corpus or --train: an opened model keeps its own.")
         dataset = next((model._dataset for model in models if model._dataset), None)
         if data.has_text or (specs and not dataset):
             dataset = data.dataset(meter)

@@ -15,12 +15,14 @@ from lmstudio.text.corpus import PART_NAMES
 _ENDINGS = {"end": "", "limit": "  [length limit]", "undefined": "  [undefined from here]"}
 
 
-def show(result: Result, as_text: Callable[[Result], Iterator[str]], as_json: bool) -> None:
+def show(
+    result: Result, as_text: Callable[[Result], Iterator[str]], as_json: bool, *more_notes: str
+) -> None:
     """The result goes to standard output, and its notes to standard error."""
     print(json.dumps(_strict(result), allow_nan=False) if as_json else "\n".join(as_text(result)))
     sys.stdout.flush()
     notes = [f"{row['name']}: {note}" for row in result["models"] for note in row.get("notes", ())]
-    for note in (*notes, *result.get("notes", ())):
+    for note in (*notes, *result.get("notes", ()), *more_notes):
         print(f"Note: {note}", file=sys.stderr)
 
 
@@ -88,10 +90,14 @@ def _is_marked(row: Result) -> bool:
 @_by_model
 def scores(row: Result) -> Iterator[str]:
     for sentence in row["sentences"]:
-        tokens = zip(sentence["tokens"], sentence["log10"], sentence["unknown"], strict=True)
+        columns = (sentence[key] for key in ("tokens", "log10", "unknown", "undefined"))
         lines = [
-            (visible(token) + " (unknown)" * unknown, _fixed(log10, 4), probability(10**log10, 3))
-            for token, log10, unknown in tokens
+            (
+                visible(token) + " (unknown)" * unknown,
+                _fixed(log10, 4),
+                probability(math.nan if undefined else 10**log10, 3),
+            )
+            for token, log10, unknown, undefined in zip(*columns, strict=True)
         ]
         yield from _table([("token", "log10", "p"), *lines], "  ")
         total = _fixed(sum(sentence["log10"]), 4)

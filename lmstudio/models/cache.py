@@ -60,6 +60,8 @@ class Cache(Model):
         if settings.weight is None and self.dataset and len(self.dataset.valid):
             parts = self._parts(self.dataset.valid, fitting.progress)
             self.weight = fit_weights(*parts, fitting.progress)[1]
+        elif settings.weight is None:
+            self.notes += (f"With no validation text to fit on, its weight is {UNFITTED_WEIGHT}.",)
         self.resolved["weight"] = self.weight
 
     @property

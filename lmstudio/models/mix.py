@@ -43,7 +43,7 @@ def check_mixable(models: Sequence[Model]) -> None:
 
 def fit_weights(probabilities: Floats, defined: Bools, progress: Progress) -> list[float]:
     """EM on a row of probabilities for each model: a weight is its model's share of the credit."""
-    explained = probabilities.any(axis=0)
+    explained = np.logical_and(probabilities, defined).any(axis=0)
     p, present = probabilities[:, explained], defined[:, explained].astype(float)
     weights = np.full(len(p), 1 / len(p))
     for _ in range(500 if p.size else 0):

@@ -85,6 +85,11 @@ class Dataset:
     _derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
     _lock: threading.RLock = field(default_factory=threading.RLock, init=False, repr=False)
 
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{part}={len(self.part(part))}" for part in PARTS)
+        words = f"{self.tokenizer.name} tokens, V={len(self.vocabulary)}, sentences: {sizes}"
+        return f"<Dataset {self.corpus.name!r}: {words}>"
+
     def part(self, part: Part) -> Sentences:
         return {"train": self.train, "valid": self.valid, "test": self.test}[part]
 

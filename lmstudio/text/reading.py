@@ -32,6 +32,11 @@ _GUTENBERG_END = re.compile(
     r"^(?:\*{3} ?)?End of (?:the |this )?Project Gutenberg", re.IGNORECASE | re.MULTILINE
 )
 
+#: The codes with which a terminal colours text or moves its cursor.
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;:?]{0,60}[A-Za-z]")
+_CONTROL = re.compile(r"[\x00-\x06\x0e-\x19]")
+_FORMATTED = {b"{\\rtf": "rich text (RTF)", b"%PDF-": "a PDF"}
+
 
 class NoText(InputError):
     """A file is empty or binary."""
@@ -68,8 +73,12 @@ class ReadingSettings(Settings):
                 raise InputError(f"There is no encoding called {self.encoding!r}.") from None
 
 
-def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+def decode(
+    data: bytes, name: str, encoding: str | None = None, notes: list[str] | None = None
+) -> str:
     """The text in `data`, in the given encoding or else the detected one, with plain line ends."""
+    if formatted := _FORMATTED.get(data[:5]):
+        raise NoText(f"{name} is {formatted}. Save it as plain text first.")
     if encoding in (None, "auto"):
         import chardet
 
@@ -77,16 +86,16 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
         sample = PIECE if data.isascii() else len(data)
         detected = chardet.detect(data, max_bytes=sample, prefer_superset=True)
         encoding = detected["encoding"]
-    binary = NoText(
-        f"{name} is binary: it holds NUL or control bytes. Save it as plain text first."
-    )
-    if encoding is None:
-        raise binary
+        if notes is not None and encoding and not encoding.lower().startswith(("utf", "ascii")):
+            guess = f"Text that is not Unicode was read as {encoding}, which is a guess."
+            notes += [f"{guess} If letters look wrong, choose the encoding."] * (not data.isascii())
+    binary = NoText(f"{name} is binary, not text. Save it as plain text first.")
     pieces: list[str] = []
-    stream, line_length = io.TextIOWrapper(io.BytesIO(data), encoding), 0
+    # chardet also names no encoding for coloured text, or one that begins as a bitmap does: BMW.
+    stream, line_length = io.TextIOWrapper(io.BytesIO(data), encoding or "utf-8"), 0
     try:
         while piece := stream.read(PIECE):
-            if "\0" in piece:
+            if "\0" in piece or (not encoding and _CONTROL.search(piece)):
                 raise binary
             first_end = piece.find("\n")
             if line_length + (len(piece) if first_end < 0 else first_end) > MAX_LINE:
@@ -99,8 +108,10 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
             # DOS ends a file with Ctrl-Z, and files that were joined keep their byte-order marks.
             pieces.append(piece.replace("\x1a", "").replace("\ufeff", ""))
     except UnicodeError:
-        raise InputError(f"{name} is not valid {encoding}. Choose another encoding.") from None
-    return "".join(pieces)
+        invalid = f"{name} is not valid {encoding}. Choose another encoding, or an undamaged copy."
+        raise (InputError(invalid) if encoding else binary) from None
+    text = "".join(pieces)
+    return _TERMINAL_CODE.sub("", text) if "\x1b" in text else text
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -112,15 +123,22 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
 
 def read_sentences(
-    source: Path | bytes | IO[bytes], name: str = "standard input", encoding: str | None = None
+    source: Path | bytes | IO[bytes],
+    settings: ReadingSettings | None = None,
+    layout: str = "lines",
+    notes: list[str] | None = None,
 ) -> list[str]:
-    """A text to be scored: one normalised sentence for each line that is not empty."""
+    """The normalised sentences of a text to be scored. What is odd about it joins `notes`."""
+    settings, notes = settings or ReadingSettings(), [] if notes is None else notes
     if isinstance(source, Path):
-        text, name = read_text(source, encoding), source.name
+        corpus, name = read_corpus([source], settings=settings), source.name
+        texts = [document.text for document in corpus.documents]
+        notes += corpus.notes
     else:
-        stream = io.BytesIO(source) if isinstance(source, bytes) else source
-        text = decode(Collector().read(stream, PurePath(name)).data, name, encoding)
-    sentences = list(split_sentences(text, "lines"))
+        stream, name = io.BytesIO(source) if isinstance(source, bytes) else source, "standard input"
+        data = Collector().read(stream, PurePath(name)).data
+        texts = [decode(data, name, settings.encoding, notes)]
+    sentences = [sentence for text in texts for sentence in split_sentences(text, layout)]
     if not sentences:
         raise NoText(f"{name} is empty.")
     return sentences
@@ -213,7 +231,7 @@ def _documents(
     file: File, settings: ReadingSettings, notes: list[str], progress: Progress
 ) -> list[Document]:
     name, suffix = file.path.name, file.path.suffix.lower()
-    text = decode(file.data, name, settings.encoding)
+    text = decode(file.data, name, settings.encoding, notes)
     form = settings.format
     if form == "auto":
         is_json = suffix in (*JSON_SUFFIXES, ".json")

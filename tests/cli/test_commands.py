@@ -130,7 +130,7 @@ def test_an_exported_model_opens_with_the_same_perplexity(command):
     assert opened["perplexity"] == pytest.approx(trained["perplexity"], rel=1e-5)
     beside = command.json(f"compare --open kn.arpa.gz {TRAIN} --test test.txt --model kn")
     assert beside["models"][0]["perplexity"] == opened["perplexity"]
-    assert beside["notes"] == []
+    assert not any("cannot be ranked" in note for note in beside["notes"])
 
 
 def test_other_vocabularies_are_not_ranked(command):
@@ -185,7 +185,9 @@ def test_text_for_people(command, line, shown):
         (f"next {TRAIN} --model kn --top -1", "--top"),
         (f"next {TRAIN} --model kn --label sea", "uses labels"),
         (f"next {TRAIN} --model kn --only 2", "no model '2'"),
-        ("next --open a.arpa --lowercase", "--lowercase needs"),
+        (f"compare {TRAIN} --model kn --valid-share 0.2", "used whole"),
+        ("compare --train - --model kn", "Only --corpus"),
+        ("score - --corpus - --model kn", "not both"),
         ("next --open gone.arpa", "gone.arpa"),
         (f"explain {TRAIN} --model kn", "--word"),
         (f"explain {TRAIN} --model kn --word owls,", "2 tokens"),

@@ -28,6 +28,18 @@ def test_the_cache_weight_is_fitted_on_validation_text():
     assert model.resolved["weight"] == pytest.approx(5 / 9, abs=1e-4)
 
 
+def test_the_cache_is_fitted_only_where_its_base_is_defined():
+    # The base is undefined after each `new`. Of the rest, a after a is a hit for the cache alone,
+    # and b after a for the base alone. The first `new` and the end are nobody's.
+    dataset = dataset_of("a b", valid="a a b new new")
+    model = fit("cache:size=1", dataset, fit("mle:order=2", dataset))
+    assert model.resolved["weight"] == pytest.approx(1 / 2, abs=1e-4)
+
+
+def test_a_cache_with_no_validation_text_announces_its_weight(dataset):
+    assert "weight is 0.1" in fit("cache", dataset, fit("uniform", dataset)).notes[-1]
+
+
 def test_a_mixture_is_the_weighted_average(dataset):
     model = fit(
         "mix:weights=0.6/0.2", dataset, fit("mle:order=1", dataset), fit("uniform", dataset)

@@ -151,6 +151,25 @@ def test_gutenberg_header_is_optional():
     assert kept.documents[0].text == book.replace("\r", "")
 
 
+@pytest.mark.parametrize("word", ["BMW", "MZ", "ID3", "OTTO"])
+def test_a_text_may_begin_as_a_binary_format_does(word):
+    assert read_sentences(f"{word} über alles\n".encode()) == [f"{word} über alles"]
+
+
+@pytest.mark.parametrize("plain_lines", [0, 500])
+def test_terminal_colours_and_the_dos_end_mark_are_no_part_of_a_text(plain_lines):
+    coloured = b"the \x1b[01;31m\x1b[Ktide\x1b[m\x1b[K turns\r\n"
+    data = coloured + b"the tide turns\r\n" * plain_lines + b"\x1a"
+    assert read_sentences(data) == ["the tide turns"] * (1 + plain_lines)
+
+
+def test_a_guessed_code_page_is_named():
+    (note,) = read(INPUTS / "windows-1257.txt").notes
+    assert "1257" in note
+    assert read(INPUTS / "windows-1257.txt", encoding="cp1257").notes == ()
+    assert read(INPUTS / "utf16.txt", INPUTS / "bom-crlf.txt", INPUTS / "markers.txt").notes == ()
+
+
 def test_text_to_score():
     data = "<s> One. Two. </s>\r\n\r\nüks\r\n".encode("utf-16")
     for source in (data, io.BytesIO(gzip.compress(data))):
@@ -167,6 +186,9 @@ def test_text_to_score():
         ("a.txt", b"\xef\xbb\xbf \r\n\t", "empty"),
         ("a.txt", bytes(range(256)) * 9, "binary"),
         ("a.docx", zipped({"word/document.xml": "<w/>"}), "binary"),
+        ("a.txt", b"\x01\x02\x03" * 50, "binary"),
+        ("a.rtf", rb"{\rtf1\ansi the tide}", "rich text"),
+        ("a.pdf", b"%PDF-1.4\n1 0 obj", "PDF"),
         ("a.gz", gzip.compress(CLEAN.encode())[:-30], "damaged or cut short"),
         ("a.zip", b"PK but no more", "damaged or cut short"),
         ("a.zip", zipped({"a.png": "x"}), "holds no text files"),

@@ -6,6 +6,7 @@ Each window writes a file of its own, and locks it. A file that nobody has locke
 from __future__ import annotations
 
 import contextlib
+import os
 import secrets
 from collections.abc import Callable
 from dataclasses import replace
@@ -53,8 +54,8 @@ class Autosave(QObject):
                 self._written = state
                 self._submit(partial(storage.write, work, self.path))
 
-    def recover(self, otherwise: Callable[[], object]) -> None:
-        """Open the newest work that a crash left behind, and go on with its file."""
+    def recover(self, otherwise: Callable[[], object], of: Path | None = None) -> None:
+        """Open the newest work that a crash left behind. With `of`, only if it is that file's."""
         workspace = self._workspace
         copies = sorted(self._folder.glob(f"*{storage.SUFFIX}"), key=lambda p: -p.stat().st_mtime)
         left = next(((path, lock) for path in copies if (lock := _locked(path))), None)
@@ -63,10 +64,14 @@ class Autosave(QObject):
             return
         path, lock = left
 
-        def recovered(work: storage.Work) -> None:
+        def recovered(found: tuple[storage.Work, Path | None]) -> None:
+            work, origin = found
+            if of and origin != of.absolute():
+                lock.unlock()
+                otherwise()
+                return
             self.path, self._lock, self._written = path, lock, ()
-            origin = work.selection.get(_ORIGIN)
-            self._document.adopt(work, Path(origin) if isinstance(origin, str) else None, True)
+            self._document.adopt(work, origin, recovered=True)
             workspace.tell("The program did not close properly. Your unsaved work is restored.")
 
         def failed(message: str) -> None:
@@ -102,10 +107,15 @@ def _locked(path: Path) -> QLockFile | None:
     return lock if lock.tryLock(0) else None
 
 
-def _read(path: Path, progress: Progress) -> storage.Work:
+def _read(path: Path, progress: Progress) -> tuple[storage.Work, Path | None]:
+    """The work and its own file, unless that has been saved since and must not be replaced."""
     for unfinished in path.parent.glob(f".{path.name}.*.part"):
         unfinished.unlink()
-    return storage.read(path, progress)
+    work = storage.read(path, progress)
+    name = work.selection.get(_ORIGIN)
+    if not isinstance(name, str) or not os.path.isfile(name):
+        return work, None
+    return work, Path(name) if os.path.getmtime(name) <= path.stat().st_mtime else None
 
 
 def _remove(path: Path, progress: Progress) -> None:

@@ -6,7 +6,6 @@ import gc
 import os
 import signal
 import sys
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QMessageLogContext, QSettings, QtMsgType, qInstallMessageHandler
@@ -41,12 +40,17 @@ def launch(
 ) -> Window:
     workspace = Workspace()
     window = Window(workspace, preferences or QSettings("lmstudio-lab", "lmstudio"), autosave)
-    if path is not None:
-        window.files.open_paths([path], preview=False)
-    elif window.saved.autosave:
-        window.saved.autosave.recover(otherwise=partial(starter.open_demo, workspace))
+
+    def start() -> None:
+        if path is None:
+            starter.open_demo(workspace)
+        else:
+            window.files.open_paths([path], preview=False)
+
+    if window.saved.autosave:
+        window.saved.autosave.recover(otherwise=start, of=path)
     else:
-        starter.open_demo(workspace)
+        start()
     window.follow()
     window.show()
     gc.freeze()

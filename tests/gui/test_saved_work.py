@@ -1,6 +1,8 @@
+import os
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, QSettings, Qt, QUrl
@@ -176,6 +178,32 @@ def test_the_copy_goes_once_the_work_is_saved_or_closed(studio, saved, relaunch,
         finish()
         studio.settle()
         assert not copies(tmp_path)
+
+
+def test_a_copy_is_restored_over_its_own_file_unless_that_is_newer(
+    studio, saved, relaunch, tmp_path
+):
+    def crash_with(k):
+        edit(studio, k)
+        studio.window.saved.autosave.follow()
+        studio.settle()
+        shutil.copy(copies(tmp_path)[0], tmp_path / "autosave" / "crashed.lmstudio")
+
+    def opened():
+        return studio.workspace.models[0].spec.settings.k, studio.window.saved.document.path
+
+    other = shutil.copy(saved, tmp_path / "other.lmstudio")
+    relaunch(saved)
+    crash_with(0.5)
+    relaunch(other)
+    assert opened() == (1, other)
+    relaunch(saved)
+    assert opened() == (0.5, saved)
+    relaunch(saved)
+    crash_with(0.25)
+    os.utime(saved, (0, time.time() + 60))
+    relaunch()
+    assert opened() == (0.25, None)
 
 
 def test_a_damaged_copy_is_set_aside(studio, saved, relaunch, tmp_path):

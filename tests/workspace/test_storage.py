@@ -257,6 +257,21 @@ def test_a_full_disk_leaves_the_old_file_and_no_litter(saved, monkeypatch):
     assert [path.read_bytes() for path in saved.parent.iterdir()] == [whole]
 
 
+def test_room_that_runs_out_midway_leaves_the_old_file(saved):
+    pytest.importorskip("resource")
+    whole = saved.read_bytes()
+    script = """if True:
+        import resource, sys, lmstudio
+        data = lmstudio.dataset(toy="\\n".join(f"line {n}" for n in range(9000)))
+        model, save = lmstudio.train(data, "kn"), lmstudio.save
+        resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
+        save(model, sys.argv[1])
+    """
+    failed = subprocess.run([sys.executable, "-c", script, saved], capture_output=True, text=True)
+    assert "InputError: Cannot write" in failed.stderr
+    assert [path.read_bytes() for path in saved.parent.iterdir()] == [whole]
+
+
 def test_a_cancelled_save_leaves_the_old_file_and_no_litter(saved):
     whole, progress = saved.read_bytes(), Progress(lambda *_: progress.cancelled.set())
     with pytest.raises(Cancelled):

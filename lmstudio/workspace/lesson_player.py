@@ -109,9 +109,8 @@ class Player:
             "options": dict(step.view.get("options", {}))
             | {key: value for key, value in options.items() if key.startswith(SHARED_OPTIONS)},
         }
-        notation = {"notation": workspace.selection.notation.values()}
         workspace.stage(self.staged)
-        saved_selection.apply_record(workspace.selection, notation | dict(step.view) | chosen)
+        saved_selection.apply_record(workspace.selection, dict(step.view) | chosen)
 
     def forward(self) -> None:
         """A clicker's one button: first the answer, then the next step."""

@@ -8,6 +8,7 @@ import pytest
 
 from lmstudio.analysis.score import score
 from lmstudio.errors import InputError
+from lmstudio.models.ngram.arpa import read_arpa, write_arpa
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings, build_dataset
 from lmstudio.workspace import storage
@@ -131,6 +132,19 @@ def test_own_steps_outlive_their_models_and_survive_a_saved_file(make, tmp_path)
     other.player.forward()
     other.jobs.wait()
     assert scores(other) == second
+
+
+def test_an_imported_model_travels_in_a_step(make, tmp_path):
+    workspace = make("kn:order=2")
+    write_arpa(workspace.models[0].model, tmp_path / "model.arpa")
+    workspace.add_imported(read_arpa(tmp_path / "model.arpa"), "Imported")
+    workspace.jobs.wait()
+    expected = scores(workspace)
+    record(workspace)
+    workspace.remove_dataset(workspace.active.id)
+    other = reopened(workspace, make(), tmp_path / "lesson.lmstudio")
+    play(other, Shelf.of(other).lesson("Mine"))
+    assert scores(other) == expected
 
 
 def test_steps_share_what_they_keep_and_drop_it_with_the_last(make):

@@ -66,11 +66,10 @@ class LessonsPanel(Panel):
         self.error = Label(role="error", wrap=True)
         self.error.hide()
         page = column(
-            Label(ABOUT, "hint", wrap=True),
-            self._grid,
-            row(Label("YOUR LESSONS", "heading"), None, self.undo),
+            row(Label(ABOUT, "hint", wrap=True), self.undo, stretch=0),
             self.error,
             self._own,
+            self._grid,
             Label(HOW, "hint", wrap=True),
             None,
             spacing=8,

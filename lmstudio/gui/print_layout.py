@@ -37,6 +37,9 @@ USUAL, LARGEST = QSize(720, 380), QSize(2400, 4400)
 #: A table with more rows is no picture, and keeps the height that it has.
 MOST_ROWS = 120
 
+#: Many views give each model a column, which has to hold its name.
+_COLUMN = 140
+
 Later = Callable[..., object]
 _INVITATION = re.compile(r"( · |(?<=\.) |^)[Cc]lick [^.·]*\.?")
 _PLAIN = """
@@ -54,6 +57,7 @@ def figure_of(panel: Panel) -> Iterator[Figure]:
     content, layout = panel.content, panel.layout()
     assert layout is not None
     size = (content.size() / theme.current().zoom).expandedTo(USUAL)
+    size.setWidth(max(size.width(), _COLUMN * len(panel.workspace.shown)))
     with contextlib.ExitStack() as undo:
         later = undo.callback
         for area in content.findChildren(QAbstractScrollArea):

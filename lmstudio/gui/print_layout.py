@@ -113,6 +113,9 @@ def _choices(panel: Panel) -> Iterator[str]:
             yield control.text()
         elif isinstance(control, QComboBox | QAbstractSpinBox | QLineEdit):
             value = control.currentText() if isinstance(control, QComboBox) else control.text()
+            # A field may show, greyed, the value that it stands for while it is empty.
+            if not value and control.property("placeholderIsValue"):
+                value = control.property("placeholderText")
             if value and (name := control.accessibleName()):
                 yield f"{name[0].lower()}{name[1:]}: {value[:200]}"
 

@@ -57,11 +57,13 @@ def test_a_figure_is_saved_on_white_whatever_the_theme(studio, tmp_path):
     studio.start(TEXT, "mle", "kn")
     studio.window.set_theme(look := replace(theme.current(), dark=True, zoom=1.3))
     panel = studio.panel("zipf")
-    before = panel.grab().toImage()
+    before = panel.content.geometry()
     for kind in ("PNG", "SVG", "PDF"):
         pick(studio, "zipf", "Save figure as", f"{kind}…")
         choose(studio, tmp_path / "figure")
-    assert theme.current() == look and panel.grab().toImage() == before
+    assert theme.current() == look and panel.content.geometry() == before
+    on_screen = colours(panel.plot.grab().toImage())
+    assert look.color("card").rgb() in on_screen and QColor("white").rgb() not in on_screen
 
     image = QImage(tmp_path / "figure.png")
     assert image.width() > 2000

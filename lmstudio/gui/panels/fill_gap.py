@@ -44,7 +44,7 @@ class FillGapPanel(Panel):
     def build(self) -> None:
         self.text = QLineEdit(clearButtonEnabled=True)
         self.text.setAccessibleName("A sentence with a gap")
-        self.option("text", self.text)
+        self.option("text", self.text).setProperty("placeholderIsValue", True)
         comparing.put_above_body(self, self.text)
         self.controls.addWidget(Label("Select a word, or type a sentence with ___ in it.", "muted"))
         self.count = self.option("count", QSpinBox(minimum=1, maximum=30, value=5), "show")

@@ -37,7 +37,7 @@ class Sidebar(QWidget):
         self.dataset_cards: dict[int, DatasetCard] = {}
         self.model_cards: dict[int, ModelCard] = {}
         self._datasets, self._models = column(), column()
-        self._scrolled_to: int | None = None
+        self._scrolled_to: object = None
         #: The window fills this menu with the ways to bring a text.
         self.text_menu = QMenu(self)
         self.open = button("Open…", role="link")
@@ -58,6 +58,9 @@ class Sidebar(QWidget):
         )
         self._area = scrolling(holder(cards))
         self._area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._area.verticalScrollBar().rangeChanged.connect(
+            lambda _, most: cards.setContentsMargins(0, 0, 3 if most else 0, 0)
+        )
         self.setLayout(column(self._area, self.add, stretch=0))
         self.loading.hide()
 
@@ -113,12 +116,14 @@ class Sidebar(QWidget):
                 cards[entry.id].export_wanted.connect(self.export_wanted)
             _put(self._models, place, cards[entry.id])
             cards[entry.id].follow(entry, entry.id == selected)
-        if selected != self._scrolled_to and selected in cards:
-            self._scrolled_to = selected
+        # A new card grows when its model is first fitted.
+        fitted = any(entry.id == selected and entry.fitted for entry in workspace.models)
+        if (selected, fitted) != self._scrolled_to and selected in cards:
+            self._scrolled_to = selected, fitted
             QTimer.singleShot(50, self, self._scroll_to_selected)
 
     def _scroll_to_selected(self) -> None:
-        if card := self.model_cards.get(self._scrolled_to or 0):
+        if card := self.model_cards.get(self._workspace.selection.model_id or 0):
             self._area.ensureVisible(0, card.geometry().bottom(), 0, 0)
             self._area.ensureVisible(0, card.geometry().top(), 0, 0)
 

@@ -56,6 +56,8 @@ QPushButton[role="add"] {
     color: $accent; background: transparent; font-weight: 700; padding: $px6;
 }
 QPushButton[role]:focus, QPushButton:focus { border: 1px dotted $text; }
+QPushButton[role="primary"]:focus { text-decoration: underline; }
+QFileDialog QToolButton { padding: $px2; }
 
 QLineEdit, QPlainTextEdit {
     color: $text; background: $inset; border: 1px solid $border; border-radius: $px6;

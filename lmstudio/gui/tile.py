@@ -28,6 +28,8 @@ class _Tabs(QTabBar):
         self._names, self._pressed = names, QPoint()
         self.setAccessibleName("Panels")
         self.setDrawBase(False)
+        if len(names) == 1:
+            self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setExpanding(False)
         self.setElideMode(Qt.TextElideMode.ElideNone)
         for name in names:
@@ -72,6 +74,7 @@ class Tile(QFrame):
         self.enlarge = button(
             "⤢", lambda: self.maximise.emit(self.current), "icon", "Maximise or restore"
         )
+        self.enlarge.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # The menu has the same command.
         self.more = button("⋯", self._ask_for_menu, "icon", "Panel menu")
         header = row(self.tabs, self._subtitle, self.enlarge, self.more, spacing=0, stretch=1)
         self._box = column(header, spacing=3)

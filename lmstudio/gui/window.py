@@ -20,6 +20,7 @@ from lmstudio.gui.presenting import Presenting
 from lmstudio.gui.saved_work import SavedWork
 from lmstudio.gui.sentence_bar import SentenceBar
 from lmstudio.gui.sidebar import Sidebar
+from lmstudio.gui.tab_order import move_focus
 from lmstudio.gui.teaching import Teaching
 from lmstudio.gui.top_bar import TopBar
 from lmstudio.gui.widgets.basics import Label, button, column, frame, holder, row
@@ -100,6 +101,9 @@ class Window(QMainWindow):
         """Zoom in or out, or with None back to the actual size."""
         zoom = 1 if change is None else round(theme.current().zoom + change, 2)
         self.set_theme(replace(theme.current(), zoom=min(max(zoom, SMALLEST_ZOOM), LARGEST_ZOOM)))
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        return move_focus(self, forwards) or super().focusNextPrevChild(forwards)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(event.mimeData().hasUrls() or event.mimeData().hasText())

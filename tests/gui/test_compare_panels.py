@@ -1,9 +1,11 @@
 import math
+import threading
 
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
+from lmstudio.gui.panels import leaderboard
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.text.dataset import build_dataset
 from lmstudio.workspace import other_texts
@@ -38,6 +40,24 @@ def choose(studio, box, title):
     box.setCurrentIndex(index)
     box.activated.emit(index)
     studio.settle()
+
+
+def test_count_models_are_ranked_while_a_network_is_still_being_scored(studio, monkeypatch):
+    unigram, network = studio.start(SPLIT, UNIGRAM, "ffnn:epochs=1", sentences="lines")
+    scored, rank = threading.Event(), leaderboard.leaderboard
+
+    def slowly(names, *rest):
+        scored.wait(30 * (len(names) > 1))
+        return rank(names, *rest)
+
+    monkeypatch.setattr(leaderboard, "leaderboard", slowly)
+    view = studio.window.area.reveal("leaderboard").table
+    studio.wait_until(lambda: view.table.rows)
+    early = [row[1].target for row in view.table.rows]
+    scored.set()
+    studio.settle()
+    assert early == [unigram]
+    assert {row[1].target for row in view.table.rows} == {unigram, network}
 
 
 def test_the_leaderboard_ranks_by_perplexity_and_says_that_the_gap_is_real(studio):

@@ -39,8 +39,13 @@ _KNOWN = "Perplexity over the tokens that are in the model's vocabulary. Lower i
 
 
 def _measure(
-    names: Sequence[str], models: Sequence[Model], source: Source, progress: Progress
+    names: Sequence[str], models: Sequence[Model], quick: int, source: Source, progress: JobProgress
 ) -> Leaderboard:
+    """The first `quick` models are shown while the networks are still being scored."""
+    if 0 < quick < len(models):
+        progress.post(
+            leaderboard(names[:quick], models[:quick], source.passage(), progress.part(0, 0))
+        )
     return leaderboard(names, models, source.passage(), progress)
 
 
@@ -96,8 +101,10 @@ class LeaderboardPanel(Panel):
             return
         entries = comparing.steady(self.workspace)
         names, models = tuple(e.name for e in entries), tuple(e.model for e in entries)
+        quick = next((i for i, e in enumerate(entries) if e.trains_in_steps), 0)
+        take = partial(self._take, entries, source)
         self.ask(
-            _measure, names, models, source, then=partial(self._take, entries, source), lane="slow"
+            _measure, names, models, quick, source, then=take, lane="slow", partial_results=True
         )
         self.ask(
             _guess,
@@ -135,8 +142,11 @@ class LeaderboardPanel(Panel):
         return super().tables() + [Table(columns, rows, "95% intervals")] * bool(rows)
 
     def _take(self, entries: Sequence[ModelEntry], source: Source, board: Leaderboard) -> None:
-        self.board, self._measured = board, (entries, source)
-        self._show()
+        count = len(board.standings)
+        # A part of the ranking does not replace an earlier, longer one on the same text.
+        if count == len(entries) or self._measured[1] != source or count > len(self._measured[0]):
+            self.board, self._measured = board, (entries[:count], source)
+            self._show()
 
     def _take_accuracies(self, accuracies: dict[tuple[Model, Source], Accuracy]) -> None:
         self._accuracies = accuracies

@@ -41,6 +41,7 @@ class SweepPanel(Panel):
         self.option("training", self.training, "training")
         self.plot = Plot("Sweep")
         self.plot.clicked.connect(lambda target: self._adopt(*target))
+        self.plot.revealed.connect(self.invalidate)
         self._actions = FlowLayout()
         self.buttons: list[QPushButton] = []
         self.note = Label(role="muted", wrap=True)
@@ -94,6 +95,7 @@ class SweepPanel(Panel):
                 partial_results=True,
                 dims=not slow,
             )
+        self.plot.set_concealed(self.selection.conceal)
         self.set_subtitle("lower is better")
         self._follow_run()
         self._draw()
@@ -157,7 +159,7 @@ class SweepPanel(Panel):
         curves = [
             (self.workspace.entry(k[0]), self.curves[k]) for k in self._keys() if k in self.curves
         ]
-        self._offer_actions(curves)
+        self._offer_actions([] if self.plot.covered else curves)
         named = [(entry.color, entry.name, curve) for entry, curve in curves]
         drawn = (named, title, self.training.isChecked(), self._waiting(), theme.current())
         if drawn == self._drawn:

@@ -29,6 +29,7 @@ class WordsPanel(Panel):
         self.grid.clicked.connect(self._clicked)
         self.grid.walked.connect(self._select)
         self._area = scrolling(self.grid)
+        self._area.verticalScrollBar().rangeChanged.connect(self._scroll_to_selection)
         self.body.addWidget(self._area)
 
     def refresh(self) -> None:
@@ -80,7 +81,11 @@ class WordsPanel(Panel):
         before, place = self.grid.selected, self._selected_place()
         self.grid.selected = place
         self.grid.update()
-        if place and place != before:
+        if place != before:
+            self._scroll_to_selection()
+
+    def _scroll_to_selection(self) -> None:
+        if place := self._selected_place():
             band = self.grid.area_of(place)
             self._area.ensureVisible(0, round(band.center().y()), 0, round(band.height() / 2))
 

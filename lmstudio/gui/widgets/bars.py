@@ -139,4 +139,7 @@ class BarChart(Canvas):
                 write(painter, beyond, "∞", color="text", size=11)
             elif thickness >= px(10) and text_width(bar.text, 10) <= beyond.width():
                 write(painter, beyond, bar.text, color="muted", size=10)
+            elif thickness >= px(10) and text_width(bar.text, 10) + px(8) <= length:
+                inside = QRectF(lane.left(), lane.top(), length - px(4), thickness)
+                write(painter, inside, bar.text, RIGHT, theme.ink_on(color), 10)
             self.mark(lane, bar.tooltip, bar.target)

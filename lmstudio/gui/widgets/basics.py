@@ -133,9 +133,17 @@ def holder(layout: QLayout) -> QWidget:
     return widget
 
 
+class _ScrollArea(QScrollArea):
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        """Qt would scroll to the middle of a canvas that Tab has just left."""
+        if self.focusWidget() is self.widget():
+            return self.window().focusNextPrevChild(forwards)
+        return super().focusNextPrevChild(forwards)
+
+
 def scrolling(content: QWidget) -> QScrollArea:
     """`content` fills the area, and scrolls where its minimum size is larger."""
-    area = QScrollArea()
+    area = _ScrollArea()
     area.setWidgetResizable(True)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     content.setObjectName("scrolled")

@@ -9,6 +9,7 @@ from typing import Any
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
+    QFocusEvent,
     QFontMetricsF,
     QHelpEvent,
     QKeyEvent,
@@ -26,6 +27,13 @@ from lmstudio.gui.widgets.markers import paint_marker
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CENTRE = Qt.AlignmentFlag.AlignCenter
+#: How far each arrow key goes, across and down.
+MOVES = {
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, -1),
+    Qt.Key.Key_Down: (0, 1),
+}
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,8 @@ class Canvas(QWidget):
         self.marks: list[Mark] = []
         self._walked: int | None = None
         self._conceal_wanted = self.covered = False
+        #: Whether the keyboard brought the focus here, so that a ring should show it.
+        self.ringed = False
 
     def draw(self, painter: QPainter) -> None:
         raise NotImplementedError
@@ -78,6 +88,18 @@ class Canvas(QWidget):
             self.draw(painter)
             if self.hasFocus() and (walked := self._walked_mark()):
                 outline(painter, walked.area, theme.current().color("text"), 1)
+            if self.ringed and not theme.current().printing:
+                seen = QRectF(self.visibleRegion().boundingRect())
+                outline(painter, seen.adjusted(1, 1, -1, -1), theme.current().color("accent"), 1)
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        reasons = Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason
+        self.ringed = event.reason() in reasons
+        self.update()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self.ringed = False
+        self.update()
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
@@ -146,7 +168,9 @@ def write(
     painter.setPen(theme.current().color(color) if isinstance(color, str) else color)
     shown = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, area.width() + 1)
     flags = align.value | Qt.TextFlag.TextDontClip.value | Qt.AlignmentFlag.AlignAbsolute.value
+    painter.setLayoutDirection(Qt.LayoutDirection.LayoutDirectionAuto)
     painter.drawText(area, flags, shown)
+    painter.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
 
 
 def fill(painter: QPainter, area: QRectF, color: QColor, radius: float = 3) -> None:

@@ -11,18 +11,30 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QPainter
+from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QPainter
 from PySide6.QtWidgets import QGridLayout, QToolTip, QWidget
 
 from lmstudio.analysis.notation import compact, number
-from lmstudio.arrays import Floats
+from lmstudio.arrays import Floats, Ints
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import tooltip
-from lmstudio.gui.widgets.canvas import RIGHT, Canvas, draw_legend, fill, text_width, write
+from lmstudio.gui.widgets.canvas import (
+    CENTRE,
+    MOVES,
+    RIGHT,
+    Canvas,
+    draw_legend,
+    fill,
+    outline,
+    text_width,
+    write,
+)
 from lmstudio.gui.widgets.markers import marker_path, paint_marker
 
 #: A model's colour number, a role of the theme, or a colour.
 Ink = int | str | QColor
+#: The room for an axis's title.
+_TITLE = 17
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,22 @@ class _Series:
     y: Floats
     tip: Callable[[int], str]
     targets: Sequence[Any]
+    #: The indexes of the points that are finite, and so are drawn.
+    shown: Ints
+
+
+def _backing() -> QColor:
+    color = theme.current().color("card")
+    color.setAlpha(200)
+    return color
+
+
+def _write_title(painter: QPainter, text: str, middle: float, room: float) -> None:
+    """As near the middle of its axis as fits, and in smaller type where room is short."""
+    size = next((size for size in (11, 10, 9) if text_width(text, size) <= room), 8)
+    width = min(text_width(text, size), room)
+    left = min(max(middle - width / 2, 0), room - width)
+    write(painter, QRectF(left, 0, width, theme.current().px(_TITLE)), text, CENTRE, "muted", size)
 
 
 def _color(ink: Ink) -> QColor:
@@ -42,9 +70,6 @@ def _color(ink: Ink) -> QColor:
 
 
 class _Axis(pg.AxisItem):  # type: ignore[misc]
-    def updateAutoSIPrefix(self) -> None:
-        """Never scale the ticks. pyqtgraph does so on a new title even when prefixes are off."""
-
     def logTickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         """Plain numbers, and between the powers of ten only as many as can be read."""
         decades = abs(self.range[1] - self.range[0])
@@ -69,24 +94,87 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
 
 
 class _Overlay(Canvas):
-    """Names written beside their lines and moved apart, or else a legend."""
+    """The axes' titles, the lines' names or a legend, and the point that the keyboard is on."""
 
     def __init__(self, plot: Plot) -> None:
-        super().__init__("")
+        super().__init__(plot.accessibleName())
         self._plot = plot
+        #: The series and the point that the arrow keys have reached.
+        self._reached: tuple[int, int] | None = None
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Left and right go along a series, and up and down to another."""
+        key, plot, point = Qt.Key(event.key()), self._plot, self._point()
+        if key in (Qt.Key.Key_Return, Qt.Key.Key_Space):
+            plot.choose(point)
+        elif key in MOVES and not self.covered:
+            across, down = MOVES[key] if point else (0, 0)
+            series, index = self._reached or (0, 0)
+            if point:
+                leap = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+                count = len(point[0].shown)
+                index = min(
+                    max(index + across * (max(count // 20, 1) if leap else 1), 0), count - 1
+                )
+            self._reached = series + down, index
+            if point := self._point():
+                self.setAccessibleDescription(point[0].tip(point[1]))
+            self.update()
+        else:
+            event.ignore()
+
+    def _point(self) -> tuple[_Series, int] | None:
+        walkable = [series for series in self._plot.series if len(series.shown)]
+        if not (walkable and self._reached):
+            return None
+        series = walkable[self._reached[0] % len(walkable)]
+        return series, int(series.shown[min(self._reached[1], len(series.shown) - 1)])
 
     def draw(self, painter: QPainter) -> None:
         plot, px = self._plot, theme.current().px
+        area = plot.item.vb.sceneBoundingRect()
         self._draw_labels(painter, plot.labels)
         self._draw_levels(painter)
+        self._draw_titles(painter, area)
+        if self.covered:
+            fill(painter, area.adjusted(0, 0, 1, 0), theme.current().color("inset"), 0)
+            write(painter, area, "? Click to reveal", CENTRE, "muted")
+        elif self.hasFocus() and not theme.current().printing and (point := self._point()):
+            self._draw_reached(painter, area, *point)
         if plot.legend:
-            area = plot.item.vb.sceneBoundingRect()
+            painter.save()
             painter.translate(area.left(), 0)
             height = draw_legend(painter, area.width(), plot.legend)
+            painter.restore()
             if height != plot.item.layout.getContentsMargins()[1]:
-                plot.item.layout.setContentsMargins(0, height, px(8), 0)
+                plot.item.layout.setContentsMargins(px(_TITLE), height, px(8), px(_TITLE))
+
+    def _draw_titles(self, painter: QPainter, area: QRectF) -> None:
+        across, up = self._plot.titles
+        painter.save()
+        painter.translate(0, self.height() - theme.current().px(_TITLE))
+        _write_title(painter, across, area.center().x(), self.width())
+        painter.restore()
+        painter.save()
+        painter.translate(0, self.height())
+        painter.rotate(-90)
+        _write_title(painter, up, self.height() - area.center().y(), self.height())
+        painter.restore()
+
+    def _draw_reached(self, painter: QPainter, area: QRectF, series: _Series, index: int) -> None:
+        look, px = theme.current(), theme.current().px
+        at = self._plot.item.vb.mapViewToScene(QPointF(series.x[index], series.y[index]))
+        outline(painter, QRectF(at.x() - px(7), at.y() - px(7), px(14), px(14)), look.color("text"))
+        lines = series.tip(index).splitlines()
+        width = min(max(text_width(line, 11) for line in lines) + px(8), area.width())
+        box = QRectF(area.left(), area.top(), width, px(15) * len(lines))
+        if at.y() < area.center().y():
+            box.moveBottom(area.bottom())
+        fill(painter, box, look.color("highlight"))
+        for row, line in enumerate(lines):
+            place = QRectF(box.left() + px(4), box.top() + px(15) * row, width - px(4), px(15))
+            write(painter, place, line, size=11)
 
     def _draw_levels(self, painter: QPainter) -> None:
         """From the lowest up. A name with no room above its line gives way to its model's mark."""
@@ -96,7 +184,9 @@ class _Overlay(Canvas):
             bottom = box.mapViewToScene(QPointF(0, y)).y() - 1
             if bottom <= free_from:
                 free_from = bottom - px(13)
-                place = QRectF(area.left() + px(4), free_from, area.width() - px(4), px(13))
+                width = min(text_width(text, 10) + 2, area.width() - px(4))
+                place = QRectF(area.left() + px(4), free_from, width, px(13))
+                fill(painter, place.adjusted(0, 1, 0, -1), _backing())
                 write(painter, place, text, color=_color(ink), size=10)
             elif isinstance(ink, int):
                 marks += 1
@@ -112,13 +202,11 @@ class _Overlay(Canvas):
         bottoms: list[float] = []
         for y, _, _ in labels:
             bottoms.append(min(y - 1, bottoms[-1] - line if bottoms else area.bottom()))
-        backing = theme.current().color("card")
-        backing.setAlpha(200)
         for index, (bottom, (_, text, ink)) in enumerate(zip(bottoms, labels, strict=True)):
             bottom = max(bottom, area.top() + line * (len(labels) - index))
             width = min(text_width(text, 10) + 4, area.width())
             place = QRectF(area.right() - width, bottom - line, width, line - 1)
-            fill(painter, place, backing)
+            fill(painter, place, _backing())
             write(painter, place, text, RIGHT, _color(ink), 10)
 
 
@@ -127,13 +215,14 @@ class Plot(QWidget):
 
     #: The target of the point that was clicked.
     clicked = Signal(object)
+    revealed = Signal()
 
     def __init__(self, name: str) -> None:
         super().__init__()
         self.setAccessibleName(name)
         axes = {side: _Axis(side) for side in ("left", "bottom")}
         self.view = pg.PlotWidget(axisItems=axes, enableMenu=False)
-        self.view.setAccessibleName(name)
+        self.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.view.setAntialiasing(True)
         self.item = self.view.getPlotItem()
         self.item.setMouseEnabled(False, False)
@@ -143,6 +232,7 @@ class Plot(QWidget):
         self.levels: list[tuple[float, str, Ink]] = []
         #: The colour number and name of each model, drawn above the plot.
         self.legend: Sequence[tuple[int, str]] = ()
+        self.titles = ("", "")
         self._log = (False, False)
         self._style: object = None
         self._overlay = _Overlay(self)
@@ -161,24 +251,22 @@ class Plot(QWidget):
         log_y: bool = False,
         legend: Sequence[tuple[int, str]] = (),
     ) -> None:
-        """Titles are the app's own words, with their units: pyqtgraph reads them as HTML."""
         self.item.clear()
         self.series, self.labels, self.legend, self._log = [], [], legend, (log_x, log_y)
-        self.levels, look = [], theme.current()
-        if self._style != (style := (look, x_title, y_title, log_x, log_y, bool(legend))):
+        self.levels, self.titles, look = [], (x_title, y_title), theme.current()
+        if self._style != (style := (look, log_x, log_y, bool(legend))):
             self._style = style
             self.view.setBackground(look.color("card"))
-            self.item.layout.setContentsMargins(0, look.px(20 if legend else 6), look.px(8), 0)
+            margins = _TITLE, 20 if legend else 6, 8, _TITLE
+            self.item.layout.setContentsMargins(*map(look.px, margins))
             self.item.setLogMode(log_x, log_y)
-            for side, title in (("bottom", x_title), ("left", y_title)):
+            for side in ("bottom", "left"):
                 axis = self.item.getAxis(side)
                 axis.enableAutoSIPrefix(False)
                 axis.setPen(look.color("faint"))
                 axis.setTextPen(look.color("muted"))
                 axis.setStyle(tickFont=look.font(10), maxTickLevel=1, maxTextLevel=1)
                 axis.setTickDensity(0.8 / look.zoom)
-                css = {"color": look.color("muted").name(), "font-size": f"{look.px(11)}px"}
-                axis.setLabel(title, **css)
             self.item.showGrid(x=False, y=True, alpha=0.2)
         self.item.enableAutoRange()
         self._overlay.update()
@@ -235,11 +323,28 @@ class Plot(QWidget):
         if y:
             self.item.setYRange(*self._viewed(y, 1), padding=0.06)
 
+    @property
+    def covered(self) -> bool:
+        return self._overlay.covered
+
+    def set_concealed(self, concealed: bool) -> None:
+        """Cover the lines and points until the first click."""
+        self._overlay.set_concealed(concealed)
+
+    def choose(self, point: tuple[_Series, int] | None) -> None:
+        if self.covered:
+            self._overlay.activate(None)
+            self.revealed.emit()
+        elif point and len(point[0].targets):
+            self.clicked.emit(point[0].targets[point[1]])
+
     def eventFilter(self, watched: Any, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
             found = self._nearest(self.view.mapToScene(event.pos()))
             tip = found[0].tip(found[1]) if found else self._levels_near(event.pos().y())
-            QToolTip.showText(event.globalPos(), tooltip(tip))
+            QToolTip.showText(
+                event.globalPos(), tooltip("Click to reveal." if self.covered else tip)
+            )
             return True
         return False
 
@@ -271,9 +376,9 @@ class Plot(QWidget):
         targets: Sequence[Any],
         **style: Any,
     ) -> None:
-        series = _Series(self._viewed(x, 0), self._viewed(y, 1), tip, targets)
-        self.series.append(series)
-        finite = np.isfinite(series.x) & np.isfinite(series.y)
+        across, up = self._viewed(x, 0), self._viewed(y, 1)
+        finite = np.isfinite(across) & np.isfinite(up)
+        self.series.append(_Series(across, up, tip, targets, np.flatnonzero(finite)))
         if finite.any():
             shown = np.asarray(x, float)[finite], np.asarray(y, float)[finite]
             self.item.addItem(pg.PlotDataItem(*shown, antialias=True, **style))
@@ -290,6 +395,4 @@ class Plot(QWidget):
         return best
 
     def _click(self, event: Any) -> None:
-        found = self._nearest(event.scenePos())
-        if found and len(found[0].targets):
-            self.clicked.emit(found[0].targets[found[1]])
+        self.choose(self._nearest(event.scenePos()))

@@ -146,7 +146,7 @@ class SettingEditor(QWidget):
             self.label.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
             self.label.setFixedWidth(max(px(60), round(self.width() * 0.36)))
         if self.field and self.slider:
-            self.field.setFixedWidth(px(48))
+            self.field.setFixedWidth(px(54))
 
 
 class WeightsEditor(QWidget):

@@ -84,7 +84,7 @@ class TableView(QTableView):
     chosen = Signal(object)
 
     def __init__(self, name: str, stretch: int = 0) -> None:
-        """Column `stretch` takes the spare room, and gives way first when there is none."""
+        """Column `stretch` takes the spare room."""
         super().__init__()
         self.setAccessibleName(name)
         self._stretch = stretch
@@ -168,6 +168,11 @@ class TableView(QTableView):
     def _fit_columns(self) -> None:
         px = theme.current().px
         widths = [min(width, self._widest) for width in self._widths]
+        words = [i for i, column in enumerate(self.table.columns) if not column.numeric]
+        # The widest columns of words give way together.
+        for cap in range(self._widest, px(110), -px(4)):
+            if sum(widths) > self.viewport().width():
+                widths = [min(w, cap) if i in words else w for i, w in enumerate(widths)]
         if self._stretch < len(widths):
             own = widths[self._stretch]
             widths[self._stretch] = max(

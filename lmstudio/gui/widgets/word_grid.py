@@ -13,19 +13,22 @@ from lmstudio.analysis.alignment import AlignedSentence, Reading
 from lmstudio.analysis.notation import Notation, number, odds, probability, visible
 from lmstudio.analysis.score import SentenceScore, perplexity_of
 from lmstudio.gui import terms, theme
-from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, outline, text_width, write
+from lmstudio.gui.widgets.canvas import (
+    CENTRE,
+    MOVES,
+    RIGHT,
+    Canvas,
+    fill,
+    outline,
+    text_width,
+    write,
+)
 from lmstudio.gui.widgets.markers import paint_marker
 from lmstudio.gui.widgets.word_layout import Band, column_widths, wrap
 from lmstudio.text.words import is_right_to_left
 from lmstudio.workspace.voices import Voice
 
 _HEADER, _GAP, _FIGURE = 19, 8, 56
-_MOVES = {
-    Qt.Key.Key_Left: (-1, 0),
-    Qt.Key.Key_Right: (1, 0),
-    Qt.Key.Key_Up: (0, -1),
-    Qt.Key.Key_Down: (0, 1),
-}
 
 
 @dataclass(frozen=True)
@@ -61,23 +64,38 @@ class WordGrid(Canvas):
         self.update()
 
     def area_of(self, place: Place) -> QRectF:
-        """The band that holds a place."""
-        sentence = self.sentences[place.sentence]
-        columns = (0, 1)
-        if place.token is not None:
-            columns = sentence.reading_of(place.row).columns[place.token]
-        for top, band in self._bands:
-            if band.sentence == place.sentence and band.extent(columns):
-                return QRectF(0, top, self.width(), self._band_height(sentence))
-        return QRectF()
+        """The band that holds a place or, if that is too tall to see, its row under a header."""
+        sentence, header = self.sentences[place.sentence], theme.current().px(_HEADER)
+        reading = sentence.reading_of(place.row)
+        if place.token is None:
+            top = self._top_of_totals(place.sentence)
+        else:
+            columns = reading.columns[place.token]
+            tops = (t for t, b in self._bands if b.sentence == place.sentence and b.extent(columns))
+            top = next(tops, 0)
+        if self._band_height(sentence) <= (self.parentWidget() or self).height():
+            return QRectF(0, top, self.width(), self._band_height(sentence))
+        rows = [row for each in sentence.readings for row in each.rows]
+        top += header * sentence.readings.index(reading) + self._row * rows.index(place.row)
+        return QRectF(0, top, self.width(), header + self._row)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._place()
 
+    def _on_screen(self) -> QRectF:
+        seen = QRectF(self.visibleRegion().boundingRect())
+        return QRectF(self.rect()) if theme.current().printing or seen.isEmpty() else seen
+
+    def _top_of_totals(self, sentence: int) -> float:
+        """A sentence's totals stand beside the first of its bands that is best in view."""
+        seen, height = self._on_screen(), self._band_height(self.sentences[sentence])
+        tops = [top for top, band in self._bands if band.sentence == sentence]
+        return max(tops, key=lambda top: seen.intersected(QRectF(0, top, 9e3, height)).height())
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = Qt.Key(event.key())
-        if self.selected and key in _MOVES:
-            self.walked.emit(self._neighbour(self.selected, *_MOVES[key]))
+        if self.selected and key in MOVES:
+            self.walked.emit(self._neighbour(self.selected, *MOVES[key]))
         elif self.selected and key in (Qt.Key.Key_Return, Qt.Key.Key_Space):
             self.clicked.emit(self.selected)
         else:
@@ -151,20 +169,19 @@ class WordGrid(Canvas):
     def draw(self, painter: QPainter) -> None:
         if not self.sentences:
             return
-        on_screen = QRectF(self.visibleRegion().boundingRect())
-        everything = theme.current().printing or on_screen.isEmpty()
-        self._draw_legend(painter)
+        on_screen = self._on_screen()
         if len(self.sentences) > 1:
+            self._draw_legend(painter, 0)
             self._draw_page_totals(painter)
         for top, band in self._bands:
             height = self._band_height(self.sentences[band.sentence])
-            if everything or on_screen.intersects(QRectF(0, top, self.width(), height)):
-                self._draw_band(painter, top, band)
+            if theme.current().printing or on_screen.intersects(QRectF(0, top, 1e4, height)):
+                self._draw_band(painter, top, band, on_screen.top())
 
-    def _draw_legend(self, painter: QPainter) -> None:
+    def _draw_legend(self, painter: QPainter, top: float) -> None:
         look, px = theme.current(), theme.current().px
         most = f"{self.notation.from_nats(theme.MOST_SURPRISE):.2g} {self.notation.unit}"
-        area = QRectF(0, 0, self._names - px(6), px(_HEADER - 3))
+        area = QRectF(0, top, self._names - px(6), px(_HEADER - 3))
         least = "surprise 0" if area.width() > px(150) else "0"
         left, right = text_width(least, 10) + px(3), text_width(most, 10) + px(3)
         ramp = area.adjusted(left, px(4), -right, -px(4))
@@ -192,17 +209,20 @@ class WordGrid(Canvas):
             if self.revealed is None:
                 write(painter, line.adjusted(self._names, 0, 0, 0), figures, size=self._size)
 
-    def _draw_band(self, painter: QPainter, y: float, band: Band) -> None:
+    def _draw_band(self, painter: QPainter, y: float, band: Band, seen_from: float) -> None:
+        """The tokens stay in view for as long as their rows do."""
         px, sentence = theme.current().px, self.sentences[band.sentence]
         chosen = None if theme.current().printing else self.selected
         mirror = self.width() - 2 * px(_FIGURE) if is_right_to_left(sentence.text) else None
+        has_totals = y == self._top_of_totals(band.sentence)
         for reading in sentence.readings:
             header = QRectF(0, y, self.width(), px(_HEADER))
             lines = [
                 QRectF(0, header.bottom() + index * self._row, self.width(), self._row)
                 for index in range(len(reading.rows))
             ]
-            y = lines[-1].bottom()
+            y, titles = lines[-1].bottom(), []
+            header.moveTop(min(max(header.top(), seen_from), y - header.height()))
             for index, columns in enumerate(reading.columns):
                 if not (extent := band.extent(columns)):
                     continue
@@ -213,16 +233,23 @@ class WordGrid(Canvas):
                 unknown = all(sentence.scores[row].unknown[index] for row in reading.rows)
                 area = QRectF(left, header.top(), width, header.height())
                 color = "warning" if unknown else "text"
-                write(painter, area, token, CENTRE, color, self._size + 1, chosen in places)
+                titles.append((area, token, color, chosen in places))
                 for place, line in zip(places, lines, strict=True):
                     cell = QRectF(left, line.top(), width, self._row).adjusted(1, 1, -1, -1)
                     self._draw_cell(painter, cell, place, token)
-            if not band.first:
-                self._draw_total_titles(painter, header)
             for row, line in zip(reading.rows, lines, strict=True):
                 self._draw_name(painter, line, self.voices[row])
-                if not band.first:
+                if has_totals:
                     self._draw_total(painter, line, Place(band.sentence, row, None))
+            if header.bottom() > lines[0].top():
+                painter.fillRect(header, theme.current().color("card"))
+                self.mark(header, "")
+            if header.top() == seen_from:
+                self._draw_legend(painter, seen_from)
+            for area, token, color, bold in titles:
+                write(painter, area, token, CENTRE, color, self._size + 1, bold)
+            if has_totals:
+                self._draw_total_titles(painter, header)
 
     def _draw_name(self, painter: QPainter, line: QRectF, voice: Voice) -> None:
         px = theme.current().px
@@ -271,12 +298,12 @@ class WordGrid(Canvas):
         color = "faint" if voice.stale else "text"
         write(painter, total, figures[0], RIGHT, color, self._size)
         write(painter, perplexity, figures[1], RIGHT, color, self._size + 1, bold=True)
-        both = total.united(perplexity).adjusted(4, 1, 2, -1)
+        both = total.united(perplexity).adjusted(4, 1, 4, -1)
         self._finish(painter, both, place, f"{voice.name}\n{tip}")
 
     def _figure_areas(self, line: QRectF) -> tuple[QRectF, QRectF]:
         width = theme.current().px(_FIGURE)
-        last = QRectF(line.right() - width - 3, line.top(), width, line.height())
+        last = QRectF(line.right() - width - 5, line.top(), width, line.height())
         return last.translated(-width, 0).adjusted(3, 0, 0, 0), last
 
     def _concealed(self, place: Place) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
@@ -61,6 +62,7 @@ class WorkingView(Canvas):
         #: Where each step began in the last `draw`.
         self.tops: dict[str, float] = {}
         self._y = self._width = 0.0
+        self._short = False
 
     def draw(self, painter: QPainter) -> None:
         if not (page := self.page):
@@ -70,6 +72,7 @@ class WorkingView(Canvas):
         scrolled = self.parentWidget()
         area = scrolled.parentWidget() if scrolled else None
         self._width, self._y = (area or self).width() - px(10), 0
+        self._short = (area or self).height() < px(700) and not theme.current().printing
         painter.setOpacity(0.55 if self.stale else 1)
         paint_marker(painter, QPointF(px(6), px(9)), page.color)
         write(painter, self._line(18).adjusted(px(17), 0, 0, 0), page.model_name, color="muted")
@@ -94,8 +97,10 @@ class WorkingView(Canvas):
         parts = sum(section.share > 0 for section in sections)
         if parts > 1 or (parts and any(section.counts for section in sections)):
             self._bar(painter)
-        for section in sections:
-            self._section(painter, section)
+        # In a short panel, the steps that supplied nothing make room for the first that did.
+        idle = next((place for place, section in enumerate(sections) if section.share > 0), 0)
+        for place, section in enumerate(sections):
+            self._section(painter, section, self._short and place < idle and not page.links)
         self._legend(painter, page.working)
         if any(section.counts for section in sections) and not theme.current().printing:
             self._y += theme.current().px(4)
@@ -144,11 +149,14 @@ class WorkingView(Canvas):
             self.mark(area, tip, ("part", section.name))
             x += width
 
-    def _section(self, painter: QPainter, section: Section) -> None:
+    def _section(self, painter: QPainter, section: Section, brief: bool) -> None:
         px, is_open = theme.current().px, section.name in self.unfolded.steps
         self._rule(painter)
         self.tops[section.name] = self._y
         self._heading(painter, section, is_open)
+        if brief and not is_open:
+            self._gist(painter, section)
+            return
         first_mark, sources = len(self.marks), self.sources
         wanted = ("count", self.unfolded.count, section.name)
         for place, equation in enumerate(section.equations[: None if is_open else 1]):
@@ -160,6 +168,17 @@ class WorkingView(Canvas):
                 area = QRectF(0, self._y + px(3), self._width, 0)
                 self._y = draw_sources(self, painter, area, sources, self.unfolded.line) + px(4)
                 sources = None
+
+    def _gist(self, painter: QPainter, section: Section) -> None:
+        """One line: the first clause of the step's words and, where there is room, its result."""
+        line, equation = self._line(16), section.equations[0]
+        words = re.split(r"[,.] ", section.words)[0].removesuffix(".") + "."
+        result = set_equation(equation.left, (equation.sides[-1:],), theme.current().px(11), 1e4)
+        write(painter, line, words, color="muted", size=11)
+        if text_width(words, 11) + result.width < line.width():
+            baseline = line.center().y() + (result.ascent - result.descent) / 2
+            self._box(painter, result, QPointF(line.right() - result.width, round(baseline)), None)
+        self.mark(line, f"{section.words}\nClick for the arithmetic.", ("step", section.name))
 
     def _heading(self, painter: QPainter, section: Section, is_open: bool) -> None:
         px, line = theme.current().px, self._line(18)

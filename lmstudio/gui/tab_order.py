@@ -1,0 +1,34 @@
+"""Tab follows the order of the layouts. Qt's own order is that in which widgets were made."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLayout, QScrollArea, QSplitter, QWidget
+
+
+def tab_stops(part: QWidget | QLayout | None) -> Iterator[QWidget]:
+    if isinstance(part, QLayout):
+        for item in filter(None, map(part.itemAt, range(part.count()))):
+            yield from tab_stops(item.widget() or item.layout())
+    elif part and part.isVisible() and part.isEnabled():
+        if part.focusPolicy().value & Qt.FocusPolicy.TabFocus.value:
+            yield part
+        if isinstance(part, QSplitter):
+            for index in range(part.count()):
+                yield from tab_stops(part.widget(index))
+        else:
+            yield from tab_stops(part.widget() if isinstance(part, QScrollArea) else part.layout())
+
+
+def move_focus(window: QWidget, forwards: bool) -> bool:
+    """False if the focus is not on one of the window's stops."""
+    stops, current = list(tab_stops(window)), window.focusWidget()
+    if current not in stops:
+        return False
+    # Styles draw a focus frame only in a window that has this attribute.
+    window.setAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange)
+    reason = Qt.FocusReason.TabFocusReason if forwards else Qt.FocusReason.BacktabFocusReason
+    stops[(stops.index(current) + (1 if forwards else -1)) % len(stops)].setFocus(reason)
+    return True

@@ -59,11 +59,14 @@ def studio(
     """
 
 
-def _check_folder(path: Path | None) -> None:
+def _check_output(path: Path | None, data: Data) -> None:
     """Refuse a place that cannot be written before training, not after it."""
     if path and (path.is_dir() or not path.parent.is_dir()):
         cause = "it is a folder" if path.is_dir() else "its folder does not exist"
         raise InputError(f"Cannot write {path}: {cause}.")
+    texts = map(Path, filter(None, [*(data.corpus or ()), data.train, data.valid, data.test]))
+    if path and path.exists() and any(text.exists() and path.samefile(text) for text in texts):
+        raise InputError(f"Cannot write {path}: it is a text that this command reads.")
 
 
 @app.command()
@@ -77,7 +80,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Train models, and print their perplexities."""
-    _check_folder(save)
+    _check_output(save, data)
     with Meter() as meter:
         models = choice.models(data if data.has_text else replace(data, test=None), meter)
         # An opened model has a test text of its own, or none.
@@ -183,8 +186,8 @@ def export(
     """Write a model as an ARPA file, or a report as HTML."""
     if not arpa and not html:
         raise InputError("Say what to write: --arpa OUT or --html OUT.")
-    _check_folder(arpa)
-    _check_folder(html)
+    _check_output(arpa, data)
+    _check_output(html, data)
     with Meter() as meter:
         models = choice.models(data, meter)
         if arpa and len(models) != 1:
@@ -196,8 +199,14 @@ def export(
         if html:
             lmstudio.export_html(models, html, progress=meter.about(""))
     rows = [{"name": m.name, "spec": m.spec, "notes": list(m.notes)} for m in models]
+    tokenizer, notes = models[0]._model.tokenizer, []
+    if arpa and (tokenizer.lowercase or tokenizer.name not in ("space", "char")):
+        notes.append(
+            "An ARPA file does not keep the tokenizer: give it text that is already "
+            f"{'lower-cased and ' * tokenizer.lowercase}cut into this model's tokens."
+        )
     files = [str(path) for path in (arpa, html) if path]
-    output.show({"models": rows, "files": files}, output.written, as_json)
+    output.show({"models": rows, "files": files}, output.written, as_json, *notes)
 
 
 @app.command()

@@ -91,8 +91,10 @@ class Cache(Model):
 
     def _log_probs(self, sentences: Sentences, progress: Progress) -> Floats:
         (base, cache), (_, filled) = self._parts(sentences, progress)
+        p: Floats = np.where(filled, (1 - self.weight) * base + self.weight * cache, base)
         with np.errstate(divide="ignore"):
-            return np.log(np.where(filled, (1 - self.weight) * base + self.weight * cache, base))
+            log_probs: Floats = np.log(p)
+        return log_probs
 
     def _recent(self, context: Context) -> list[int]:
         tokens = (*context.earlier[-self.window :], *context.ids)

@@ -89,7 +89,9 @@ def decode(
         if notes is not None and encoding and not encoding.lower().startswith(("utf", "ascii")):
             guess = f"Text that is not Unicode was read as {encoding}, which is a guess."
             notes += [f"{guess} If letters look wrong, choose the encoding."] * (not data.isascii())
-    binary = NoText(f"{name} is binary, not text. Save it as plain text first.")
+    binary = NoText(
+        f"{name} is binary: it holds NUL or control bytes. Save it as plain text first."
+    )
     pieces: list[str] = []
     # chardet also names no encoding for coloured text, or one that begins as a bitmap does: BMW.
     stream, line_length = io.TextIOWrapper(io.BytesIO(data), encoding or "utf-8"), 0

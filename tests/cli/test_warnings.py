@@ -80,6 +80,18 @@ def test_a_classifier_says_when_it_only_guessed(command):
     assert "The prior alone decided 1 of 2" in model["notes"][0]
 
 
+@pytest.mark.parametrize("line", ["export --arpa", "export --html", "compare --save"])
+def test_the_text_is_never_written_over(command, line):
+    assert command(f"{line} ./train.txt {TRAIN} --model wb") == 2
+    assert Path("train.txt").read_text().startswith("owls hunt")
+
+
+@pytest.mark.parametrize(("tokens", "lost"), [("word", True), ("bpe:20", True), ("space", False)])
+def test_an_export_says_when_its_tokenizer_is_lost(command, tokens, lost):
+    assert command(f"export {TRAIN} --tokens {tokens} --model wb --arpa out") == 0
+    assert ("does not keep the tokenizer" in command.err) == lost
+
+
 def test_a_guessed_encoding_of_the_scored_text_is_named(command):
     Path("old.txt").write_bytes("Die Straße ist schön\n".encode("cp1252"))
     assert command(f"score old.txt {TRAIN} --model wb") == 0

@@ -5,6 +5,7 @@ The state starts from zeros in each sentence, and the first token read is `<s>`.
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -33,6 +34,9 @@ States = list[tuple[Tensor, ...]]
 #: Training cuts longer sentences into stretches, and starts each from zeros. Scoring does not.
 LONGEST_STRETCH = 128
 _TOKENS_PER_PIECE = 2048
+
+# cuDNN copies a layer's weights into one block at each step, which costs little, and warns of it.
+warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous")
 
 
 class Recurrent(Network):
@@ -73,8 +77,11 @@ class Recurrent(Network):
         run: Any = {"rnn": torch.rnn_tanh, "gru": torch.gru, "lstm": torch.lstm}[self.cell]
         bias = weights[f"layer{n}_bias"]
         held = [weights[f"layer{n}"], weights[f"layer{n}_state"], bias, torch.zeros_like(bias)]
+        # Under mixed precision, only the CPU's LSTM has a kernel that gains from bfloat16.
+        if self.cell == "lstm" and x.is_cpu and torch.is_autocast_enabled("cpu"):
+            x, held = x.bfloat16(), [weight.bfloat16() for weight in held]
+            state = tuple(part.bfloat16() for part in state)
         start = state if self.cell == "lstm" else state[0]
-        # A state that is carried over many steps needs full precision.
         with torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False):
             h, *after = run(x, start, held, True, 1, 0.0, torch.is_grad_enabled(), False, False)
         return h, tuple(after)

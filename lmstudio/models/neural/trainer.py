@@ -71,6 +71,7 @@ class Trainer:
                     self._publish()
             if run.training[-1].step != run.step:
                 self._measure()
+            return self._finished()
         except _Diverged:
             rate = f"{run.learning_rate:.3g}"
             return self._abandoned("The loss blew up", f"Try a learning rate well below {rate}.")
@@ -78,7 +79,6 @@ class Trainer:
             if not (run.training and is_out_of_memory(error)):
                 raise
             return self._abandoned("Memory ran out", _TOO_BIG)
-        return self._finished()
 
     def _starting_point(self) -> Run:
         earlier, where = self.fitting.start_from, self.device.where
@@ -145,13 +145,13 @@ class Trainer:
         return self.learner.completed(copied(weights, self.device.where))
 
     def _measurement_is_due(self) -> bool:
-        """Often at first, when the loss falls fast, and then for a few percent of the time.
+        """Often at first, when the loss falls fast, and then for about a tenth of the time.
 
         It goes by steps, never by the clock, because it decides which weights are kept.
         """
         run, probe = self.run, self.validation_probe or self.training_probe
         per_epoch, taken = self.objective.steps_per_epoch, run.step - run.first_step
-        # A measurement takes about as long as this many steps.
+        # A measurement covers as many tokens as this many steps.
         cost = per_epoch * len(probe.sample.ids) / len(self.learner.dataset.train.ids)
         usual = max(min(40 * cost, per_epoch / 2), 4, run.step / 100)
         return run.step - run.training[-1].step >= min(max(cost, taken / 4), usual)

@@ -164,6 +164,12 @@ def test_running_out_of_memory_keeps_the_last_good_weights(animals, fit):
     assert -model.log_probs(animals.valid).mean() == pytest.approx(model.history.best.loss)
 
 
+def test_running_out_of_memory_in_the_final_scoring_keeps_the_weights(fit):
+    progress = Progress(lambda fraction, message: message == "Scoring" and torch.empty(2**60))
+    model = fit("ffnn:epochs=0.02,embedding=4,hidden=4", noise(12_000), progress=progress)
+    assert "Memory ran out" in model.notes[0] and model.run.step > 0
+
+
 @pytest.mark.parametrize("spec", ["ffnn:negatives=8", "ffnn:direct=true", "lstm:hidden=20"])
 def test_mixed_precision_learns(spec, animals, fit, monkeypatch):
     monkeypatch.setattr(learner, "best_device", lambda: device.Device(device.CPU.where, True))

@@ -114,6 +114,7 @@ class LessonsPanel(Panel):
             self._columns = columns
             for index, card in enumerate(self._cards):
                 self._grid.addWidget(card, *divmod(index, columns))
+                card.show()
             for index in range(4):
                 self._grid.setColumnStretch(index, int(index < columns))
 

@@ -57,9 +57,10 @@ class CountClasses:
     def of(dataset: Dataset, order: int) -> CountClasses:
         """Kept for the latest order, so that a dragged slider looks nothing up again."""
         kept = dataset.derived(_kept_classes)
-        if not kept or kept[0].order != order:
-            kept[:] = [CountClasses(dataset, order)]
-        return kept[0]
+        # Another thread may ask for another order meanwhile, so the list is read only once.
+        classes = next((c for c in kept[:] if c.order == order), CountClasses(dataset, order))
+        kept[:] = [classes]
+        return classes
 
     @cached_property
     def sizes(self) -> Floats:

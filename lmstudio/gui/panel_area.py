@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QSplitter, QWidget
 
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.panels import TITLES, make_panel
+from lmstudio.gui.tab_order import tab_stops
 from lmstudio.gui.tile import Tile
 from lmstudio.gui.widgets.basics import Label, button, column, discard, holder, row
 from lmstudio.workspace import layouts
@@ -79,11 +80,20 @@ class PanelArea(QWidget):
     def follow(self) -> None:
         """Match the selection's layout, and let the visible panels catch up."""
         tree = layouts.tabs(self.maximised) if self.maximised else self._tree
+        focused = self.window().focusWidget()
+        displaced = (
+            focused if focused and tree != self._shown and self.isAncestorOf(focused) else None
+        )
+        if displaced:
+            # When a panel is hidden, Qt would pass its focus to any widget, and so select a card.
+            self.setFocus()
         if self._shown is None or _shape(tree) != _shape(self._shown):
             self._rebuild(tree)
         if tree != self._shown and self._root:
             self._shown = tree
             self._apply(self._root, tree)
+        if displaced:
+            (displaced if displaced.isVisible() else next(tab_stops(self), self)).setFocus()
         for panel in self.panels.values():
             panel.invalidate()
 

@@ -160,5 +160,6 @@ def apply(theme: Theme) -> None:
     make_current(theme)
     if not app.styleSheet():
         app.setStyle("Fusion")
+    app.setStyleSheet("")  # Qt replaces one sheet with another three times as slowly.
     app.setPalette(palette(theme))
     app.setStyleSheet(style_sheet(theme))

@@ -59,6 +59,37 @@ def test_a_long_sentence_keeps_its_selected_cell_and_its_totals_in_view(studio, 
     assert {place.row for place in marks if place.token is None} == {0, 1, 2, 3}
 
 
+def test_the_focus_stays_with_a_panel_when_the_layout_changes(studio, press):
+    studio.start(TOY, "mle", "addk", sentence="the cat heard")
+    grid = studio.panel("words").grid
+    grid.setFocus()
+    studio.run("layout_Neural")
+    studio.settle()
+    assert grid.hasFocus()
+    studio.run("layout_Corpus")
+    studio.settle()
+    assert studio.window.area.isAncestorOf(QApplication.focusWidget())
+
+
+def test_enter_on_a_cell_brings_why_into_a_layout_that_lacks_it(studio, press):
+    studio.selection.set(layout="Neural")
+    studio.start(TOY, "mle", sentence="the cat heard")
+    studio.panel("words").grid.setFocus()
+    press(Key.Key_Right)
+    assert "why" not in [tile.current for tile in studio.window.area.tiles]
+    press(Key.Key_Return)
+    assert studio.window.area.panels["why"].isVisible()
+
+
+def test_long_candidates_are_shown_from_where_they_differ(studio):
+    studio.start(TOY, "addk", sentence="a cat")
+    panel, shared = studio.panel("rank"), "the cat saw a mouse " * 5
+    panel.candidates.setPlainText(f"{shared}and ran\n{shared}and hid")
+    studio.settle()
+    excerpt = panel.matrix.rows[1].excerpt
+    assert excerpt.startswith("… ") and excerpt.endswith("mouse and hid") and len(excerpt) < 40
+
+
 def sweeping(studio):
     corpus = Corpus("cats", tuple(Document(part, TOY, part=part) for part in ("train", "valid")))
     (model,) = studio.start(corpus, "wb:order=5", sentences="lines")

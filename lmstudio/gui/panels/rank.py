@@ -18,6 +18,7 @@ from lmstudio.gui.comparing import estimate_cell, percent
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.text_choice import TextChoice
 from lmstudio.gui.widgets.basics import Label, button, scrolling
+from lmstudio.gui.widgets.canvas import text_width
 from lmstudio.gui.widgets.matrix import Box, Heading, Matrix
 from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.progress import Progress
@@ -68,9 +69,11 @@ def _excerpt(text: str, first: str) -> str:
     """A long candidate is shown from just before it departs from the first."""
     pairs = enumerate(zip(text + "\n", first + "\n", strict=False))
     shared = next((place for place, (own, other) in pairs if own != other), 0)
-    if shared < 30 or len(text) < 60:
+    px = theme.current().px
+    if text_width(text[:shared]) < px(160) or text_width(text) < px(300):
         return text
-    return "… " + text[shared - 20 :].split(" ", 1)[-1]
+    start = next(i for i in range(shared, -1, -1) if text_width(text[i:shared]) > px(100))
+    return "… " + text[start:shared].split(" ", 1)[-1] + text[shared:]
 
 
 class RankPanel(Panel):

@@ -14,6 +14,7 @@ from lmstudio.gui.widgets.basics import scrolling
 from lmstudio.gui.widgets.word_grid import Place, WordGrid
 from lmstudio.progress import Progress
 from lmstudio.text.sentences import normalise
+from lmstudio.workspace import layouts
 from lmstudio.workspace.voices import Voice, voices
 
 Scored = tuple[Sequence[Voice], Sequence[AlignedSentence]]
@@ -66,13 +67,16 @@ class WordsPanel(Panel):
         if self.grid.revealed and [s.text for s in sentences] != self._texts():
             self.grid.revealed.clear()
         self.grid.show_sentences(rows, sentences, self.notation)
-        remarks = []
+        self._follow_selection()
+
+    def _remark(self) -> None:
+        remarks, rows, sentences = [], self.grid.voices, self.grid.sentences
         if len({row.model.vocabulary for row in rows}) > 1:
             remarks.append("vocabularies differ, so perplexities do not compare")
         if any(score.unknown.any() for sentence in sentences for score in sentence.scores):
             remarks.append("dashed: unknown word")
-        self.set_subtitle(" · ".join(remarks) or "click any number to see why")
-        self._follow_selection()
+        how = "any number" if self._has_why() else "a number twice"
+        self.set_subtitle(" · ".join(remarks) or f"click {how} to see why")
 
     def _texts(self) -> list[str]:
         return [sentence.text for sentence in self.grid.sentences]
@@ -80,6 +84,7 @@ class WordsPanel(Panel):
     def _follow_selection(self) -> None:
         before, place = self.grid.selected, self._selected_place()
         self.grid.selected = place
+        self._remark()
         self.grid.update()
         if place != before:
             self._scroll_to_selection()
@@ -107,7 +112,14 @@ class WordsPanel(Panel):
         if self.grid.revealed is not None:
             self.grid.revealed.add(place)
             self.grid.update()
+        elif place == self.grid.selected and not self._has_why():
+            self.command.emit("show_why")
         self._select(place)
+
+    def _has_why(self) -> bool:
+        return any(
+            t["current"] == "why" for t in layouts.tiles(layouts.current_tree(self.selection))
+        )
 
     def _select(self, place: Place) -> None:
         voice, sentence = self.grid.voices[place.row], self.grid.sentences[place.sentence]

@@ -168,9 +168,10 @@ def write(
     painter.setPen(theme.current().color(color) if isinstance(color, str) else color)
     shown = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, area.width() + 1)
     flags = align.value | Qt.TextFlag.TextDontClip.value | Qt.AlignmentFlag.AlignAbsolute.value
-    painter.setLayoutDirection(Qt.LayoutDirection.LayoutDirectionAuto)
+    if (direction := painter.layoutDirection()) == Qt.LayoutDirection.LeftToRight:
+        painter.setLayoutDirection(Qt.LayoutDirection.LayoutDirectionAuto)
     painter.drawText(area, flags, shown)
-    painter.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
+    painter.setLayoutDirection(direction)
 
 
 def fill(painter: QPainter, area: QRectF, color: QColor, radius: float = 3) -> None:

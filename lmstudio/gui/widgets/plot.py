@@ -111,12 +111,11 @@ class _Overlay(Canvas):
         elif key in MOVES and not self.covered:
             across, down = MOVES[key] if point else (0, 0)
             series, index = self._reached or (0, 0)
-            if point:
-                leap = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-                count = len(point[0].shown)
-                index = min(
-                    max(index + across * (max(count // 20, 1) if leap else 1), 0), count - 1
-                )
+            if point and across:
+                last = len(point[0].shown) - 1
+                if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+                    across *= max(last // 20, 1)
+                index = min(max(min(index, last) + across, 0), last)
             self._reached = series + down, index
             if point := self._point():
                 self.setAccessibleDescription(point[0].tip(point[1]))
@@ -180,13 +179,15 @@ class _Overlay(Canvas):
         """From the lowest up. A name with no room above its line gives way to its model's mark."""
         box, px = self._plot.item.vb, theme.current().px
         area, free_from, marks = box.sceneBoundingRect(), math.inf, 0
-        for y, text, ink in sorted(self._plot.levels, key=lambda level: level[0]):
-            bottom = box.mapViewToScene(QPointF(0, y)).y() - 1
+        levels = sorted(self._plot.levels, key=lambda level: level[0])
+        heights = [box.mapViewToScene(QPointF(0, y)).y() - 1 for y, _, _ in levels]
+        for bottom, (_, text, ink) in zip(heights, levels, strict=True):
             if bottom <= free_from:
                 free_from = bottom - px(13)
                 width = min(text_width(text, 10) + 2, area.width() - px(4))
                 place = QRectF(area.left() + px(4), free_from, width, px(13))
-                fill(painter, place.adjusted(0, 1, 0, -1), _backing())
+                if any(free_from < other < bottom - 1 for other in heights):
+                    fill(painter, place.adjusted(0, 1, 0, -1), _backing())
                 write(painter, place, text, color=_color(ink), size=10)
             elif isinstance(ink, int):
                 marks += 1

@@ -143,6 +143,7 @@ class TableView(QTableView):
         if retitled:
             self._hide_figures()
         self._fit_columns()
+        self.updateGeometries()  # So that a new row can be scrolled to at once.
 
     def set_concealed(self, concealed: bool) -> None:
         """Hide each column of figures until it is clicked."""

@@ -194,3 +194,18 @@ def test_a_hidden_answer_waits_for_a_click(studio, why):
     studio.selection.select_token(8)
     studio.settle()
     assert headline(why) == "Hidden"
+
+
+@pytest.mark.parametrize(("words", "on_the_right"), [("אב גד הו זח", True), ("ab cd ef gh", False)])
+def test_a_training_sentence_starts_on_the_side_where_its_script_does(studio, words, on_the_right):
+    studio.start(words, "mle:order=2", sentence=words)
+    view = studio.panel("why").view
+    picture = view.grab().toImage()
+    (line,) = [mark.area.toRect() for mark in view.marks if mark.target == ("line", 0)]
+    inked = [
+        x
+        for x in range(line.left(), line.right())
+        for y in range(line.top(), line.bottom())
+        if picture.pixelColor(x, y).lightness() < 170
+    ]
+    assert inked and {x > line.center().x() for x in inked} == {on_the_right}

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import html
+import re
+import unicodedata
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -22,6 +24,7 @@ from PySide6.QtWidgets import (
 )
 
 Box = TypeVar("Box", bound=QBoxLayout)
+_SYMBOLS = re.compile(r"</?\w+>|\b(?:START|END|BOS|EOS)\b")
 
 
 def tooltip(text: str) -> str:
@@ -32,6 +35,18 @@ def tooltip(text: str) -> str:
 def literal(text: str) -> str:
     """Text for a button, tab or menu item, where Qt would take `&` for a shortcut."""
     return text.replace("&", "&&")
+
+
+def directed(text: str) -> str:
+    """Right-to-left words, marked so that symbols such as `<s>` stand in their reading order."""
+    if text.isascii():
+        return text
+    classes = set(map(unicodedata.bidirectional, _SYMBOLS.sub("", text)))
+    if "L" in classes or classes.isdisjoint(("R", "AL")):
+        return text
+    end = "\N{POP DIRECTIONAL ISOLATE}"
+    isolated = _SYMBOLS.sub(f"\N{LEFT-TO-RIGHT ISOLATE}\\g<0>{end}", text)
+    return f"\N{RIGHT-TO-LEFT ISOLATE}{isolated}{end}"
 
 
 def set_flag(widget: QWidget, name: str, value: object) -> None:

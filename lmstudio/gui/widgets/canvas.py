@@ -21,7 +21,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QScrollArea, QToolTip, QWidget
 
 from lmstudio.gui import theme
-from lmstudio.gui.widgets.basics import tooltip
+from lmstudio.gui.widgets.basics import directed, tooltip
 from lmstudio.gui.widgets.markers import paint_marker
 
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
@@ -168,10 +168,7 @@ def write(
     painter.setPen(theme.current().color(color) if isinstance(color, str) else color)
     shown = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, area.width() + 1)
     flags = align.value | Qt.TextFlag.TextDontClip.value | Qt.AlignmentFlag.AlignAbsolute.value
-    if (direction := painter.layoutDirection()) == Qt.LayoutDirection.LeftToRight:
-        painter.setLayoutDirection(Qt.LayoutDirection.LayoutDirectionAuto)
-    painter.drawText(area, flags, shown)
-    painter.setLayoutDirection(direction)
+    painter.drawText(area, flags, directed(shown))
 
 
 def fill(painter: QPainter, area: QRectF, color: QColor, radius: float = 3) -> None:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import html
+import re
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QTextDocument
 
 from lmstudio.analysis.sources import Source, Sources
 from lmstudio.gui import theme
-from lmstudio.gui.widgets.canvas import RIGHT, Canvas, fill, text_width, write
+from lmstudio.gui.widgets.basics import directed
+from lmstudio.gui.widgets.canvas import LEFT, RIGHT, Canvas, fill, text_width, write
+from lmstudio.text.words import is_right_to_left
 
 _SIZE, _LINE = 11, 18
 _WRAPPED = Qt.TextFlag.TextWordWrap.value
@@ -22,7 +25,8 @@ def draw_sources(
     look, px = theme.current(), theme.current().px
     inner = area.adjusted(px(8), px(6), -px(8), 10_000)
     painter.setFont(look.font(_SIZE, bold=True))
-    title = painter.boundingRect(inner, _WRAPPED, sources.title)
+    words = re.sub("(?<=“).*(?=”)", lambda ngram: directed(ngram[0]), sources.title)
+    title = painter.boundingRect(inner, _WRAPPED, words)
     lines, left_out = sources.lines, sources.total - len(sources.lines)
     whole = None
     if in_full is not None and in_full < len(lines):
@@ -31,7 +35,7 @@ def draw_sources(
     height += whole.size().height() + px(6) if whole else 0
     fill(painter, QRectF(area.left(), area.top(), area.width(), height), look.color("inset"), px(6))
     painter.setPen(look.color("text"))
-    painter.drawText(inner, _WRAPPED, sources.title)
+    painter.drawText(inner, _WRAPPED, words)
 
     line = QRectF(inner.left(), title.bottom() + px(2), inner.width(), px(_LINE))
     most = max((source.times for source in lines), default=1)
@@ -65,6 +69,13 @@ def _anchor(lines: tuple[Source, ...], width: float) -> float:
 
 
 def _draw_line(painter: QPainter, line: QRectF, source: Source, anchor: float) -> None:
+    mirrored = is_right_to_left(source.sentence)
+
+    def put(text: str, left: float, width: float, color: str, bold: bool) -> None:
+        left = line.left() + line.right() - left - width if mirrored else left
+        area = QRectF(left, line.top(), width, line.height())
+        write(painter, area, text, RIGHT if mirrored else LEFT, color, _SIZE, bold)
+
     x = line.left() + anchor
     for text, color, bold in ((source.before, "text", True), (source.left, "muted", False)):
         painter.setFont(theme.current().font(_SIZE, bold))
@@ -72,14 +83,7 @@ def _draw_line(painter: QPainter, line: QRectF, source: Source, anchor: float) -
         shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideLeft, room)
         width = text_width(shown, _SIZE, bold)
         x -= width
-        write(
-            painter,
-            QRectF(x, line.top(), width, line.height()),
-            shown,
-            color=color,
-            size=_SIZE,
-            bold=bold,
-        )
+        put(shown, x, width, color, bold)
     x = line.left() + anchor
     kept_for_after = min(text_width(source.after, _SIZE, True), line.width() / 3)
     for text, color, bold, end in (
@@ -87,14 +91,7 @@ def _draw_line(painter: QPainter, line: QRectF, source: Source, anchor: float) -
         (source.after, "text", True, line.right()),
         (source.right, "muted", False, line.right()),
     ):
-        write(
-            painter,
-            QRectF(x, line.top(), max(end - x, 0), line.height()),
-            text,
-            color=color,
-            size=_SIZE,
-            bold=bold,
-        )
+        put(text, x, max(end - x, 0), color, bold)
         x = min(x + text_width(text, _SIZE, bold), end)
 
 
@@ -107,8 +104,9 @@ def _in_full(source: Source, width: float) -> QTextDocument:
     document.setDefaultFont(look.font(_SIZE))
     document.setDocumentMargin(0)
     document.setHtml(
+        f'<p dir="{"rtl" if is_right_to_left(source.sentence) else "ltr"}">'
         f'<span style="color:{text}; white-space:pre-wrap">{left}'
-        f'<b>{before}<span style="color:{accent}">{marked}</span>{after}</b>{right}</span>'
+        f'<b>{before}<span style="color:{accent}">{marked}</span>{after}</b>{right}</span></p>'
     )
     document.setTextWidth(width)
     return document

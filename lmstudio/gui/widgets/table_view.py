@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QHeaderView, QTableView
 
 from lmstudio.analysis.table import Cell, Table
 from lmstudio.gui import theme
-from lmstudio.gui.widgets.basics import tooltip
+from lmstudio.gui.widgets.basics import directed, tooltip
 from lmstudio.gui.widgets.canvas import LEFT, RIGHT, text_width
 from lmstudio.gui.widgets.markers import marker_icon
 
@@ -63,7 +63,7 @@ class _Rows(QAbstractTableModel):
     def data(self, index: Index, role: int = 0) -> Any:
         cell = self.cell(index.row(), index.column())
         if role == Role.DisplayRole:
-            return cell.text
+            return directed(cell.text)
         if role == Role.TextAlignmentRole:
             return RIGHT if self.table.columns[index.column()].numeric else LEFT
         if role == Role.ToolTipRole:

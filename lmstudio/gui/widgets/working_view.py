@@ -12,6 +12,7 @@ from lmstudio.analysis.expression import Atom
 from lmstudio.analysis.formula import Equation, Section, Side, Working, percent
 from lmstudio.analysis.sources import Sources
 from lmstudio.gui import theme
+from lmstudio.gui.widgets.basics import directed
 from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, text_width, write
 from lmstudio.gui.widgets.markers import paint_marker
 from lmstudio.gui.widgets.source_lines import draw_sources
@@ -237,7 +238,7 @@ class WorkingView(Canvas):
         for glyphs in box.glyphs:
             painter.setFont(glyphs.font)
             painter.setPen(ink if glyphs.atom.opens is None else link)
-            painter.drawText(origin + QPointF(glyphs.x, glyphs.y), glyphs.text)
+            painter.drawText(origin + QPointF(glyphs.x, glyphs.y), directed(glyphs.text))
         for rule in box.rules:
             placed = rule.translated(origin)
             placed.moveTop(round(placed.top()))

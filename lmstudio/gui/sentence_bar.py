@@ -5,9 +5,10 @@ from __future__ import annotations
 import random
 from itertools import islice
 
-from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit
+from PySide6.QtWidgets import QComboBox, QFrame
 
 from lmstudio.gui.widgets.basics import Label, button, row, tooltip
+from lmstudio.gui.widgets.field import Field
 from lmstudio.text.sentences import normalise, split_sentences
 from lmstudio.workspace.workspace import Workspace
 
@@ -22,7 +23,7 @@ class SentenceBar(QFrame):
         self._random = random.Random(0)
         self._labels: list[str] = []
         self.setProperty("role", "card")
-        self.field = QLineEdit(placeholderText="Type a sentence, or paste a page")
+        self.field = Field(placeholderText="Type a sentence, or paste a page")
         self.field.setProperty("role", "sentence")
         self.field.setAccessibleName("Sentence")
         self.field.setMaxLength(PAGE_CHARACTERS + 1)

@@ -9,7 +9,7 @@ from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent, QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSizePolicy, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QSizePolicy, QWidget
 
 from lmstudio.analysis.notation import number
 from lmstudio.errors import InputError
@@ -25,6 +25,7 @@ from lmstudio.gui.widgets.basics import (
     set_flag,
     tooltip,
 )
+from lmstudio.gui.widgets.field import Field
 from lmstudio.gui.widgets.slider import Slider
 from lmstudio.settings import Setting, Settings
 
@@ -51,7 +52,7 @@ class SettingEditor(QWidget):
             "↺", lambda: self.edited.emit(None), "icon", f"Back to {setting.automatic}"
         )
         self.slider: Slider | None = None
-        self.field: QLineEdit | None = None
+        self.field: Field | None = None
         self.combo: QComboBox | None = None
         self.boxes: dict[str, QCheckBox] = {}
         self._line = row(self.label, spacing=4)
@@ -80,7 +81,7 @@ class SettingEditor(QWidget):
             self.combo.textActivated.connect(lambda text: self.edited.emit(text))
             self._line.addWidget(self.combo, 1)
         else:
-            self.field = QLineEdit()
+            self.field = Field()
             self.field.setProperty("role", "value")
             self.field.setAccessibleName(setting.label)
             self.field.editingFinished.connect(self._typed)
@@ -112,7 +113,7 @@ class SettingEditor(QWidget):
         except InputError as error:
             self.show_error(str(error))
         else:
-            self.field.setModified(False)
+            self.field.forget_typing()
             self.show_error("")
             self.edited.emit(value)
 

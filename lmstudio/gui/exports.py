@@ -53,7 +53,7 @@ class Exports:
             if kind == "SVG":
                 data.setText(drawn.decode())
         QApplication.clipboard().setMimeData(data)
-        _say(f"Copied as {kind}")
+        say(f"Copied as {kind}")
 
     def save_figure(self, panel: Panel, kind: str) -> None:
         if (drawn := self._draw(panel, kind)) is not None:
@@ -114,24 +114,26 @@ class Exports:
             return _DRAWN[kind](figure)
 
     def _save(self, title: str, kind: str, write: Callable[[Path, Progress], None]) -> None:
-        workspace, suffix = self._workspace, kind.lower()
+        workspace, saved, suffix = self._workspace, self._window.saved, kind.lower()
 
         def save(path: Path) -> None:
-            work, done = partial(write, path), lambda _: _say(f"Saved {path.name}")
+            saved.folder = path.parent
+            work, done = partial(write, path), lambda _: say(f"Saved {path.name}")
             workspace.jobs.add(WRITING, "files", work, done, workspace.tell)
 
         name = "-".join(re.findall(r"\w+", title.lower().replace("'", "")))[:60] or "table"
         kinds = f"{kind} files (*.{suffix})"
-        choose_file(self._window, f"Save as {kind}", kinds, save, f"{name}.{suffix}")
+        choose_file(self._window, f"Save as {kind}", kinds, save, f"{name}.{suffix}", saved.folder)
 
 
-def _say(words: str) -> None:
+def say(words: str) -> None:
+    """Confirm something for a moment, beside the pointer."""
     QToolTip.showText(QCursor.pos(), tooltip(words), msecShowTime=2000)
 
 
 def _copy(text: str) -> None:
     QApplication.clipboard().setText(text)
-    _say("Copied")
+    say("Copied")
 
 
 def _written(how: Callable[[Table], str], table: Table, progress: Progress) -> str:

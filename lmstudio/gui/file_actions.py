@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QMimeData, Qt
+from PySide6.QtCore import QDir, QMimeData, Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 
 from lmstudio.errors import InputError
@@ -22,19 +23,39 @@ _ARPA_FILES = "ARPA models (*.arpa *.arpa.gz *.lm *.gz);;All files (*)"
 
 
 def choose_file(
-    parent: QWidget, title: str, kinds: str, then: Callable[[Path], object], save_as: str = ""
+    parent: QWidget,
+    title: str,
+    kinds: str,
+    then: Callable[[Path], object],
+    save_as: str = "",
+    folder: Path | None = None,
 ) -> None:
     """Ask for a file to open or, given a name to suggest, to save. The event loop goes on."""
-    dialog = QFileDialog(parent, title, filter=kinds)
+    dialog = QFileDialog(parent, title, str(folder or ""), kinds)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     if save_as:
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(Path(save_as).suffix)
+        dialog.setDefaultSuffix(_patterns(kinds)[0].lstrip("*"))
         dialog.selectFile(save_as)
     else:
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    dialog.fileSelected.connect(lambda name: then(Path(name)))
+
+    def chosen(name: str) -> None:
+        # Qt takes the ".1" of "week 3.1" for a suffix, and so adds none.
+        path = Path(name)
+        if not save_as or QDir.match(_patterns(dialog.selectedNameFilter()), path.name):
+            then(path)
+        elif (path := Path(f"{name}.{dialog.defaultSuffix()}")).exists():
+            choose_file(parent, title, kinds, then, str(path))
+        else:
+            then(path)
+
+    dialog.fileSelected.connect(chosen)
     dialog.open()
+
+
+def _patterns(kinds: str) -> list[str]:
+    return re.findall(r"\*[\w.]*", kinds)
 
 
 def local_paths(data: QMimeData) -> list[Path]:

@@ -31,6 +31,8 @@ class SavedWork:
         self.document = Document(workspace)
         self.autosave = Autosave(self.document, autosave, window) if autosave else None
         self._given_up = False
+        #: Where the work or an export last went, for the next dialog to begin in.
+        self.folder: Path | None = None
         self.recent_menu = QMenu("Open &recent", window)
         self.recent_menu.aboutToShow.connect(self._list_recent)
 
@@ -54,7 +56,7 @@ class SavedWork:
         self.confirm(start)
 
     def choose(self) -> None:
-        choose_file(self._window, "Open a workspace", _FILES, self.open)
+        choose_file(self._window, "Open a workspace", _FILES, self.open, folder=self.folder)
 
     def open(self, path: Path) -> None:
         self.confirm(partial(self.document.open, path, self._kept))
@@ -67,7 +69,8 @@ class SavedWork:
 
     def save_as(self, then: Then | None = None) -> None:
         name = str(self.document.path or f"Untitled{SUFFIX}")
-        choose_file(self._window, "Save the workspace", _FILES, partial(self._save, then), name)
+        save = partial(self._save, then)
+        choose_file(self._window, "Save the workspace", _FILES, save, name, self.folder)
 
     def confirm(self, then: Then) -> None:
         """Call `then` once the work is saved or given up, or never if the user cancels."""
@@ -123,6 +126,7 @@ class SavedWork:
 
     def _kept(self) -> None:
         if path := self.document.path:
+            self.folder = path.parent
             recent = list(dict.fromkeys([path, *self.recent]))[:MOST_RECENT]
             self._preferences.setValue("recent", list(map(str, recent)))
         if self.autosave:

@@ -6,10 +6,11 @@ import time
 
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, QSettings, Qt, QUrl
-from PySide6.QtGui import QDropEvent
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtGui import QDropEvent, QKeySequence
+from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from lmstudio.gui.launch import launch
+from lmstudio.gui.widgets.settings_form import SettingEditor
 from lmstudio.text.corpus import Corpus
 from lmstudio.workspace import starter, storage
 from lmstudio.workspace.results import step_of
@@ -250,3 +251,41 @@ def test_after_a_crash_a_half_trained_network_goes_on(studio, saved, relaunch, t
     workspace.train(network.id)
     studio.wait_until(lambda: step_of(workspace.latest(network.id)) > step_of(network.model))
     assert workspace.latest(network.id).history.training[0] == network.history.training[0]
+
+
+def test_a_name_with_a_dot_gets_the_suffix_and_replaces_nothing_unasked(studio, saved):
+    whole = saved.with_name("week 3.1.lmstudio")
+    studio.run("save_as")
+    assert not choose(studio, saved.with_name("week 3.1")).exists()
+    assert studio.window.saved.document.path == whole
+
+    whole.write_text("another lecture")
+    studio.run("save_as")
+    choose(studio, saved.with_name("week 3.1"))
+    assert shown_dialog(studio, QFileDialog).selectedFiles() == [whole.as_posix()]
+    assert whole.read_text() == "another lecture"
+
+
+def test_an_export_begins_in_the_folder_of_the_work(studio, saved):
+    folder = saved.parent / "hall"
+    folder.mkdir()
+    studio.window.saved.open(saved.rename(folder / saved.name))
+    studio.settle()
+    studio.run("report")
+    assert shown_dialog(studio, QFileDialog).selectedFiles() == [f"{folder.as_posix()}/report.html"]
+
+
+@pytest.mark.parametrize("in_sentence", [False, True])
+def test_the_undo_key_reaches_the_model_from_a_field(studio, saved, in_sentence):
+    window = studio.window
+    window.activateWindow()
+    studio.wait_until(window.isActiveWindow)
+    (field,) = (e.field for e in window.findChildren(SettingEditor) if e.setting.name == "k")
+    studio.type(field, "0.5", enter=True)
+    studio.settle()
+    focused = window.sentence_bar.field if in_sentence else field
+    focused.setFocus()
+    for keys, k in ((QKeySequence.StandardKey.Undo, 1), (QKeySequence.StandardKey.Redo, 0.5)):
+        studio.qtbot.keySequence(focused, QKeySequence(keys))
+        studio.settle()
+        assert float(field.text()) == studio.workspace.models[0].spec.settings.k == k

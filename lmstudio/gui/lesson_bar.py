@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -25,6 +26,12 @@ from lmstudio.workspace.lesson_player import Player
 #: Longer words scroll, so that the views keep the rest of the window's height.
 MOST_HEIGHT = 0.3
 CHANGED = "You have changed this step, so its words may not fit its numbers."
+_FORMULA = re.compile(r"\b(?:P|count)\([^()]{1,30}\)")
+
+
+def unbroken(words: str) -> str:
+    """Keep each P(w | h) on one line. A bar allows a break even before a no-break space."""
+    return _FORMULA.sub(lambda found: found[0].replace(" ", "\u2060\u00a0"), words)
 
 
 class LessonBar(QFrame):
@@ -88,11 +95,11 @@ class LessonBar(QFrame):
             size := f"QLabel {{ font-size: {theme.current().px(13)}px }}"
         ):
             self._words.setStyleSheet(size)
-        self.text.say(reading.text)
-        self.ask.say(reading.ask)
-        self.answer.say(reading.answer * player.answered)
+        self.text.say(unbroken(reading.text))
+        self.ask.say(unbroken(reading.ask))
+        self.answer.say(unbroken(reading.answer) * player.answered)
         for label, words in ((self.text, step.text), (self.answer, step.answer)):
-            label.setEnabled(player.in_date or label.text() == words)
+            label.setEnabled(player.in_date or label.text() == unbroken(words))
         self._question.setVisible(bool(reading.ask or self.answer.text()))
         self.page.setVisible(not folded and bool(reading.text or reading.ask or self.answer.text()))
         self._fit()

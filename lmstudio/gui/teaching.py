@@ -5,9 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QMenu
 
 from lmstudio.errors import InputError
+from lmstudio.gui.exports import say
 from lmstudio.gui.lesson_bar import LessonBar
 from lmstudio.gui.lesson_dialog import StepDialog
 from lmstudio.workspace.lesson_own import WORDS, Shelf, record_scene
@@ -16,7 +18,7 @@ from lmstudio.workspace.lessons import LAYOUT
 if TYPE_CHECKING:
     from lmstudio.gui.window import Window
 
-_WHILE_PLAYING = ("next_step", "previous_step", "reset_step", "leave_lesson", "keep_lesson")
+_WHILE_PLAYING = ("previous_step", "reset_step", "leave_lesson", "keep_lesson")
 
 
 class Teaching:
@@ -25,16 +27,17 @@ class Teaching:
         self.player = window.workspace.player
         self.bar = LessonBar(self.player)
         self._staged: object = None
+        self._answered_when_folded = False
 
     def add_actions(self) -> None:
         window, player = self._window, self.player
-        window.area.maximised_changed.connect(self.follow)
+        window.area.maximised_changed.connect(self._maximised)
         menu = QMenu("&Lesson", window)
         window.menuBar().insertMenu(window.menuBar().actions()[-1], menu)
         add = partial(window.menus.add, menu)
         add("all_lessons", "&All lessons", self._catalogue)
         menu.addSeparator()
-        add("next_step", "Reveal, or go to the &next step", player.forward, "PgDown")
+        add("next_step", "Reveal, or go to the &next step", self._forward, "PgDown")
         add("previous_step", "&Previous step", player.back, "PgUp")
         add("reset_step", "&Reset this step", lambda: player.go(player.index))
         add("leave_lesson", "&Leave the lesson", player.leave)
@@ -51,10 +54,17 @@ class Teaching:
             window.presenting.settings.setChecked(self._sidebar == "always")
             if player.lesson and window.area.maximised:
                 window.area.maximise(None)
-        self.bar.follow(folded=window.presenting.on and window.area.maximised is not None)
+        if player.lesson is None and self.bar.isAncestorOf(window.focusWidget() or window):
+            # Left to Qt, the focus would arrive as if by Tab, and select the whole sentence.
+            window.sentence_bar.field.setFocus()
+        filled = window.presenting.on and window.area.maximised is not None
+        revealed = player.answered and player.reading.answer and not self._answered_when_folded
+        self.bar.follow(folded=filled and not revealed)
         actions = window.menus.actions
         for name in _WHILE_PLAYING:
             actions[name].setEnabled(player.lesson is not None)
+        starts = window.presenting.on and Shelf.of(self._workspace).titles
+        actions["next_step"].setEnabled(bool(player.lesson or starts))
         actions["add_step"].setEnabled(bool(self._workspace.datasets or self._workspace.models))
         actions["replace_step"].setEnabled(self._own_title() is not None)
 
@@ -74,6 +84,23 @@ class Teaching:
         listed = [step["title"] for step in Shelf.of(self._workspace).steps(lesson.title)]
         return lesson.title if listed == [step.title for step in lesson.steps] else None
 
+    def _maximised(self) -> None:
+        self._answered_when_folded = self.player.answered
+        self.follow()
+
+    def _forward(self) -> None:
+        """With no lesson playing, the clicker starts the user's own, or lists them if several."""
+        shelf = Shelf.of(self._workspace)
+        if self.player.lesson:
+            self.player.forward()
+        elif len(shelf.titles) != 1:
+            self._catalogue()
+        else:
+            try:
+                self.player.start(shelf.lesson(shelf.titles[0]))
+            except InputError as error:
+                self._workspace.tell(str(error))
+
     def _catalogue(self) -> None:
         self.player.leave()
         self._workspace.selection.set(layout=LAYOUT)
@@ -90,7 +117,11 @@ class Teaching:
 
         def add(title: str, words: dict[str, str]) -> None:
             shelf = Shelf.of(workspace)
-            self._put(shelf.with_steps(title, [*shelf.steps(title), words | scene], kept))
+            steps = [*shelf.steps(title), words | scene]
+            self._put(shelf.with_steps(title, steps, kept))
+            # After the dialog has closed, which would take the message with it.
+            message = f"Added as step {len(steps)} of “{title}”"
+            QTimer.singleShot(200, self._window, partial(say, message))
 
         titles = Shelf.of(workspace).titles
         StepDialog(
@@ -108,6 +139,7 @@ class Teaching:
         if title and index < len(steps := shelf.steps(title)):
             steps[index] = {name: steps[index][name] for name in WORDS} | scene
             self._put(shelf.with_steps(title, steps, kept))
+            say(f"Step {index + 1} now shows this")
 
     def _put(self, shelf: Shelf) -> None:
         title = self._own_title()

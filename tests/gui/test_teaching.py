@@ -1,10 +1,11 @@
 """Presenting, and making a lesson of one's own."""
 
 import pytest
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QInputDialog, QLabel, QPushButton
+from PySide6.QtCore import Qt, QTextBoundaryFinder
+from PySide6.QtWidgets import QInputDialog, QLabel, QPushButton, QToolTip
 
 from lmstudio.gui import theme
+from lmstudio.gui.lesson_bar import unbroken
 from lmstudio.gui.lesson_dialog import StepDialog
 from lmstudio.gui.presenting import zoom_for
 from lmstudio.workspace.lesson_own import Shelf
@@ -175,3 +176,42 @@ def test_own_steps_can_be_edited_reordered_and_removed(studio):
     assert Shelf.of(studio.workspace).titles == ["Week 1"]
     click_named(studio, "Play step 2 of Week 1")
     assert studio.window.teaching.bar.title.text() == "C"
+
+
+def test_a_clicker_starts_the_only_lesson_and_lists_several(studio):
+    studio.start(TEXT, "mle:order=2", sentence="a b")
+    player = studio.workspace.player
+    add_step(studio, "First")
+    studio.wait_until(lambda: "step 1 of “My lesson”" in QToolTip.text())
+    press(studio, Key.Key_PageDown)
+    assert player.lesson is None
+    press(studio, Key.Key_F5)
+    press(studio, Key.Key_PageDown)
+    assert player.step.title == "First"
+
+    press(studio, Key.Key_Space, studio.window.teaching.bar.leave)
+    assert player.lesson is None and not studio.window.sentence_bar.field.hasSelectedText()
+    shelf = Shelf.of(studio.workspace)
+    shelf.with_steps("Another", shelf.steps("My lesson")).put(studio.workspace)
+    press(studio, Key.Key_PageDown)
+    assert player.lesson is None and studio.window.area.panel("lessons").isVisible()
+
+
+def test_an_answer_is_seen_over_a_maximised_panel(studio):
+    studio.workspace.player.start(built_in()[1])
+    studio.settle()
+    area, answer = studio.window.area, studio.window.teaching.bar.answer
+    press(studio, Key.Key_F5)
+    area.maximise("why")
+    press(studio, Key.Key_PageDown)
+    assert answer.isVisible() and area.maximised == "why"
+    area.maximise(None)
+    area.maximise("why")
+    assert not answer.isVisible()
+
+
+def test_a_line_never_breaks_inside_a_formula(studio):
+    text = unbroken("so P(tea | we make) is")
+    finder = QTextBoundaryFinder(QTextBoundaryFinder.BoundaryType.Line, text)
+    breaks = list(iter(finder.toNextBoundary, -1))
+    assert breaks == [text.index("P"), text.index("is"), len(text)]

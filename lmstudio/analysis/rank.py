@@ -108,7 +108,10 @@ class OrderTest:
         cls, passage: Passage, how: Disorder = "shuffle", rivals: int = 4, questions: int = 300
     ) -> OrderTest:
         candidates, labels, sizes = list[str](), list[str | None](), list[int]()
-        for index in np.random.default_rng(0).permutation(len(passage))[: 10 * questions].tolist():
+        drawn = np.random.default_rng(0).permutation(len(passage))[: 10 * questions].tolist()
+        # Where spaces part the words, a lone word's letters would test spelling and not order.
+        spaced = [index for index in drawn if " " in passage.texts[index].strip()]
+        for index in spaced if 2 * len(spaced) > len(drawn) else drawn:
             text = passage.texts[index]
             if len(sizes) < questions and (others := disordered(text, rivals, how, seed=index)):
                 candidates += [text, *others]

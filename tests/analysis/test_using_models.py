@@ -60,6 +60,12 @@ def test_bigrams_know_word_order_and_unigrams_can_only_guess():
     assert test.chance == pytest.approx(1 / 5)
 
 
+def test_a_lone_word_is_no_question_of_order_unless_the_script_has_no_spaces():
+    test = OrderTest.of(Passage("text", [*TEXT.splitlines(), "bee"]))
+    assert test.accuracy(fit("wb:order=1")).share.value == pytest.approx(1 / 5)
+    assert OrderTest.of(Passage("text", ["猫狗"])).candidates == ["猫狗", "狗猫"]
+
+
 def test_the_right_side_changes_the_best_word():
     model = fit("mle:order=2", TEXT + "\na bat sang\na bee sat")
     bat, bee = fill_gap(model, "a ___ sang").fillers

@@ -52,8 +52,7 @@ class Teaching:
         if self._staged is not player.staged:
             self._staged = player.staged
             window.presenting.settings.setChecked(self._sidebar == "always")
-            if player.lesson and window.area.maximised:
-                window.area.maximise(None)
+            window.area.maximise(None)
         if player.lesson is None and self.bar.isAncestorOf(window.focusWidget() or window):
             # Left to Qt, the focus would arrive as if by Tab, and select the whole sentence.
             window.sentence_bar.field.setFocus()
@@ -91,7 +90,7 @@ class Teaching:
     def _forward(self) -> None:
         """With no lesson playing, the clicker starts the user's own, or lists them if several."""
         shelf = Shelf.of(self._workspace)
-        if self.player.lesson:
+        if self.player.lesson or self.player.opening:
             self.player.forward()
         elif len(shelf.titles) != 1:
             self._catalogue()

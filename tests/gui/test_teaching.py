@@ -191,6 +191,11 @@ def test_a_clicker_starts_the_only_lesson_and_lists_several(studio):
 
     press(studio, Key.Key_Space, studio.window.teaching.bar.leave)
     assert player.lesson is None and not studio.window.sentence_bar.field.hasSelectedText()
+    player.start(built_in()[1])
+    studio.run("next_step")
+    studio.settle()
+    assert player.lesson is built_in()[1]
+    player.leave()
     shelf = Shelf.of(studio.workspace)
     shelf.with_steps("Another", shelf.steps("My lesson")).put(studio.workspace)
     press(studio, Key.Key_PageDown)
@@ -208,6 +213,11 @@ def test_an_answer_is_seen_over_a_maximised_panel(studio):
     area.maximise(None)
     area.maximise("why")
     assert not answer.isVisible()
+
+    studio.click(studio.window.teaching.bar.leave)
+    studio.run("layout_Lessons")
+    studio.settle()
+    assert [tile.current for tile in area.tiles] == ["lessons"]
 
 
 def test_a_line_never_breaks_inside_a_formula(studio):

@@ -1,8 +1,8 @@
 """The trained models against their targets.
 
-    LMSTUDIO_REFERENCE=FOLDER python benchmarks/neural.py [RUN ...] [--keep FOLDER]
+    LMSTUDIO_REFERENCE=FOLDER python benchmarks/neural.py [RUN ...] [--keep FOLDER] [--float32]
 
-With no RUN it does `quick`, which takes about five minutes. `ffnn` and `lstm` take up to twenty
+With no RUN it does `quick`, which takes about five minutes. `ffnn` and `lstm` take about ten
 minutes each. Every time is given by the wall clock and by the CPU's, summed over threads: on a
 busy machine only the second means much.
 """
@@ -17,6 +17,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import torch
 from neural_baseline import Baseline
@@ -24,6 +25,8 @@ from safetensors.numpy import load_file, save_file
 
 from lmstudio.models.base import Model
 from lmstudio.models.kind import Fitting
+from lmstudio.models.neural.device import CPU, best_device
+from lmstudio.models.neural.learner import Learner
 from lmstudio.models.registry import Spec
 from lmstudio.text import library
 from lmstudio.text.corpus import PARTS
@@ -159,22 +162,22 @@ def main() -> None:
     parser.add_argument(
         "--keep", type=Path, help="a folder to save weights in, and reuse them from"
     )
+    parser.add_argument("--float32", action="store_true", help="train on the CPU without bfloat16")
     arguments = parser.parse_args()
     chosen = list(RUNS) if arguments.runs == ["all"] else arguments.runs or ["quick"]
     if not set(chosen) <= set(RUNS):
         parser.error(f"the runs are {', '.join(RUNS)}")
     if arguments.keep:
         arguments.keep.mkdir(parents=True, exist_ok=True)
-    from lmstudio.models.neural.device import best_device
-
-    device = best_device()
+    device = CPU if arguments.float32 else best_device()
     print(
         f"torch {torch.__version__} on {device.name}, {torch.get_num_threads()} thread(s), "
         f"{'bfloat16' if device.bfloat16 else 'float32'}"
     )
-    for name in chosen:
-        print(f"\n{name}", flush=True)
-        RUNS[name](arguments.keep)
+    with mock.patch.object(Learner, "device", return_value=device):
+        for name in chosen:
+            print(f"\n{name}", flush=True)
+            RUNS[name](arguments.keep)
 
 
 if __name__ == "__main__":

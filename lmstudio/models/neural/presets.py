@@ -39,17 +39,19 @@ class Recipe(NamedTuple):
 FEEDFORWARD = {
     ("word", "quick"): (
         Recipe(20_000,    4,  32, (64,),      0.3,  128, 8e-3, 4.0, 20),
-        Recipe(250_000,   5,  96, (256,),     0.2,  512, 6e-3, 2.0, 5),
-        Recipe(math.inf,  6,  96, (384,),     0.1, 1024, 5e-3, 1.5, 4),
+        Recipe(250_000,   6,  64, (192, 192), 0.2,  512, 6e-3, 2.0, 8),
+        Recipe(3e6,       9,  96, (256, 256), 0.1, 1024, 5e-3, 1.5, 5),
+        Recipe(math.inf,  9,  96, (256, 256), 0.0, 2048, 5e-3, 1.5, 2),
     ),
     ("word", "best"): (
         Recipe(20_000,    4,  64, (128,),     0.4,  128, 6e-3, 4.0, 40),
-        Recipe(250_000,   6, 128, (384,),     0.3,  512, 5e-3, 2.0, 20),
-        Recipe(math.inf,  8, 160, (512,),     0.2, 1024, 4e-3, 1.5, 12),
+        Recipe(250_000,   7,  96, (256, 256), 0.3,  512, 5e-3, 2.0, 20),
+        Recipe(3e6,      11, 112, (384, 384), 0.2, 1024, 5e-3, 1.8, 10),
+        Recipe(math.inf, 11, 128, (512, 512), 0.1, 2048, 4e-3, 1.5, 8),
     ),
     ("character", "quick"): (
         Recipe(20_000,    5,  16, (128,),     0.2,  128, 8e-3, 8.0, 30),
-        Recipe(500_000,   9,  24, (384,),     0.1,  512, 6e-3, 4.0, 12),
+        Recipe(500_000,   9,  24, (256, 256), 0.1,  512, 6e-3, 4.0, 12),
         Recipe(math.inf, 11,  24, (384, 256), 0.0, 1024, 5e-3, 2.0, 6),
     ),
     ("character", "best"): (
@@ -62,12 +64,14 @@ RECURRENT = {
     ("word", "quick"): (
         Recipe(20_000,   0,  48, (48,),  0.3,  128, 1e-2, 4.0, 25),
         Recipe(250_000,  0, 128, (128,), 0.2,  384, 8e-3, 2.0, 8),
-        Recipe(math.inf, 0, 128, (128,), 0.1,  768, 8e-3, 1.5, 4),
+        Recipe(3e6,      0, 128, (128,), 0.1,  768, 8e-3, 1.5, 4),
+        Recipe(math.inf, 0, 128, (128,), 0.0, 2048, 8e-3, 1.5, 2),
     ),
     ("word", "best"): (
         Recipe(20_000,   0,  96, (96,),  0.5,  128, 8e-3, 4.0, 50),
         Recipe(250_000,  0, 192, (192,), 0.4,  384, 6e-3, 2.0, 20),
-        Recipe(math.inf, 0, 256, (256,), 0.3,  768, 5e-3, 1.5, 8),
+        Recipe(3e6,      0, 192, (256,), 0.3,  768, 5e-3, 1.5, 7),
+        Recipe(math.inf, 0, 192, (384,), 0.1, 2048, 5e-3, 1.5, 7),
     ),
     ("character", "quick"): (
         Recipe(20_000,   0,  24, (64,),  0.1,  256, 1e-2, 8.0, 40),
@@ -138,7 +142,7 @@ def _network(settings: N, recipe: Recipe, dataset: Dataset) -> N:
         learning_rate=_rounded(rate),
         batch_size=batch_size,
     )
-    return _budgeted(settings, recipe.epochs, 768 if settings.preset == "best" else 384, dataset)
+    return _budgeted(settings, recipe.epochs, 512 if settings.preset == "best" else 384, dataset)
 
 
 def _budgeted(settings: N, epochs: float, negatives: int, dataset: Dataset) -> N:

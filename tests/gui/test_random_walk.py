@@ -32,6 +32,7 @@ from lmstudio.models.base import Model
 from lmstudio.models.kind import Fitting
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.text.dataset import DatasetSettings, build_dataset
+from lmstudio.text.sentences import normalise
 
 STEPS = int(os.environ.get("LMSTUDIO_WALK_STEPS", "400"))
 SEED = int(os.environ.get("LMSTUDIO_WALK_SEED", "0"))
@@ -206,7 +207,7 @@ class Walk:
         self.come_to_rest()
         workspace, words = self.studio.workspace, self.studio.window.area.panel("words")
         if words.hint_text:
-            assert not workspace.shown or not self.studio.selection.focus.sentence.strip()
+            assert not workspace.shown or not normalise(self.studio.selection.focus.sentence)
             return 0
         rows = words.grid.voices
         assert {row.model_id for row in rows} == {entry.id for entry in workspace.shown}

@@ -105,6 +105,17 @@ def test_models_are_renamed_duplicated_hidden_and_removed(studio):
     assert rows() == [("<b>Mine", 0), ("<b>Mine (2)", 1)]
 
 
+def test_a_setting_that_is_half_typed_goes_with_its_model(studio):
+    (model,) = studio.start("a b", "addk")
+    field = studio.window.sidebar.model_cards[model].form.editors["k"].field
+    studio.type(field, "0.5")
+    studio.wait_until(field.hasFocus)
+    studio.workspace.remove_model(model)
+    studio.settle()
+    studio.workspace.undo()
+    assert studio.workspace.entry(model).spec.settings.k == 1
+
+
 def test_an_error_in_a_job_shows_on_that_model_and_the_rest_go_on(studio, monkeypatch):
     def run_out(*_):
         raise MemoryError

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QLineEdit,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -169,6 +170,9 @@ def scrolling(content: QWidget) -> QScrollArea:
 
 def discard(widget: QWidget) -> None:
     """Take a widget off the screen now, and free it once its current event is over."""
+    for field in widget.findChildren(QLineEdit):
+        # Hiding a field ends its editing, which would edit something that is no longer there.
+        field.blockSignals(True)
     widget.hide()
     parent = widget.parentWidget()
     if parent and (layout := parent.layout()):

@@ -182,10 +182,15 @@ class Trainer:
         return next((p.loss for p in run.validation if p.step == run.kept_step), math.inf)
 
     def _stalled(self) -> bool:
-        """Whether the validation loss has gone too long without a new best."""
-        best = max(self.run.kept_step - self.run.first_step, 0)
-        waited = self.run.training[-1].step - self.run.first_step - best
-        return self.keeps_best and waited > max(2 * self.objective.steps_per_epoch, best / 2, 100)
+        """Whether the validation loss has gone too long without a new best.
+
+        Training further never stalls: its loss rises with the learning rate, and any gain comes
+        only as that falls again.
+        """
+        run = self.run
+        patience = max(2 * self.objective.steps_per_epoch, run.kept_step / 2, 100)
+        waited = run.training[-1].step - run.kept_step
+        return self.keeps_best and not run.first_step and waited > patience
 
     def _snapshot(self, weights: Weights, run: Run) -> TrainedModel:
         if not all(math.isfinite(weight.sum()) for weight in weights.values()):
@@ -222,9 +227,11 @@ class Trainer:
         run, probe = replace(self.run, tensors={}, finished=True), self.validation_probe
         weights = self.run.tensors["kept"]
         self._glimpses.clear()
+        lowest = f"lowest at epoch {run.kept_step / self.objective.steps_per_epoch:.1f}."
         if self._done() < 1:
-            epoch = run.kept_step / self.objective.steps_per_epoch
-            run.notes += (f"Stopped early: the validation loss was lowest at epoch {epoch:.1f}.",)
+            run.notes += (f"Stopped early: the validation loss was {lowest}",)
+        elif 0 < run.kept_step <= run.first_step:
+            run.notes += (f"Training further did not help: the validation loss was {lowest}",)
         if probe is None or probe.is_whole:
             return self._snapshot(weights, run)
         valid = self.learner.dataset.valid

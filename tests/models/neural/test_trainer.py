@@ -137,6 +137,16 @@ def test_early_stopping_keeps_the_best_weights(fit):
     assert -model.log_probs(dataset.valid).mean() == pytest.approx(history.best.loss)
 
 
+def test_training_further_spends_its_budget_and_says_if_that_did_not_help(fit):
+    dataset, spec = noise(100), "ffnn:epochs=60,dropout=0,weight_decay=0"
+    first = fit(spec, dataset)
+    further = fit(spec, dataset, start_from=first)
+    assert further.history.training[-1].epoch == pytest.approx(
+        first.history.training[-1].epoch + 60
+    )
+    assert "did not help" in further.notes[0] and same_weights(first, further)
+
+
 def test_the_best_point_is_exact_although_it_was_measured_on_a_sample(fit):
     dataset = noise(12_000)
     model = fit("ffnn:epochs=0.1,embedding=4,hidden=4", dataset)

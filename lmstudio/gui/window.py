@@ -63,7 +63,7 @@ class Window(QMainWindow):
         workspace.changed.connect(self._soon.start)
         workspace.selection.changed.connect(self._soon.start)
         self._results = QTimer(self, interval=8)
-        self._results.timeout.connect(workspace.jobs.drain)
+        self._results.timeout.connect(self._take_results)
         self._results.start()
         self._ticker = QTimer(self, interval=120)
         self._ticker.timeout.connect(self.sidebar.tick)
@@ -83,6 +83,13 @@ class Window(QMainWindow):
         for part in (self.top_bar, self.sentence_bar, self.area, self.sidebar, self.menus):
             part.follow()
         self.saved.follow()
+
+    def _take_results(self) -> None:
+        plan = self.workspace.plan
+        self.workspace.jobs.drain()
+        if self.workspace.plan is not plan:
+            # At once, so that no click finds the card of a model that is gone.
+            self.follow()
 
     @property
     def up_to_date(self) -> bool:

@@ -31,14 +31,14 @@ class Baseline:
         self.examples = self._ngrams(dataset.train)
 
     def train_one_epoch(self) -> None:
-        for batch in self.examples[torch.randperm(len(self.examples))].split(BATCH):
+        for batch in torch.split(self.examples[torch.randperm(len(self.examples))], BATCH):
             self.optimiser.zero_grad()
-            self._loss(batch).backward()
+            torch.autograd.backward(self._loss(batch))
             self.optimiser.step()
 
     @torch.no_grad()
     def cross_entropy(self, sentences: Sentences) -> float:
-        batches = self._ngrams(sentences).split(BATCH)
+        batches = torch.split(self._ngrams(sentences), BATCH)
         return sum(self._loss(batch).item() * len(batch) for batch in batches) / len(sentences.ids)
 
     def _loss(self, batch: torch.Tensor) -> torch.Tensor:

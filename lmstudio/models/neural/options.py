@@ -20,7 +20,7 @@ def preset_setting(help: str, **description: Any) -> Any:
 class Preset(Settings):
     preset: str = setting(
         "quick",
-        "Chooses the other settings to suit the text: quick takes minutes, best up to an hour.",
+        "Chooses the other settings to suit the text: best takes several times as long as quick.",
         choices=("quick", "best"),
     )
 

@@ -53,6 +53,8 @@ class Trainer:
         self._clock = self._next_snapshot = time.perf_counter()
         # Measurements made during pauses. They are shown, but must not steer the run.
         self._glimpses: list[tuple[Point, Point | None]] = []
+        # How long scoring the whole validation text will take, where a run ends with that.
+        self._scoring_seconds = 0.0
 
     def train(self) -> TrainedModel:
         run = self.run
@@ -108,10 +110,15 @@ class Trainer:
         by_steps = (run.step - run.first_step) / self.steps
         return min(1.0, max(by_steps, (run.seconds - run.first_second) / limit))
 
+    def _fraction(self) -> float:
+        """The share of all the work that is done. With many words, the last scoring is long."""
+        done, spent = self._done(), self.run.seconds - self.run.first_second
+        return done / (1 + done * self._scoring_seconds / spent) if spent else 0.0
+
     def _step(self) -> None:
         run, done = self.run, self._done()
         epoch = run.step // self.objective.steps_per_epoch + 1
-        self.progress.report(0.98 * done, f"epoch {epoch}")
+        self.progress.report(self._fraction(), f"epoch {epoch}")
         if self.controls.learning_rate is not None:
             run.learning_rate = self.controls.learning_rate
         taken, live = run.step - run.first_step, run.tensors["live"]
@@ -162,9 +169,14 @@ class Trainer:
         if not loss < 2 * math.log(self.learner.symbols) + 5:
             raise _Diverged
         point = Point(run.step, run.step / self.objective.steps_per_epoch, run.seconds, loss)
-        if self.validation_probe is None:
+        probe, began = self.validation_probe, time.perf_counter()
+        if probe is None:
             return point, None
-        loss = self.validation_probe.loss(self.learner, weights, self.progress)
+        loss = probe.loss(self.learner, weights, self.progress)
+        if not probe.is_whole:
+            scale = len(self.learner.dataset.valid.ids) / len(probe.sample.ids)
+            seconds = (time.perf_counter() - began) * scale
+            self._scoring_seconds = min(self._scoring_seconds or math.inf, seconds)
         if not math.isfinite(loss):
             raise _Diverged
         return point, replace(point, loss=loss)
@@ -235,7 +247,7 @@ class Trainer:
         if probe is None or probe.is_whole:
             return self._snapshot(weights, run)
         valid = self.learner.dataset.valid
-        log_probs = self.learner.log_probs(weights, valid, self.progress.part(0.98, 1))
+        log_probs = self.learner.log_probs(weights, valid, self.progress.part(self._fraction(), 1))
         run.correction = probe.mean_loss(log_probs, valid) - self._kept_loss()
         model = self._snapshot(weights, run)
         if self.device.name == "CPU":

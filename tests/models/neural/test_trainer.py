@@ -155,6 +155,15 @@ def test_the_best_point_is_exact_although_it_was_measured_on_a_sample(fit):
     assert -model.log_probs(copy).mean() == pytest.approx(model.history.best.loss, abs=1e-9)
 
 
+def test_progress_only_rises_and_leaves_room_for_the_last_scoring(fit):
+    reports = []
+    progress = Progress(lambda fraction, message: reports.append((fraction, message)))
+    fit("ffnn:epochs=0.1,embedding=4,hidden=4", noise(12_000), progress=progress)
+    fractions = [fraction for fraction, _ in reports]
+    assert fractions == sorted(fractions)
+    assert 0 < next(fraction for fraction, message in reports if message == "Scoring") < 1
+
+
 @pytest.mark.parametrize("spec", ["ffnn:optimiser=sgd", "lstm", "maxent"])
 def test_divergence_keeps_the_last_good_weights(spec, animals, fit):
     controls = Controls()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -29,7 +29,9 @@ from lmstudio.gui.widgets.basics import Label, button, column, holder, literal, 
 from lmstudio.gui.widgets.flow import FlowLayout
 from lmstudio.gui.widgets.progress_line import ProgressLine
 from lmstudio.gui.widgets.table_view import TableView
+from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.jobs import Lane
+from lmstudio.workspace.plan import Plan
 from lmstudio.workspace.workspace import Workspace
 
 Control = TypeVar("Control", bound=QWidget)
@@ -69,6 +71,9 @@ class Panel(QWidget):
     subtitle_changed = Signal(str)
     #: Asks the window to run the menu action of this name, such as "add_model" or "open_text".
     command = Signal(str)
+    #: Milliseconds for which changes are gathered before a refresh. A panel that is costly to draw
+    #: waits, so that the coloured sentence keeps up with keys and sliders.
+    delay = 0
 
     def __init__(self, workspace: Workspace, name: str, title: str) -> None:
         super().__init__()
@@ -86,8 +91,11 @@ class Panel(QWidget):
         self._look: tuple[theme.Theme, Notation] | None = None
         self._hint_action: Callable[[], object] | None = None
         self._hinted = self._restoring = self._dimmed = False
-        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._soon = QTimer(self, singleShot=True)
         self._soon.timeout.connect(self.refresh_now)
+        self._edited: Plan | None = None
+        self._grace = QTimer(self, singleShot=True, interval=round(1000 * PATIENCE))
+        self._grace.timeout.connect(self.invalidate)
         self._ticker = QTimer(self, interval=100)
         self._ticker.timeout.connect(self._show_lateness)
         self._lay_out()
@@ -105,6 +113,19 @@ class Panel(QWidget):
     @property
     def notation(self) -> Notation:
         return self.selection.notation
+
+    @property
+    def steady(self) -> tuple[ModelEntry, ...]:
+        """`workspace.shown`, but a refit counts as stale only once it is late: no flicker."""
+        shown = self.workspace.shown
+        refitting = [e for e in shown if e.stale and e.status != "idle" and not e.trains_in_steps]
+        if not refitting:
+            self._grace.stop()
+        elif self._edited is not self.workspace.plan:
+            self._edited = self.workspace.plan
+            self._grace.start()
+        recent = refitting if self._grace.isActive() else []
+        return tuple(replace(e, stale=False, status="ready") if e in recent else e for e in shown)
 
     def ask(
         self,
@@ -214,8 +235,8 @@ class Panel(QWidget):
         return [view.table for view in views if view.isVisibleTo(self.content) and view.table.rows]
 
     def invalidate(self) -> None:
-        if self.isVisible():
-            self._soon.start()
+        if self.isVisible() and not self._soon.isActive():
+            self._soon.start(self.delay)
 
     def refresh_now(self) -> None:
         self._soon.stop()
@@ -235,14 +256,14 @@ class Panel(QWidget):
 
     @property
     def up_to_date(self) -> bool:
-        return not self._soon.isActive() and not self._pending()
+        return not (self._soon.isActive() or self._grace.isActive() or self._pending())
 
     @property
     def hint_text(self) -> str:
         return self._hint.text()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._soon.start()
+        self._soon.start(0)
 
     def hideEvent(self, event: QHideEvent) -> None:
         pending = self._pending()

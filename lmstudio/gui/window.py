@@ -62,7 +62,7 @@ class Window(QMainWindow):
         self._soon.timeout.connect(self.follow)
         workspace.changed.connect(self._soon.start)
         workspace.selection.changed.connect(self._soon.start)
-        self._results = QTimer(self, interval=8)
+        self._results = QTimer(self, interval=5)
         self._results.timeout.connect(self._take_results)
         self._results.start()
         self._ticker = QTimer(self, interval=120)

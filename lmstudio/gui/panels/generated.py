@@ -40,6 +40,8 @@ def draw_samples(
 class GeneratedPanel(Panel):
     """Each setting of `Sampling` is an option, such as "generated.temperature"."""
 
+    delay = 250
+
     def build(self) -> None:
         self.prompt = self.option("prompt", QLineEdit(placeholderText="Prompt (optional)"))
         self.prompt.setMaxLength(2000)
@@ -93,7 +95,7 @@ class GeneratedPanel(Panel):
         self._temperature.setText(f"temperature {sampling.temperature:.2f}")
         if self.needs_models("Text that each model writes"):
             return
-        self._voices = voices(self.workspace.shown, self.selection.focus.label)
+        self._voices = voices(self.steady, self.selection.focus.label)
         keys = {voice.key for voice in self._voices}
         self.forget(keep=keys.__contains__)
         self._samples = {key: kept for key, kept in self._samples.items() if key in keys}
@@ -130,6 +132,7 @@ class GeneratedPanel(Panel):
 
     def _set(self, name: str, value: object) -> None:
         self.selection.set_option(f"generated.{name}", value)
+        self.refresh_now()
 
     def _draw_again(self) -> None:
         self._set("seed", (self.sampling.seed + 1) % 2**63)

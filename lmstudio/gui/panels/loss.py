@@ -23,6 +23,8 @@ _ALONG = {"epochs": "epoch", "steps": "step", "seconds": "seconds"}
 
 
 class LossPanel(Panel):
+    delay = 300
+
     def build(self) -> None:
         self.along = self._choice("x", "Horizontal axis", list(_ALONG))
         self.measure = self._choice("y", "Vertical axis", ["loss", "perplexity"])

@@ -118,6 +118,8 @@ class WordLists(Canvas):
 
 
 class NextWordPanel(Panel):
+    delay = 70
+
     def build(self) -> None:
         self.view = WordLists()
         self.view.clicked.connect(self._clicked)
@@ -129,7 +131,7 @@ class NextWordPanel(Panel):
         if self.selection.conceal != (self.view.revealed is not None):
             self.view.revealed = set() if self.selection.conceal else None
             self.view.update()
-        shown, focus = self.workspace.shown, self.selection.focus
+        shown, focus = self.steady, self.selection.focus
         self.ask(likeliest, shown, focus, then=self._show, lane="quick")
 
     def tables(self) -> list[Table]:

@@ -68,6 +68,8 @@ class UnseenShares(Canvas):
 
 
 class SmoothingPanel(Panel):
+    delay = 70
+
     def build(self) -> None:
         self.chart = BarChart("Smoothed against counted probabilities", "")
         self.chart.clicked.connect(self._clicked)
@@ -85,11 +87,12 @@ class SmoothingPanel(Panel):
             return
         counted = [
             entry
-            for entry in self.workspace.shown
+            for entry in self.steady
             if entry.dataset and entry.model.vocabulary == entry.dataset.vocabulary
         ]
         selected = self.workspace.selected
-        leader = selected if selected in counted else next(iter(counted), None)
+        leaders = [entry for entry in counted if selected and entry.id == selected.id]
+        leader = next(iter(leaders or counted), None)
         if leader is None:
             self.hint(f"{what} will appear for models trained here.", "Add a model", "add_model")
             return

@@ -32,6 +32,8 @@ MOST_FACTORS_UNFOLDED = 8
 
 
 class WhyPanel(Panel):
+    delay = 70
+
     def build(self) -> None:
         self.view = WorkingView()
         self.view.clicked.connect(self._click)

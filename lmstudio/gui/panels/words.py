@@ -40,11 +40,13 @@ class WordsPanel(Panel):
         if not normalise(focus.sentence):
             self.hint(f"Type a sentence above. {what} will appear here.", "Draw a sentence", "draw")
             return
-        rows, texts = voices(self.workspace.shown, focus.label), focus.page or (focus.sentence,)
+        rows, texts = voices(self.steady, focus.label), focus.page or (focus.sentence,)
         self.ask(score_page, rows, texts, then=self._show, lane="quick")
         if self.selection.conceal != (self.grid.revealed is not None):
             self.grid.revealed = set() if self.selection.conceal else None
-        self._follow_selection()
+            self.grid.update()
+        if focus.sentence in self._texts():
+            self._follow_selection()
 
     def tables(self) -> list[Table]:
         figures = ("probability", f"surprise ({self.notation.unit})")
@@ -85,8 +87,8 @@ class WordsPanel(Panel):
         before, place = self.grid.selected, self._selected_place()
         self.grid.selected = place
         self._remark()
-        self.grid.update()
         if place != before:
+            self.grid.update()
             self._scroll_to_selection()
 
     def _scroll_to_selection(self) -> None:

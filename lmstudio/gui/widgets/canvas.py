@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import Any
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
+    QFont,
     QFocusEvent,
     QFontMetricsF,
     QHelpEvent,
@@ -149,8 +151,19 @@ class Canvas(QWidget):
         return next((mark for mark in reversed(self.marks) if mark.area.contains(point)), None)
 
 
+@lru_cache(maxsize=64)
+def _type(look: theme.Theme, size: float, bold: bool) -> tuple[QFont, QFontMetricsF]:
+    font = look.font(size, bold)
+    return font, QFontMetricsF(font)
+
+
+@cache
+def _text_flags(align: Qt.AlignmentFlag) -> int:
+    return int(align.value | Qt.TextFlag.TextDontClip.value | Qt.AlignmentFlag.AlignAbsolute.value)
+
+
 def text_width(text: str, size: float = theme.FONT_PIXELS, bold: bool = False) -> float:
-    return QFontMetricsF(theme.current().font(size, bold)).horizontalAdvance(text)
+    return _type(theme.current(), size, bold)[1].horizontalAdvance(text)
 
 
 def write(
@@ -163,12 +176,11 @@ def write(
     bold: bool = False,
 ) -> None:
     """One line of text, elided to fit. `color` may name a role of the theme."""
-    font = theme.current().font(size, bold)
+    font, metrics = _type(theme.current(), size, bold)
     painter.setFont(font)
     painter.setPen(theme.current().color(color) if isinstance(color, str) else color)
-    shown = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, area.width() + 1)
-    flags = align.value | Qt.TextFlag.TextDontClip.value | Qt.AlignmentFlag.AlignAbsolute.value
-    painter.drawText(area, flags, directed(shown))
+    shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width() + 1)
+    painter.drawText(area, _text_flags(align), directed(shown))
 
 
 def fill(painter: QPainter, area: QRectF, color: QColor, radius: float = 3) -> None:

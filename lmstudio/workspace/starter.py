@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
+from lmstudio.models.registry import all_kinds
+from lmstudio.progress import Progress
 from lmstudio.text import library
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings
@@ -24,8 +26,10 @@ def welcome(workspace: Workspace, dataset_id: int) -> None:
     """After a text is opened: give it models if it has none, and a sentence of its own."""
     if not any(entry.dataset_id == dataset_id and entry.spec for entry in workspace.models):
         specs = MODELS if len(workspace.datasets) == 1 else MODELS[2:3]
-        ids = {spec: workspace.add_model(spec, dataset_id) for spec in specs}
+        ids = {spec: workspace.add_model(spec, dataset_id, start=False) for spec in specs}
         workspace.selection.set(model_id=ids[MODELS[2]])
+        if MODELS[3] in ids:
+            _train_after_counting(workspace, ids[MODELS[3]])
     dataset, selection = workspace.dataset, workspace.selection
     if dataset is None or len(workspace.datasets) > 1:
         return
@@ -34,6 +38,17 @@ def welcome(workspace: Workspace, dataset_id: int) -> None:
         texts = dataset.part(dataset.tuning_part).texts[:200]
         selection.select_sentence(min(texts, key=lambda text: abs(len(text) - 40)))
         selection.set_option("generated.prompt", "")
+
+
+def _train_after_counting(workspace: Workspace, model_id: int) -> None:
+    """Importing torch takes seconds of the interpreter, so the count models go first."""
+    added = workspace.plan.model(model_id)
+
+    def start(_: None) -> None:
+        if added in workspace.plan.models and workspace.entry(model_id).status == "idle":
+            workspace.train(model_id)
+
+    workspace.jobs.submit(("welcome", model_id), "fit", lambda _: None, start, workspace.tell)
 
 
 def open_toy(workspace: Workspace, text: str = TOY_TEXT) -> None:
@@ -52,5 +67,9 @@ def open_demo(workspace: Workspace) -> None:
 
     workspace.selection.select_sentence(SENTENCE, SENTENCE.index("future"))
     workspace.selection.set_option("generated.prompt", PROMPT)
-    read = partial(library.load, library.DEFAULT_CORPUS)
-    workspace.load(read, DatasetSettings(min_count=3), then=loaded)
+    workspace.load(_read_demo, DatasetSettings(min_count=3), then=loaded)
+
+
+def _read_demo(progress: Progress) -> Corpus:
+    all_kinds()  # Their modules are imported here, and not on the window's thread.
+    return library.load(library.DEFAULT_CORPUS, progress)

@@ -11,7 +11,7 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QPainter
+from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QPainter, QPen
 from PySide6.QtWidgets import QGridLayout, QToolTip, QWidget
 
 from lmstudio.analysis.notation import compact, number
@@ -286,7 +286,7 @@ class Plot(QWidget):
         """`tip(i)` is the plain-text tooltip of point i. Infinite points are left out."""
         style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
         pen = pg.mkPen(_color(ink), width=theme.current().line(width), style=style)
-        self._add(x, y, tip, targets, pen=pen, **(self._symbol(ink, 7) if markers else {}))
+        self._add(x, y, tip, targets, pen, self._symbol(ink, 7) if markers else {})
 
     def points(
         self,
@@ -302,8 +302,8 @@ class Plot(QWidget):
         symbol = self._symbol(ink, size)
         if ring:
             pen = pg.mkPen(_color(ink), width=theme.current().line(1.5))
-            symbol |= {"symbol": "o", "symbolBrush": None, "symbolPen": pen}
-        self._add(x, y, tip, targets, pen=None, **symbol)
+            symbol |= {"symbol": "o", "brush": None, "pen": pen}
+        self._add(x, y, tip, targets, None, symbol)
 
     def level(self, y: float, ink: Ink, name: str) -> None:
         """A dashed line right across, with its name at the left. It does not widen the range."""
@@ -364,9 +364,9 @@ class Plot(QWidget):
     def _symbol(self, ink: Ink, size: float) -> dict[str, Any]:
         return {
             "symbol": marker_path(ink) if isinstance(ink, int) else "o",
-            "symbolSize": theme.current().px(size),
-            "symbolBrush": _color(ink),
-            "symbolPen": None,
+            "size": theme.current().px(size),
+            "brush": _color(ink),
+            "pen": None,
         }
 
     def _add(
@@ -375,14 +375,20 @@ class Plot(QWidget):
         y: ArrayLike,
         tip: Callable[[int], str],
         targets: Sequence[Any],
-        **style: Any,
+        pen: QPen | None,
+        symbol: dict[str, Any],
     ) -> None:
         across, up = self._viewed(x, 0), self._viewed(y, 1)
         finite = np.isfinite(across) & np.isfinite(up)
         self.series.append(_Series(across, up, tip, targets, np.flatnonzero(finite)))
-        if finite.any():
-            shown = np.asarray(x, float)[finite], np.asarray(y, float)[finite]
-            self.item.addItem(pg.PlotDataItem(*shown, antialias=True, **style))
+        if not finite.any():
+            return
+        # These are quicker to add than a PlotDataItem. They ignore log mode, so take viewed values.
+        shown = across[finite], up[finite]
+        if pen is not None:
+            self.item.addItem(pg.PlotCurveItem(*shown, pen=pen, antialias=True))
+        if symbol:
+            self.item.addItem(pg.ScatterPlotItem(*shown, antialias=True, **symbol))
 
     def _nearest(self, place: QPointF) -> tuple[_Series, int] | None:
         point = self.item.vb.mapSceneToView(place)

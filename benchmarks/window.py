@@ -152,7 +152,7 @@ def main() -> None:
         ("sentence scored by three n-gram models", f"{our['scored']:.1f} s", ""),
         ("network's curve begins", f"{our['curve']:.1f} s", ""),
         ("longest stall while loading and training", milliseconds("stall"), "100 ms"),
-        ("longest stall while torch is imported", milliseconds("torch stall"), ""),
+        ("the same while torch is imported", milliseconds("torch stall"), "100 ms"),
         (
             "key to recoloured rows: median; 95th percentile",
             milliseconds("idle", "idle slow"),

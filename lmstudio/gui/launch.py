@@ -30,7 +30,8 @@ def start_qt(advice: str) -> QApplication:
     qInstallMessageHandler(None)
     app.setApplicationName(TITLE)
     # A worker that holds the interpreter lock hands it to the window within this many seconds.
-    sys.setswitchinterval(0.0005)
+    # Qt takes the lock for every event of every widget, so the waits add up.
+    sys.setswitchinterval(0.0002)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     return app
 

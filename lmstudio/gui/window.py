@@ -71,6 +71,8 @@ class Window(QMainWindow):
         # Python's cycle collector must not destroy Qt objects on a worker, so a timer runs it here.
         self._collector = GarbageCollector(interval=0.25)
         self._collector.timer.setParent(self)
+        # Young objects are walked in small batches, as importing torch makes a great many.
+        self._collector.threshold = (700, 2, 40)
         self.follow()
         self.sentence_bar.field.setFocus()
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from lmstudio.models.base import Model, State
 from lmstudio.models.kind import Fitting, Kind
 from lmstudio.models.neural import presets, shapes
+from lmstudio.models.neural.libraries import load_libraries
 from lmstudio.models.neural.options import NetworkSettings, Training
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
@@ -31,12 +32,14 @@ def trained_kind(
 
     def fit(given: Training, fitting: Fitting) -> Model:
         fitting.progress.report(0, "Starting")
+        load_libraries()
         from lmstudio.models.neural.trainer import train
 
         dataset = fitting.dataset
         return train(learner(resolve(given, dataset), dataset, fitting.progress), fitting)
 
     def restore(given: Training, dataset: Dataset, state: State) -> Model:
+        load_libraries()
         from lmstudio.models.neural.run import from_state
 
         built = learner(resolve(given, dataset), dataset, SILENT)

@@ -2,8 +2,8 @@
 
     LMSTUDIO_REFERENCE=FOLDER python benchmarks/neural.py [RUN ...] [--keep FOLDER] [--float32]
 
-With no RUN it does `quick`, which takes about five minutes. `ffnn` and `lstm` take about ten
-minutes each. Every time is given by the wall clock and by the CPU's, summed over threads: on a
+With no RUN it does `quick`, which takes about four minutes on two cores, as `ffnn` and `lstm`
+each do. Every time is given by the wall clock and by the CPU's, summed over threads: on a
 busy machine only the second means much.
 """
 

@@ -209,3 +209,10 @@ def test_a_training_sentence_starts_on_the_side_where_its_script_does(studio, wo
         if picture.pixelColor(x, y).lightness() < 170
     ]
     assert inked and {x > line.center().x() for x in inked} == {on_the_right}
+
+
+def test_a_click_just_after_the_last_model_is_removed_does_nothing(studio, why):
+    (model,) = studio.start(CATS, "mkn", sentence="the cat sat")
+    studio.workspace.remove_model(model)
+    click(studio, why, "step")
+    assert "will appear here" in why.hint_text

@@ -118,7 +118,9 @@ class WhyPanel(Panel):
 
     def _click(self, target: tuple[Any, ...]) -> None:
         unfolded, entry = self.view.unfolded, self.workspace.selected
-        assert entry is not None
+        # For the length of `delay`, the page outlives its model or its sentence.
+        if entry is None:
+            return
         match target:
             case ("reveal",):
                 self._revealed = self._subject
@@ -140,8 +142,7 @@ class WhyPanel(Panel):
                 unfolded.line = None if index == unfolded.line else index
             case ("sentence", source):
                 self.selection.select_sentence(source.sentence, source.position)
-            case ("token", index):
-                spans = self.selection.focus.spans(entry.model)
+            case ("token", index) if spans := self.selection.focus.spans(entry.model):
                 self.selection.select_token(spans[min(index, len(spans) - 1)][0])
         self._ask_for_sources()
 

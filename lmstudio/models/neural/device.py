@@ -14,6 +14,11 @@ import torch
 # full collection walks them, and the window stalls.
 gc.freeze()
 
+# On the CPU, two caches keep a compiled kernel for each shape of batch, 1,024 by default. That
+# grows by about 20 MB with every network trained, and one network needs few of them.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "128")
+
 _CORES = os.cpu_count() or 1
 if _CORES > 2:
     # One core is left to the window.

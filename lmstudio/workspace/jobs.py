@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
 import itertools
 import logging
 import queue
+import sys
 import threading
 import time
 from collections.abc import Callable, Hashable
@@ -178,15 +180,23 @@ class Jobs:
         if lane not in self._lanes:
             waiting: queue.SimpleQueue[int | None] = queue.SimpleQueue()
             thread = threading.Thread(
-                target=self._serve, args=(waiting,), name=f"lmstudio-{lane}", daemon=True
+                target=self._serve, args=(lane, waiting), name=f"lmstudio-{lane}", daemon=True
             )
             self._lanes[lane] = (waiting, thread)
             thread.start()
         return self._lanes[lane][0]
 
-    def _serve(self, waiting: queue.SimpleQueue[int | None]) -> None:
+    def _serve(self, lane: Lane, waiting: queue.SimpleQueue[int | None]) -> None:
         while (number := waiting.get()) is not None:
             self._results.put((number, *_run(*self._work.pop(number))))
+            if lane in ("slow", "train", "files") and waiting.empty():
+                _give_memory_back()
+
+
+def _give_memory_back() -> None:
+    """glibc keeps what a thread has freed, so each lane would stay at the most it ever used."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(ctypes.c_size_t(0))
 
 
 def _run(work: Callable[[JobProgress], Any], progress: JobProgress) -> tuple[str, Any]:

@@ -63,6 +63,7 @@ class Sidebar(QWidget):
         )
         self.setLayout(column(self._area, self.add, stretch=0))
         self.loading.hide()
+        workspace.changed.connect(self._drop_gone)
 
     def follow(self) -> None:
         workspace = self._workspace
@@ -93,10 +94,17 @@ class Sidebar(QWidget):
     def show_kinds(self) -> None:
         self.kinds.popup(self.add.mapToGlobal(self.add.rect().topRight()))
 
+    def _drop_gone(self) -> None:
+        """At once, so that no key or click finds the card of a text or model that is gone."""
+        workspace, cards = self._workspace, self.model_cards
+        for gone in self.dataset_cards.keys() - {entry.id for entry in workspace.datasets}:
+            discard(self.dataset_cards.pop(gone))
+        kinds = {entry.id: entry.spec.kind if entry.spec else None for entry in workspace.models}
+        for model_id in [i for i, card in cards.items() if kinds.get(i, False) is not card.kind]:
+            discard(cards.pop(model_id))
+
     def _follow_datasets(self) -> None:
         workspace, cards = self._workspace, self.dataset_cards
-        for gone in cards.keys() - {entry.id for entry in workspace.datasets}:
-            discard(cards.pop(gone))
         for place, entry in enumerate(workspace.datasets):
             if entry.id not in cards:
                 cards[entry.id] = DatasetCard(workspace, entry.id)
@@ -106,9 +114,6 @@ class Sidebar(QWidget):
 
     def _follow_models(self) -> None:
         workspace, cards = self._workspace, self.model_cards
-        kinds = {entry.id: entry.spec.kind if entry.spec else None for entry in workspace.models}
-        for model_id in [i for i, card in cards.items() if kinds.get(i, False) is not card.kind]:
-            discard(cards.pop(model_id))
         selected = workspace.selection.model_id
         for place, entry in enumerate(workspace.models):
             if entry.id not in cards:

@@ -90,7 +90,7 @@ class Window(QMainWindow):
         plan = self.workspace.plan
         self.workspace.jobs.drain()
         if self.workspace.plan is not plan:
-            # At once, so that no click finds the card of a model that is gone.
+            # At once, so that no click finds a panel that shows the work of before.
             self.follow()
 
     @property

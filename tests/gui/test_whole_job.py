@@ -116,6 +116,13 @@ def test_a_setting_that_is_half_typed_goes_with_its_model(studio):
     assert studio.workspace.entry(model).spec.settings.k == 1
 
 
+def test_a_card_goes_with_its_model_before_any_other_event(studio):
+    (model,) = studio.start("a b", "addk")
+    card = studio.window.sidebar.model_cards[model]
+    studio.workspace.remove_model(model)
+    assert not card.isVisible()
+
+
 def test_an_error_in_a_job_shows_on_that_model_and_the_rest_go_on(studio, monkeypatch):
     def run_out(*_):
         raise MemoryError

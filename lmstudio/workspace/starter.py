@@ -28,8 +28,9 @@ def welcome(workspace: Workspace, dataset_id: int) -> None:
         specs = MODELS if len(workspace.datasets) == 1 else MODELS[2:3]
         ids = {spec: workspace.add_model(spec, dataset_id, start=False) for spec in specs}
         workspace.selection.set(model_id=ids[MODELS[2]])
-        if MODELS[3] in ids:
-            _train_after_counting(workspace, ids[MODELS[3]])
+        for model_id in ids.values():
+            if workspace.entry(model_id).trains_in_steps:
+                _train_after_counting(workspace, model_id)
     dataset, selection = workspace.dataset, workspace.selection
     if dataset is None or len(workspace.datasets) > 1:
         return

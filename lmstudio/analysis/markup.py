@@ -16,7 +16,7 @@ _MATH |= {"…": r"\dots "}
 _TEXT = {sign: "\\" + sign for sign in "{}$&#_%"}
 _TEXT |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
 _TEXT |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "-": "{-}"}
-_TEXT |= {"␣": r"\textvisiblespace{}", "▁": r"\textunderscore{}"}
+_TEXT |= {"␣": r"\textvisiblespace{}", "▁": r"\textunderscore{}", "★": r"$\star$"}
 _TEXT |= {sign: f"${_MATH[sign].strip()}$" for sign in (*_GREEK, "·", "−", "∞", "≈")}
 
 

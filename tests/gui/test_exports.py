@@ -231,3 +231,11 @@ def test_the_report_has_the_panels_that_were_looked_at_and_no_markup(studio, awk
     assert "<script" not in page and "<b>" not in page
     assert all(f"<td>{html.escape(token)}</td>" in page for token in AWKWARD)
     assert 'alt="Count table' in page and 'alt="Training loss' in page and "Beam" not in page
+
+
+def test_the_apps_own_signs_do_not_reach_latex(studio):
+    """pdfLaTeX stops at the star of a best model and at the arrow of a sorted column."""
+    studio.start(TEXT, "uniform", "kn")
+    for name, expected in (("transfer", r"$\star$"), ("ngram_list", "& count &")):
+        latex = as_latex(studio.panel(name).tables()[0])
+        assert expected in latex and not set("★▾▴") & set(latex)

@@ -29,6 +29,7 @@ class NgramListPanel(Panel):
         self.body.addWidget(self.nothing)
         self.body.addWidget(self.table, 1)
         self._sorted_by, self._descending = 1, True
+        self._listed = Table((), ())
 
     def refresh(self) -> None:
         if self.needs_text("A list of all n-grams"):
@@ -37,6 +38,10 @@ class NgramListPanel(Panel):
         sorting = (self._sorted_by, self._descending)
         self.ask(list_ngrams, *about, *sorting, then=self._show, interrupt=True)
 
+    def tables(self) -> list[Table]:
+        """Without the arrow that marks the sorted column on screen."""
+        return [self._listed] if self._listed.rows else []
+
     def _sort(self, column: int) -> None:
         """Figures start from the largest, and n-grams from A. A second click turns it round."""
         self._descending = not self._descending if column == self._sorted_by else column > 0
@@ -44,7 +49,7 @@ class NgramListPanel(Panel):
         self.invalidate()
 
     def _show(self, table: Table) -> None:
-        columns = list(table.columns)
+        self._listed, columns = table, list(table.columns)
         key = columns[self._sorted_by]
         columns[self._sorted_by] = replace(
             key, title=f"{key.title} {'▾' if self._descending else '▴'}"

@@ -93,7 +93,10 @@ def compare(models: Models, test: Text | None = None, *, progress: Sink | None =
             f"Only some of these models pay for {' and '.join(uneven)}, "
             "so bits per character favours the others."
         )
-    if len({bool(one._model.labels) for one in chosen}) > 1 and not texts:
+    told = {bool(one._model.labels) for one in chosen}
+    if texts and any(told):
+        notes.append("This text is measured without labels, even by the models that can use them.")
+    elif len(told) > 1:
         notes.append("Only some of these models are told each sentence's label, which helps them.")
     return {"vocabulary": rows[0]["vocabulary"], "models": rows, "notes": notes}
 

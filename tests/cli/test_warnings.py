@@ -117,3 +117,11 @@ def test_python_never_scores_a_files_name_in_place_of_the_file(texts):
     with pytest.raises(lmstudio.InputError, match="names a file"):
         lmstudio.compare(model, "test.txt")
     assert lmstudio.compare(model, Path("test.txt"))["models"][0]["tokens"] == 3
+
+
+def test_a_test_text_is_said_to_be_measured_without_labels(tmp_path):
+    (tmp_path / "old.csv").write_text("text,label\nowls hunt,sky\ncod swim,sea\n")
+    data = lmstudio.dataset(train=tmp_path / "old.csv")
+    for spec, said in (("maxent:label=true,epochs=1", True), ("wb", False)):
+        notes = lmstudio.compare(lmstudio.train(data, spec), ["owls swim"])["notes"]
+        assert any("without labels" in note for note in notes) == said

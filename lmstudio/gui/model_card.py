@@ -59,6 +59,8 @@ class ModelCard(QFrame):
         self.new_name.setAccessibleName("Model name")
         self.new_name.editingFinished.connect(self._renamed)
         self.figure = Label(role="figure")
+        self.reveal = button("?", self._reveal, "icon", "Reveal the perplexity")
+        self._revealed = False
         self.more = button("⋯", role="icon", tip="Model menu")
         self.menu = QMenu(self)
         self.menu.aboutToShow.connect(self._fill_menu)
@@ -71,9 +73,8 @@ class ModelCard(QFrame):
         self._bases = holder(self._bases_box)
         self.facts, self.notes = Label(role="muted", wrap=True), Label(role="warning", wrap=True)
         self.error = Label(role="error", wrap=True)
-        header = row(
-            self._marker, self.name, self.new_name, self.figure, self.more, spacing=4, stretch=1
-        )
+        titles = self._marker, self.name, self.new_name
+        header = row(*titles, self.figure, self.reveal, self.more, spacing=4, stretch=1)
         parts = (
             self.progress,
             self.run,
@@ -95,7 +96,9 @@ class ModelCard(QFrame):
         others = (
             [e.name for e in workspace.models] if self.kind and self.kind.bases != "none" else ()
         )
-        shown = (entry, selected, workspace.selection.notation, workspace.datasets, others)
+        self._revealed &= workspace.selection.conceal
+        look = workspace.selection.notation, self._concealed
+        shown = (entry, selected, look, workspace.datasets, others)
         if shown == self._shown:
             return
         self._shown, self._marker.color = shown, entry.color
@@ -154,10 +157,21 @@ class ModelCard(QFrame):
         dataset_id = self._entry.dataset_id or self._workspace.selection.dataset_id
         self._workspace.selection.set(model_id=self.id, dataset_id=dataset_id)
 
+    @property
+    def _concealed(self) -> bool:
+        return self._workspace.selection.conceal and not self._revealed
+
+    def _reveal(self) -> None:
+        self._revealed = True
+        self.follow(self._entry, self._selected)
+
     def _show_figure(self, entry: ModelEntry) -> None:
         scores = entry.fitted is not None and not entry.model.is_distribution
         figure = "" if entry.perplexity is None else number(entry.perplexity)
         self.figure.setText("scores" if scores else figure)
+        hidden = self._concealed and bool(figure)
+        self.figure.setVisible(not hidden)
+        self.reveal.setVisible(hidden)
         self.figure.setEnabled(entry.visible and not entry.stale)
         exact = "" if entry.perplexity is None else f"{entry.perplexity:,.3f}\n"
         self.figure.setToolTip(tooltip(exact + terms.PERPLEXITY))
@@ -185,7 +199,7 @@ class ModelCard(QFrame):
 
     def _facts(self, entry: ModelEntry, preview: dict[str, Any]) -> str:
         facts = [] if entry.visible else ["hidden"]
-        if entry.evaluation and entry.evaluation.zeros and not entry.stale:
+        if entry.evaluation and entry.evaluation.zeros and not (entry.stale or self._concealed):
             facts.append(
                 f"{entry.evaluation.zeros:,} of {entry.evaluation.tokens:,} tokens get zero"
             )

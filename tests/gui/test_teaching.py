@@ -225,3 +225,18 @@ def test_a_line_never_breaks_inside_a_formula(studio):
     finder = QTextBoundaryFinder(QTextBoundaryFinder.BoundaryType.Line, text)
     breaks = list(iter(finder.toNextBoundary, -1))
     assert breaks == [text.index("P"), text.index("is"), len(text)]
+
+
+def test_hidden_values_include_the_cards_and_the_loss_curves(studio):
+    uniform, network = studio.start(TEXT, "uniform", "ffnn:epochs=2")
+    cards, plot = studio.window.sidebar.model_cards, studio.panel("loss").plot
+    studio.run("conceal")
+    studio.settle()
+    assert plot.covered and not cards[uniform].figure.isVisible()
+    studio.click(cards[uniform].reveal)
+    # V = 5: three letters, the end and the unknown word.
+    assert cards[uniform].figure.isVisible() and cards[uniform].figure.text() == "5"
+    assert not cards[network].figure.isVisible()
+    studio.run("conceal")
+    studio.settle()
+    assert cards[network].figure.isVisible() and not plot.covered

@@ -73,6 +73,7 @@ class LossPanel(Panel):
         if self._drawn != (drawn := (networks, levels, choices, self.notation, theme.current())):
             self._drawn = drawn
             self._draw(networks, levels)
+        self.plot.set_concealed(self.selection.conceal)
         self.set_subtitle("different texts do not compare" if len(texts) > 1 else "lower is better")
 
     def tables(self) -> list[Table]:

@@ -55,7 +55,7 @@ LAYOUTS: dict[str, Tree] = {
     "Neural": split(
         "column",
         (38, split("row", (67, tabs("words", "generated")), (33, tabs("loss")))),
-        (62, tabs("forward_pass", "embeddings", "features", "why_it_wins", "neuron")),
+        (62, tabs("forward_pass", "neuron", "embeddings", "features", "why_it_wins")),
     ),
     "Evaluate": split(
         "column",

@@ -67,7 +67,6 @@ class Training(Preset):
 class Layers(Preset):
     embedding: int | None = preset_setting(
         "How many numbers stand for each token.",
-        label="embedding size",
         low=1,
         high=2048,
         slider=(2, 512),

@@ -87,6 +87,9 @@ class ImportDialog(QDialog):
             "Already split": self.parts,
         }
         if plan:
+            for unused in self._sources.values():
+                unused.setParent(self)  # With no parent, it would outlive the dialog.
+                unused.hide()
             self._sources = {"Text": OpenSource(plan.corpus)}
         self.reading = ReadingForm()
         self.form = DatasetForm(plan.settings if plan else DatasetSettings())

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QRubberBand, QSizePolicy, QT
 
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.panels import TITLES
-from lmstudio.gui.widgets.basics import ElidedLabel, button, column, literal, row
+from lmstudio.gui.widgets.basics import ElidedLabel, button, column, literal, row, take_out
 
 PANEL_TYPE = "application/x-lmstudio-panel"
 
@@ -103,7 +103,7 @@ class Tile(QFrame):
         """Hand the panel back to the window, so that it outlives this tile."""
         if self.panel:
             self.panel.subtitle_changed.disconnect(self._subtitle.setText)
-            self.panel.hide()
+            take_out(self.panel)
             self.panel.setParent(self.window())
             self.panel = None
 

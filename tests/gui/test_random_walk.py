@@ -30,6 +30,7 @@ from lmstudio.gui.panels import TITLES
 from lmstudio.gui.widgets.canvas import Canvas
 from lmstudio.models.base import Model
 from lmstudio.models.kind import Fitting
+from lmstudio.text import library
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.text.dataset import DatasetSettings, build_dataset
 from lmstudio.text.sentences import normalise
@@ -232,7 +233,9 @@ class Walk:
         return psutil.Process().memory_info().rss / 1e6, models, len(QApplication.allWidgets())
 
 
-def test_a_random_walk_leaves_no_error_stale_number_thread_or_growth(studio, tmp_path):
+def test_a_random_walk_leaves_no_error_stale_number_thread_or_growth(studio, tmp_path, monkeypatch):
+    # A hint's button opens the million-word demo, whose size would be taken for growth.
+    monkeypatch.setattr(library, "load", lambda *_: Corpus.toy("a dog runs home\na bird sings"))
     walk, checked, marks = Walk(studio, tmp_path), 0, []
     studio.start("the dog runs\nthe bird sings", "mkn", "ffnn", sentence="the dog sings")
     for step in range(1, STEPS + 1):

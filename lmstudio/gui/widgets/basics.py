@@ -173,8 +173,18 @@ def discard(widget: QWidget) -> None:
     for field in widget.findChildren(QLineEdit):
         # Hiding a field ends its editing, which would edit something that is no longer there.
         field.blockSignals(True)
+    take_out(widget)
+    widget.deleteLater()
+
+
+def take_out(widget: QWidget) -> None:
+    """Hide a widget and remove it from its layout, before it is moved or deleted.
+
+    Qt would free the layout's item without telling PySide. PySide then crashes, some time later,
+    when another object is given the same address.
+    """
     widget.hide()
     parent = widget.parentWidget()
-    if parent and (layout := parent.layout()):
-        layout.removeWidget(widget)
-    widget.deleteLater()
+    for layout in parent.findChildren(QLayout) if parent else ():
+        if layout.indexOf(widget) >= 0:
+            layout.removeWidget(widget)

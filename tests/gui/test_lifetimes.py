@@ -1,0 +1,52 @@
+"""What leaves the window must leave nothing behind, in Qt or in PySide."""
+
+import gc
+
+from PySide6.QtCore import QCoreApplication, QEvent
+from PySide6.QtWidgets import QApplication, QDialog, QLayout, QLayoutItem
+from shiboken6 import Shiboken
+
+from lmstudio.gui.tab_order import tab_stops
+
+
+def wrappers_of_freed_layout_items(window):
+    QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+    wrappers = Shiboken.getAllValidWrappers()
+    layouts = [w for w in wrappers if isinstance(w, QLayout) and Shiboken.createdByPython(w)]
+    held = {
+        id(layout.itemAt(index))
+        for layout in [*layouts, window.layout()]
+        for index in range(layout.count())
+    }
+    items = [w for w in wrappers if isinstance(w, QLayoutItem) and not isinstance(w, QLayout)]
+    return [item for item in items if id(item) not in held]
+
+
+def test_moved_panels_and_removed_cards_leave_no_dangling_layout_items(studio):
+    def left_behind():
+        for layout in ("Smoothing", "Evaluate", "Overview"):
+            model_id = studio.workspace.add_model("addk")
+            studio.settle()
+            list(tab_stops(studio.window))  # Makes PySide wrap every item on screen.
+            studio.run(f"layout_{layout}")
+            studio.workspace.remove_model(model_id)
+            studio.settle()
+        return len(wrappers_of_freed_layout_items(studio.window))
+
+    studio.start("the dog runs\nthe bird sings", "mle", sentence="the dog sings")
+    before = len(wrappers_of_freed_layout_items(studio.window))
+    assert left_behind() <= before
+
+
+def test_a_closed_dialog_leaves_no_widget(studio):
+    def widgets_after_editing():
+        studio.run("edit_dataset")
+        studio.window.findChild(QDialog).reject()
+        studio.settle()
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        gc.collect()
+        return len(QApplication.allWidgets())
+
+    studio.start("ab ab", "mle")
+    assert widgets_after_editing() == widgets_after_editing()

@@ -64,7 +64,7 @@ def ours(path: Path) -> dict[str, float]:
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
 
-    from lmstudio.gui.import_dialog import ImportDialog
+    from lmstudio.gui.importing.dialog import ImportDialog
     from lmstudio.gui.launch import launch, start_qt
     from lmstudio.text.corpus import PARTS, Corpus
     from lmstudio.text.dataset import build_dataset

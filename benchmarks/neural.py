@@ -25,9 +25,9 @@ from safetensors.numpy import load_file, save_file
 
 from lmstudio.models.base import Model
 from lmstudio.models.kind import Fitting
-from lmstudio.models.neural.device import CPU, best_device
-from lmstudio.models.neural.learner import Learner
 from lmstudio.models.registry import Spec
+from lmstudio.models.training.device import CPU, best_device
+from lmstudio.models.training.learner import Learner
 from lmstudio.text import library
 from lmstudio.text.corpus import PARTS
 from lmstudio.text.dataset import Dataset, DatasetSettings, build_dataset

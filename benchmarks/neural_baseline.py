@@ -9,7 +9,7 @@ from __future__ import annotations
 import torch
 from torch import nn
 
-from lmstudio.models.neural.windows import padded
+from lmstudio.models.training.windows import padded
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences
 

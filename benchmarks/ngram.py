@@ -28,7 +28,7 @@ from pathlib import Path
 import numpy as np
 
 import lmstudio
-from lmstudio.analysis.evaluate import evaluate
+from lmstudio.analysis.evaluation.evaluate import evaluate
 from lmstudio.models.kind import Fitting
 from lmstudio.models.registry import Spec
 

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 from lmstudio.errors import InputError
 
 if TYPE_CHECKING:
-    from lmstudio.api_files import export_arpa, export_html, load, save
-    from lmstudio.api_models import TrainedModel, dataset, train
-    from lmstudio.api_questions import classify, compare, explain, generate, next_words, score
+    from lmstudio.api.files import export_arpa, export_html, load, save
+    from lmstudio.api.models import TrainedModel, dataset, train
+    from lmstudio.api.questions import classify, compare, explain, generate, next_words, score
 
 __all__ = [
     "InputError",
@@ -38,7 +38,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Every module of the package passes through this file, so it imports nothing until asked.
     for part in ("models", "questions", "files") if name in __all__ else ():
-        if found := getattr(import_module(f"lmstudio.api_{part}"), name, None):
+        if found := getattr(import_module(f"lmstudio.api.{part}"), name, None):
             return found
     raise AttributeError(f"module 'lmstudio' has no attribute {name!r}")
 

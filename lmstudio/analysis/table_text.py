@@ -9,8 +9,8 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from lmstudio.analysis.markup import latex_text
 from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.analysis.working.markup import latex_text
 from lmstudio.atomic import replacing
 from lmstudio.progress import SILENT, Progress
 

@@ -165,7 +165,7 @@ def generate(
     as_json: Json = False,
 ) -> None:
     """Draw text from models."""
-    from lmstudio.analysis.generate import Sampling
+    from lmstudio.analysis.decoding.generate import Sampling
 
     sampling = Sampling(temperature, top_k, top_p, greedy, max_tokens, skip_unknown, seed).values()
     with Meter() as meter:

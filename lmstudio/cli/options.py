@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 import lmstudio
-from lmstudio.api_models import TrainedModel, bases_among, distinct
+from lmstudio.api.models import TrainedModel, bases_among, distinct
 from lmstudio.cli.meter import Meter
 from lmstudio.errors import InputError
 from lmstudio.models.registry import Spec

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from lmstudio.analysis.notation import duration, number, probability, visible
-from lmstudio.api_questions import Result
+from lmstudio.api.questions import Result
 from lmstudio.text.corpus import PART_NAMES
 
 _ENDINGS = {"end": "", "limit": "  [length limit]", "undefined": "  [undefined from here]"}

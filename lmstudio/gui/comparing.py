@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QBoxLayout, QPushButton, QWidget
 
-from lmstudio.analysis.bootstrap import FEWEST_SENTENCES, Estimate
+from lmstudio.analysis.evaluation.bootstrap import FEWEST_SENTENCES, Estimate
 from lmstudio.analysis.notation import number
 from lmstudio.analysis.table import Cell
 from lmstudio.gui.panel import Panel

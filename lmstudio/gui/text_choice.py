@@ -9,7 +9,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication, QMenu, QPushButton
 
 from lmstudio.gui import terms
-from lmstudio.gui.file_actions import choose_file
+from lmstudio.gui.importing.file_actions import choose_file
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label, holder, literal, row, tooltip
 from lmstudio.gui.widgets.option_chooser import OptionChooser

@@ -12,16 +12,16 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QPixm
 from PySide6.QtWidgets import QMainWindow
 
 from lmstudio.gui import theme
-from lmstudio.gui.exports import Exports
-from lmstudio.gui.file_actions import FileActions
+from lmstudio.gui.export.exports import Exports
+from lmstudio.gui.importing.file_actions import FileActions
 from lmstudio.gui.menus import Menus
 from lmstudio.gui.panel_area import PanelArea
-from lmstudio.gui.presenting import Presenting
-from lmstudio.gui.saved_work import SavedWork
+from lmstudio.gui.saving.saved_work import SavedWork
 from lmstudio.gui.sentence_bar import SentenceBar
-from lmstudio.gui.sidebar import Sidebar
+from lmstudio.gui.sidebar.sidebar import Sidebar
 from lmstudio.gui.tab_order import move_focus
-from lmstudio.gui.teaching import Teaching
+from lmstudio.gui.teaching.presenting import Presenting
+from lmstudio.gui.teaching.teaching import Teaching
 from lmstudio.gui.top_bar import TopBar
 from lmstudio.gui.widgets.basics import Label, button, column, frame, holder, row
 from lmstudio.workspace.workspace import Workspace

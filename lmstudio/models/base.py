@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from lmstudio.arrays import Floats
 from lmstudio.models.explanation import Explanation, Step
+from lmstudio.models.history import History
 from lmstudio.models.terms import Term
-from lmstudio.models.training import History
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences, encode

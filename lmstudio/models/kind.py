@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from lmstudio.models.base import Model, State
-from lmstudio.models.training import Controls
+from lmstudio.models.history import Controls
 from lmstudio.progress import SILENT, Progress
 from lmstudio.settings import Settings
 from lmstudio.text.dataset import Dataset

@@ -25,7 +25,7 @@ MODULES = {
     "kn": "ngram.kneser_ney",
     "mkn": "ngram.modified_kneser_ney",
     "stupid": "ngram.stupid",
-    "maxent": "neural.maxent",
+    "maxent": "maxent.kind",
     "ffnn": "neural.ffnn",
     "rnn": "neural.rnn",
     "gru": "neural.gru",

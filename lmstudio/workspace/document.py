@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from lmstudio.workspace import storage
-from lmstudio.workspace.lesson_player import SHARED_OPTIONS
-from lmstudio.workspace.storage import Work
+from lmstudio.lessons.player import SHARED_OPTIONS
+from lmstudio.workspace.storage import file as storage
+from lmstudio.workspace.storage.file import Work
 from lmstudio.workspace.workspace import LOADING, SAVING, Workspace
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from lmstudio.analysis.evaluate import Evaluation
+from lmstudio.analysis.evaluation.evaluate import Evaluation
 from lmstudio.analysis.score import perplexity_of
 from lmstudio.models.base import Model
+from lmstudio.models.history import History
 from lmstudio.models.registry import Spec, ngram_name
-from lmstudio.models.training import History
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from lmstudio.analysis.passage import Passage
+from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.errors import InputError
 from lmstudio.progress import Progress
 from lmstudio.text.corpus import PART_NAMES, Corpus, Part

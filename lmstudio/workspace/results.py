@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from lmstudio.analysis.evaluate import Evaluation, evaluate, part_for
+from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate, part_for
 from lmstudio.models.base import Model
+from lmstudio.models.history import Controls
 from lmstudio.models.kind import Fitting
 from lmstudio.models.registry import Spec
-from lmstudio.models.training import Controls
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings, build_dataset
 from lmstudio.workspace.entries import Status

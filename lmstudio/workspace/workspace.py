@@ -7,16 +7,16 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from lmstudio.lessons.kept import Kept
+from lmstudio.lessons.player import Player
 from lmstudio.models.base import Model
+from lmstudio.models.history import Controls
 from lmstudio.models.registry import Spec
-from lmstudio.models.training import Controls
 from lmstudio.progress import Progress
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings, build_dataset
 from lmstudio.workspace.entries import DatasetEntry, ModelEntry
 from lmstudio.workspace.jobs import JobProgress, Jobs
-from lmstudio.workspace.lesson_kept import Kept
-from lmstudio.workspace.lesson_player import Player
 from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan, UndoStack
 from lmstudio.workspace.results import Results
 from lmstudio.workspace.selection import Selection

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from lmstudio.analysis.classify import train_classifier
+from lmstudio.analysis.tasks.classify import train_classifier
 from lmstudio.errors import InputError
 from lmstudio.models.registry import Spec
 from lmstudio.text.corpus import Corpus, Document

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lmstudio.analysis.copying import CopiedSpan, copied_spans
+from lmstudio.analysis.decoding.copying import CopiedSpan, copied_spans
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings, build_dataset
 

@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
 
-from lmstudio.analysis.embedding_map import embedding_map, find, labels_that_fit, neighbours
-from lmstudio.analysis.projection import affinities, pca, tsne, turn_towards
+from lmstudio.analysis.networks.embedding_map import (
+    embedding_map,
+    find,
+    labels_that_fit,
+    neighbours,
+)
+from lmstudio.analysis.networks.projection import affinities, pca, tsne, turn_towards
 from lmstudio.text.vocabulary import Vocabulary
 
 

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from lmstudio.analysis.evaluate import evaluate, part_for
+from lmstudio.analysis.evaluation.evaluate import evaluate, part_for
 from tests.models.making import dataset_of, fit
 
 DATASET = dataset_of("a a b", test="a new\nb")

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lmstudio.analysis.chain_rule import work_out_sentence
-from lmstudio.analysis.formula import explanation_text, work_out
-from lmstudio.analysis.markup import latex, plain
 from lmstudio.analysis.notation import Notation
+from lmstudio.analysis.working.chain_rule import work_out_sentence
+from lmstudio.analysis.working.formula import explanation_text, work_out
+from lmstudio.analysis.working.markup import latex, plain
 from lmstudio.models.base import Context
 from lmstudio.models.explanation import Explanation, Step
 from lmstudio.models.kind import Fitting

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from lmstudio.analysis.generate import Sampling, draw, generate, reshape
+from lmstudio.analysis.decoding.generate import Sampling, draw, generate, reshape
 from lmstudio.text.vocabulary import Vocabulary
 from tests.models.making import dataset_of, fit, zipfian
 

@@ -3,12 +3,12 @@ import math
 import numpy as np
 import pytest
 
-from lmstudio.analysis.bootstrap import ratio
-from lmstudio.analysis.extremes import disagreements, extremes
-from lmstudio.analysis.fairness import rule
-from lmstudio.analysis.leaderboard import leaderboard, paired_test
-from lmstudio.analysis.measurement import measure, next_word_accuracy
-from lmstudio.analysis.passage import Passage
+from lmstudio.analysis.evaluation.bootstrap import ratio
+from lmstudio.analysis.evaluation.extremes import disagreements, extremes
+from lmstudio.analysis.evaluation.fairness import rule
+from lmstudio.analysis.evaluation.leaderboard import leaderboard, paired_test
+from lmstudio.analysis.evaluation.measurement import measure, next_word_accuracy
+from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.errors import InputError
 from lmstudio.models.kind import Fitting
 from lmstudio.models.registry import Spec

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from lmstudio.analysis.loss_by_count import breakdown, times_seen
+from lmstudio.analysis.evaluation.loss_by_count import breakdown, times_seen
 from lmstudio.models.kind import Fitting
 from lmstudio.models.registry import Spec
 from lmstudio.text.corpus import Corpus, Document

@@ -1,6 +1,6 @@
 import pytest
 
-from lmstudio.analysis.neuron import read_network, work_through
+from lmstudio.analysis.networks.neuron import read_network, work_through
 from lmstudio.errors import InputError
 
 

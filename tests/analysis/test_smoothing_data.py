@@ -9,15 +9,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lmstudio.analysis import sweep
-from lmstudio.analysis.count_table import corpus_axes, count_grid, probability_grid, sentence_axes
-from lmstudio.analysis.effective_counts import CountClasses
+from lmstudio.analysis.counts.count_table import (
+    corpus_axes,
+    count_grid,
+    probability_grid,
+    sentence_axes,
+)
+from lmstudio.analysis.counts.effective_counts import CountClasses
+from lmstudio.analysis.counts.mass import where_mass_goes
+from lmstudio.analysis.counts.ngram_list import list_ngrams
+from lmstudio.analysis.counts.sources import sources_of
+from lmstudio.analysis.evaluation import sweep
 from lmstudio.analysis.focus import Focus, Probe
-from lmstudio.analysis.mass import where_mass_goes
-from lmstudio.analysis.ngram_list import list_ngrams
 from lmstudio.analysis.notation import Notation
-from lmstudio.analysis.sources import sources_of
-from lmstudio.analysis.worksheet import context_worksheet, sentence_worksheet
+from lmstudio.analysis.working.worksheet import context_worksheet, sentence_worksheet
 from lmstudio.models.kind import Fitting
 from lmstudio.models.registry import Spec
 from lmstudio.models.terms import Counted

@@ -3,9 +3,9 @@ from collections import Counter
 
 import pytest
 
-from lmstudio.analysis import spelling
-from lmstudio.analysis.evaluate import evaluate
-from lmstudio.analysis.spelling import Speller, bits_per_char
+from lmstudio.analysis.evaluation import spelling
+from lmstudio.analysis.evaluation.evaluate import evaluate
+from lmstudio.analysis.evaluation.spelling import Speller, bits_per_char
 from lmstudio.models.kind import Fitting
 from lmstudio.models.registry import Spec
 from lmstudio.text.corpus import Corpus

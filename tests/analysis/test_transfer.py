@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from lmstudio.analysis.passage import Passage
-from lmstudio.analysis.transfer import across_datasets, across_labels
+from lmstudio.analysis.evaluation.passage import Passage
+from lmstudio.analysis.evaluation.transfer import across_datasets, across_labels
 from lmstudio.models.registry import Spec
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.text.dataset import DatasetSettings, build_dataset

@@ -6,14 +6,14 @@ import math
 import numpy as np
 import pytest
 
-from lmstudio.analysis import gaps
-from lmstudio.analysis.beam import BeamSettings, beam_search
-from lmstudio.analysis.gaps import fill_gap
-from lmstudio.analysis.generate import Sampling
-from lmstudio.analysis.passage import Passage
-from lmstudio.analysis.rank import OrderTest, disordered, rank
+from lmstudio.analysis.decoding.beam import BeamSettings, beam_search
+from lmstudio.analysis.decoding.generate import Sampling
+from lmstudio.analysis.decoding.stepwise import next_draw
+from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.analysis.score import score
-from lmstudio.analysis.stepwise import next_draw
+from lmstudio.analysis.tasks import gaps
+from lmstudio.analysis.tasks.gaps import fill_gap
+from lmstudio.analysis.tasks.rank import OrderTest, disordered, rank
 from lmstudio.errors import InputError
 from lmstudio.models.base import Context
 from lmstudio.models.kind import Fitting

@@ -15,10 +15,10 @@ from PySide6.QtWidgets import QApplication, QLabel, QScrollArea, QWidget
 
 from lmstudio.analysis.table_text import as_html, as_latex, as_markdown, write_csv
 from lmstudio.gui import theme
+from lmstudio.gui.export.print_layout import figure_of
 from lmstudio.gui.panels import TITLES
-from lmstudio.gui.print_layout import figure_of
 from lmstudio.gui.widgets.canvas import Canvas
-from lmstudio.models.ngram.arpa import read_arpa
+from lmstudio.models.arpa import read_arpa
 from lmstudio.text import library
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.workspace import layouts

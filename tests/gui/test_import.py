@@ -11,7 +11,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
-from lmstudio.gui.import_dialog import ImportDialog
+from lmstudio.gui.importing.dialog import ImportDialog
 from lmstudio.text import library
 from lmstudio.workspace import starter
 

@@ -3,9 +3,10 @@
 import pytest
 from PySide6.QtCore import Qt
 
-from lmstudio.workspace import layouts, saved_selection
-from lmstudio.workspace.lesson_numbers import PLACE
-from lmstudio.workspace.lessons import built_in
+from lmstudio.lessons.lesson import built_in
+from lmstudio.lessons.numbers import PLACE
+from lmstudio.workspace import layouts
+from lmstudio.workspace.storage import saved_selection
 
 
 def start(studio, number):

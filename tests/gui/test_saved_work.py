@@ -12,8 +12,9 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox
 from lmstudio.gui.launch import launch
 from lmstudio.gui.widgets.settings_form import SettingEditor
 from lmstudio.text.corpus import Corpus
-from lmstudio.workspace import starter, storage
+from lmstudio.workspace import starter
 from lmstudio.workspace.results import step_of
+from lmstudio.workspace.storage import file as storage
 from tests.gui.dialogs import choose, shown_dialog
 
 TEXT = "owls hunt\nowls sleep\nbats hunt"

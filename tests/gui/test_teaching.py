@@ -5,11 +5,11 @@ from PySide6.QtCore import Qt, QTextBoundaryFinder
 from PySide6.QtWidgets import QInputDialog, QLabel, QPushButton, QToolTip
 
 from lmstudio.gui import theme
-from lmstudio.gui.lesson_bar import unbroken
-from lmstudio.gui.lesson_dialog import StepDialog
-from lmstudio.gui.presenting import zoom_for
-from lmstudio.workspace.lesson_own import Shelf
-from lmstudio.workspace.lessons import built_in
+from lmstudio.gui.teaching.lesson_bar import unbroken
+from lmstudio.gui.teaching.lesson_dialog import StepDialog
+from lmstudio.gui.teaching.presenting import zoom_for
+from lmstudio.lessons.lesson import built_in
+from lmstudio.lessons.own import Shelf
 
 TEXT = "a b\na c\nb c"
 Key = Qt.Key

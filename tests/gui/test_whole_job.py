@@ -7,7 +7,7 @@ import threading
 import pytest
 from PySide6.QtCore import QSettings, Qt
 
-from lmstudio.gui.import_dialog import ImportDialog
+from lmstudio.gui.importing.dialog import ImportDialog
 from lmstudio.gui.launch import launch
 from lmstudio.models.ngram.add_k import AddK
 

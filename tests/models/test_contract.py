@@ -9,9 +9,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from lmstudio.analysis.generate import Sampling, generate
+from lmstudio.analysis.decoding.generate import Sampling, generate
+from lmstudio.models.arpa import read_arpa, write_arpa
 from lmstudio.models.base import Context
-from lmstudio.models.ngram.arpa import read_arpa, write_arpa
 from lmstudio.models.registry import MODULES, Spec, kind_named
 from lmstudio.models.terms import OPERATIONS
 from tests.models.making import dataset_of, fit, zipfian

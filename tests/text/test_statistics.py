@@ -1,7 +1,7 @@
 import pytest
 
-from lmstudio.analysis.keyword_in_context import concordance
-from lmstudio.analysis.sparsity import counts_of_counts, sparsity
+from lmstudio.analysis.counts.keyword_in_context import concordance
+from lmstudio.analysis.counts.sparsity import counts_of_counts, sparsity
 from lmstudio.text import statistics
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.text.dataset import DatasetSettings, build_dataset

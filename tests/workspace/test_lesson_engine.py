@@ -8,14 +8,14 @@ import pytest
 
 from lmstudio.analysis.score import score
 from lmstudio.errors import InputError
-from lmstudio.models.ngram.arpa import read_arpa, write_arpa
+from lmstudio.lessons.lesson import built_in, tree_of
+from lmstudio.lessons.numbers import value_of
+from lmstudio.lessons.own import KEY, WORDS, Shelf, record_scene
+from lmstudio.models.arpa import read_arpa, write_arpa
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings, build_dataset
-from lmstudio.workspace import storage
 from lmstudio.workspace.document import Document
-from lmstudio.workspace.lesson_numbers import value_of
-from lmstudio.workspace.lesson_own import KEY, WORDS, Shelf, record_scene
-from lmstudio.workspace.lessons import built_in, tree_of
+from lmstudio.workspace.storage import file as storage
 from lmstudio.workspace.workspace import Workspace
 
 NETWORK = "ffnn:epochs=20"

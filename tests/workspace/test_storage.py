@@ -12,13 +12,14 @@ import pytest
 
 import lmstudio
 from lmstudio.errors import Cancelled, InputError
-from lmstudio.models.neural import presets
-from lmstudio.models.ngram.arpa import read_arpa
+from lmstudio.models.arpa import read_arpa
 from lmstudio.models.registry import MODULES, kind_named
+from lmstudio.models.training import presets
 from lmstudio.progress import Progress
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.text.dataset import DatasetSettings, build_dataset
-from lmstudio.workspace import archive, saved_selection, storage
+from lmstudio.workspace.storage import archive, saved_selection
+from lmstudio.workspace.storage import file as storage
 from lmstudio.workspace.workspace import Workspace
 from tests.models.making import INPUTS as ARPA_INPUTS
 from tests.models.making import dataset_of, zipfian

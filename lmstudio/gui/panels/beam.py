@@ -6,9 +6,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox
 
-from lmstudio.analysis.beam import BeamSettings, Hypothesis, Search, beam_search
+from lmstudio.analysis.decoding.beam import BeamSettings, Hypothesis, Search, beam_search
+from lmstudio.analysis.decoding.stepwise import Sentence
 from lmstudio.analysis.notation import number
-from lmstudio.analysis.stepwise import Sentence
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import comparing, terms
 from lmstudio.gui.panel import Panel

@@ -9,10 +9,10 @@ from functools import partial
 import numpy as np
 from PySide6.QtWidgets import QLineEdit
 
-from lmstudio.analysis.classify import Classifier, Confusion, Verdict, train_classifier
 from lmstudio.analysis.focus import Focus
 from lmstudio.analysis.notation import number, probability, visible
 from lmstudio.analysis.table import Cell, Column, LazyRows, Table
+from lmstudio.analysis.tasks.classify import Classifier, Confusion, Verdict, train_classifier
 from lmstudio.gui import comparing
 from lmstudio.gui.comparing import percent
 from lmstudio.gui.panel import Panel

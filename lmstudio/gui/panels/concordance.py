@@ -8,8 +8,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter
 from PySide6.QtWidgets import QComboBox, QLineEdit
 
+from lmstudio.analysis.counts.keyword_in_context import Concordance, Hit, concordance, phrase_for
 from lmstudio.analysis.focus import Focus, token_at
-from lmstudio.analysis.keyword_in_context import Concordance, Hit, concordance, phrase_for
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import theme
 from lmstudio.gui.panel import Panel

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from PySide6.QtWidgets import QComboBox
 
-from lmstudio.analysis.count_table import (
+from lmstudio.analysis.counts.count_table import (
     MOST_SHOWN,
     Grid,
     context_seen,

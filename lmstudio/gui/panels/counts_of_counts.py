@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from PySide6.QtWidgets import QSpinBox
 
-from lmstudio.analysis.sparsity import counts_of_counts
+from lmstudio.analysis.counts.sparsity import counts_of_counts
 from lmstudio.analysis.table import Table, table_of_figures
 from lmstudio.arrays import Ints
 from lmstudio.gui.panel import Panel

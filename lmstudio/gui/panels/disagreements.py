@@ -8,8 +8,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QComboBox
 
-from lmstudio.analysis.extremes import Extreme, disagreements, extremes
-from lmstudio.analysis.measurement import Measurement, measure
+from lmstudio.analysis.evaluation.extremes import Extreme, disagreements, extremes
+from lmstudio.analysis.evaluation.measurement import Measurement, measure
 from lmstudio.analysis.notation import number, visible
 from lmstudio.analysis.score import perplexity_of
 from lmstudio.analysis.table import Cell, Column, Table

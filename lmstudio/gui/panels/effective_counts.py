@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 from PySide6.QtWidgets import QCheckBox, QSpinBox
 
-from lmstudio.analysis.effective_counts import CountClasses
-from lmstudio.analysis.mass import has_counts
+from lmstudio.analysis.counts.effective_counts import CountClasses
+from lmstudio.analysis.counts.mass import has_counts
 from lmstudio.analysis.notation import compact, number
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.arrays import Floats

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
 
-from lmstudio.analysis.embedding_map import METHODS, EmbeddingMap, embedding_map, find
+from lmstudio.analysis.networks.embedding_map import METHODS, EmbeddingMap, embedding_map, find
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import theme
 from lmstudio.gui.inside_panel import InsidePanel

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lmstudio.analysis.focus import Prediction
-from lmstudio.analysis.forward_pass import Softmax, softmax_steps
-from lmstudio.analysis.neuron import figure
+from lmstudio.analysis.networks.forward_pass import Softmax, softmax_steps
+from lmstudio.analysis.networks.neuron import figure
 from lmstudio.analysis.notation import number, probability
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.arrays import Floats

@@ -8,9 +8,9 @@ from functools import partial
 from PySide6.QtWidgets import QLineEdit, QSpinBox
 
 from lmstudio.analysis.focus import Focus, token_at
-from lmstudio.analysis.gaps import Filler, Filling, fill_gap, sides_of, with_blank
 from lmstudio.analysis.notation import probability, visible
 from lmstudio.analysis.table import Table
+from lmstudio.analysis.tasks.gaps import Filler, Filling, fill_gap, sides_of, with_blank
 from lmstudio.errors import InputError
 from lmstudio.gui import comparing
 from lmstudio.gui.comparing import percent

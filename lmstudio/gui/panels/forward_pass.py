@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from lmstudio.analysis.focus import Prediction
-from lmstudio.analysis.forward_pass import Block, Softmax, walk_through
+from lmstudio.analysis.networks.forward_pass import Block, Softmax, walk_through
 from lmstudio.analysis.notation import Notation, number, probability
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import terms, theme

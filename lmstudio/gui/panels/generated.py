@@ -11,8 +11,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLineEdit
 
-from lmstudio.analysis.generate import Sampling, generate
-from lmstudio.analysis.samples import MarkedSample, mark
+from lmstudio.analysis.decoding.generate import Sampling, generate
+from lmstudio.analysis.decoding.samples import MarkedSample, mark
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.errors import InputError
 from lmstudio.gui import theme

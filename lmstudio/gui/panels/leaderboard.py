@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from lmstudio.analysis.bootstrap import FEWEST_SENTENCES
-from lmstudio.analysis.leaderboard import (
+from lmstudio.analysis.evaluation.bootstrap import FEWEST_SENTENCES
+from lmstudio.analysis.evaluation.leaderboard import (
     Leaderboard,
     PairedTest,
     Standing,
     leaderboard,
     paired_test,
 )
-from lmstudio.analysis.measurement import Accuracy, Measurement, next_word_accuracy
+from lmstudio.analysis.evaluation.measurement import Accuracy, Measurement, next_word_accuracy
 from lmstudio.analysis.notation import compact, duration, number
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import comparing, terms

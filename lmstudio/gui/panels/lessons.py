@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QInputDialog, QPushButton, QW
 
 from lmstudio.errors import InputError
 from lmstudio.gui import theme
-from lmstudio.gui.lesson_dialog import StepDialog
 from lmstudio.gui.panel import Panel
+from lmstudio.gui.teaching.lesson_dialog import StepDialog
 from lmstudio.gui.widgets.basics import (
     ElidedLabel,
     Label,
@@ -23,9 +23,9 @@ from lmstudio.gui.widgets.basics import (
     row,
     scrolling,
 )
+from lmstudio.lessons.lesson import Lesson, built_in
+from lmstudio.lessons.own import WORDS, Shelf
 from lmstudio.progress import Progress
-from lmstudio.workspace.lesson_own import WORDS, Shelf
-from lmstudio.workspace.lessons import Lesson, built_in
 
 CARD_WIDTH = 300
 ABOUT = (

@@ -15,7 +15,7 @@ from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label, holder, row, tooltip
 from lmstudio.gui.widgets.plot import Plot
 from lmstudio.gui.widgets.slider import Slider
-from lmstudio.models.training import History, Point
+from lmstudio.models.history import History, Point
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.results import step_of
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from lmstudio.analysis.counts.mass import has_counts, where_mass_goes
 from lmstudio.analysis.focus import Focus
-from lmstudio.analysis.mass import has_counts, where_mass_goes
 from lmstudio.analysis.notation import Notation, number
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui.panel import Panel

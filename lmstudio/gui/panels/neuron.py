@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit, QSpinBox
 
-from lmstudio.analysis.neuron import FORMULAS, Neuron, figure, read_network, work_through
+from lmstudio.analysis.networks.neuron import FORMULAS, Neuron, figure, read_network, work_through
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.errors import InputError
 from lmstudio.gui import theme

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QLineEdit, QSpinBox
 
-from lmstudio.analysis.ngram_list import list_ngrams
+from lmstudio.analysis.counts.ngram_list import list_ngrams
 from lmstudio.analysis.table import Table
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label, tooltip

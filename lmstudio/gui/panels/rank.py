@@ -8,10 +8,10 @@ from functools import lru_cache, partial
 
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit
 
-from lmstudio.analysis.fairness import why_not_perplexity
-from lmstudio.analysis.measurement import Accuracy, Measurement, measure
-from lmstudio.analysis.rank import Disorder, OrderTest, Ranking, disordered, rank
+from lmstudio.analysis.evaluation.fairness import why_not_perplexity
+from lmstudio.analysis.evaluation.measurement import Accuracy, Measurement, measure
 from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.analysis.tasks.rank import Disorder, OrderTest, Ranking, disordered, rank
 from lmstudio.errors import InputError
 from lmstudio.gui import comparing, terms, theme
 from lmstudio.gui.comparing import estimate_cell, percent

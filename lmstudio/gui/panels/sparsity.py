@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from PySide6.QtWidgets import QSpinBox
 
+from lmstudio.analysis.counts.sparsity import Sparsity, sparsity
 from lmstudio.analysis.notation import number
-from lmstudio.analysis.sparsity import Sparsity, sparsity
 from lmstudio.analysis.table import Cell, Column, LazyRows, Table
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label, button, row, set_flag

@@ -7,9 +7,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QSpinBox
 
-from lmstudio.analysis.generate import Sampling
+from lmstudio.analysis.decoding.generate import Sampling
+from lmstudio.analysis.decoding.stepwise import Draw, Sentence, draw_to_the_end, next_draw
 from lmstudio.analysis.notation import probability
-from lmstudio.analysis.stepwise import Draw, Sentence, draw_to_the_end, next_draw
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import comparing
 from lmstudio.gui.panel import Panel

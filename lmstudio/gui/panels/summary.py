@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lmstudio.analysis.evaluate import Evaluation, evaluate, part_for
+from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate, part_for
 from lmstudio.analysis.notation import compact, duration, number
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import terms

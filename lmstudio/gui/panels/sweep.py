@@ -8,9 +8,9 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton
 
-from lmstudio.analysis import sweep
+from lmstudio.analysis.evaluation import sweep
+from lmstudio.analysis.evaluation.sweep import AMOUNT, Point, Subject
 from lmstudio.analysis.notation import number
-from lmstudio.analysis.sweep import AMOUNT, Point, Subject
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import terms, theme
 from lmstudio.gui.panel import Panel

@@ -8,10 +8,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QComboBox
 
-from lmstudio.analysis.leaderboard import Leaderboard, Standing
+from lmstudio.analysis.evaluation.leaderboard import Leaderboard, Standing
+from lmstudio.analysis.evaluation.transfer import Transfer, across_datasets, across_labels, transfer
 from lmstudio.analysis.notation import number
 from lmstudio.analysis.table import Table
-from lmstudio.analysis.transfer import Transfer, across_datasets, across_labels, transfer
 from lmstudio.gui import comparing
 from lmstudio.gui.comparing import estimate_cell, percent
 from lmstudio.gui.panel import Panel

@@ -9,13 +9,13 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from lmstudio.analysis.chain_rule import work_out_sentence
-from lmstudio.analysis.expression import Atom
+from lmstudio.analysis.counts.sources import Sources, sources_of
 from lmstudio.analysis.focus import Focus
-from lmstudio.analysis.formula import Working, equation_text, work_out
-from lmstudio.analysis.markup import plain
 from lmstudio.analysis.notation import Notation, odds, visible
-from lmstudio.analysis.sources import Sources, sources_of
+from lmstudio.analysis.working.chain_rule import work_out_sentence
+from lmstudio.analysis.working.expression import Atom
+from lmstudio.analysis.working.formula import Working, equation_text, work_out
+from lmstudio.analysis.working.markup import plain
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import button, holder, scrolling
 from lmstudio.gui.widgets.flow import FlowLayout

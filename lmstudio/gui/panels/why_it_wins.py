@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from PySide6.QtWidgets import QSpinBox
 
+from lmstudio.analysis.evaluation.loss_by_count import Breakdown, breakdown, comparable, sample_of
 from lmstudio.analysis.focus import Focus
-from lmstudio.analysis.loss_by_count import Breakdown, breakdown, comparable, sample_of
 from lmstudio.analysis.notation import number
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui.panel import Panel

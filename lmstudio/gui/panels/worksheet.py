@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox
 from lmstudio.analysis.focus import Focus, Probe, token_at
 from lmstudio.analysis.notation import Notation
 from lmstudio.analysis.table import Table
-from lmstudio.analysis.worksheet import context_worksheet, sentence_worksheet
+from lmstudio.analysis.working.worksheet import context_worksheet, sentence_worksheet
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label
 from lmstudio.gui.widgets.model_chooser import ModelChooser

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lmstudio.analysis.keyword_in_context import phrase_for
+from lmstudio.analysis.counts.keyword_in_context import phrase_for
 from lmstudio.analysis.notation import number, visible
 from lmstudio.analysis.table import Cell, Column, LazyRows, Table
 from lmstudio.gui.panel import Panel

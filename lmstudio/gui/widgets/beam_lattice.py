@@ -5,7 +5,7 @@ from __future__ import annotations
 from PySide6.QtCore import QLineF, QPointF, QRectF
 from PySide6.QtGui import QPainter, QPen
 
-from lmstudio.analysis.beam import Hypothesis, Search
+from lmstudio.analysis.decoding.beam import Hypothesis, Search
 from lmstudio.analysis.notation import Notation, number, probability
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, LEFT, RIGHT, Canvas, fill, text_width, write

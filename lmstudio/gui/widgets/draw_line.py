@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import QLineF, QRectF
 from PySide6.QtGui import QPainter, QPen
 
-from lmstudio.analysis.stepwise import Draw
+from lmstudio.analysis.decoding.stepwise import Draw
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, LEFT, RIGHT, Canvas, fill, text_width, write
 

@@ -8,8 +8,8 @@ import numpy as np
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QMoveEvent, QPainter
 
-from lmstudio.analysis.count_table import Grid
-from lmstudio.analysis.expression import decimal
+from lmstudio.analysis.counts.count_table import Grid
+from lmstudio.analysis.working.expression import decimal
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, outline, text_width, write
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter
 
-from lmstudio.analysis.formula import percent
-from lmstudio.analysis.mass import Mass, Share
+from lmstudio.analysis.counts.mass import Mass, Share
 from lmstudio.analysis.notation import probability
+from lmstudio.analysis.working.formula import percent
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, text_width, write
 from lmstudio.gui.widgets.markers import paint_marker

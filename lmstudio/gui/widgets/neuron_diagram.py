@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
 
-from lmstudio.analysis.neuron import Neuron, figure
+from lmstudio.analysis.networks.neuron import Neuron, figure
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, Canvas, fill, text_width, write
 from lmstudio.gui.widgets.number_blocks import signed_color

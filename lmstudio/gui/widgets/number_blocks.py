@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QImage, QPainter, QResizeEvent
 
-from lmstudio.analysis.forward_pass import Block, short
+from lmstudio.analysis.networks.forward_pass import Block, short
 from lmstudio.arrays import Floats
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import (

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QResizeEvent, QTextCharFormat, QTextLayout, QTextOption
 
-from lmstudio.analysis.samples import Copy, MarkedSample
+from lmstudio.analysis.decoding.samples import Copy, MarkedSample
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import Canvas, fill
 from lmstudio.gui.widgets.cards import GAP, TITLE, card_columns, draw_card_title

@@ -8,7 +8,7 @@ import re
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QTextDocument
 
-from lmstudio.analysis.sources import Source, Sources
+from lmstudio.analysis.counts.sources import Source, Sources
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import directed
 from lmstudio.gui.widgets.canvas import LEFT, RIGHT, Canvas, fill, text_width, write

@@ -14,9 +14,9 @@ from functools import lru_cache
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QFont, QFontMetricsF
 
-from lmstudio.analysis.expression import Atom, Over, Piece, Power, Row, bracketed, mark
-from lmstudio.analysis.formula import Side
-from lmstudio.analysis.markup import SUBSCRIPT
+from lmstudio.analysis.working.expression import Atom, Over, Piece, Power, Row, bracketed, mark
+from lmstudio.analysis.working.formula import Side
+from lmstudio.analysis.working.markup import SUBSCRIPT
 
 _FAMILIES = ["Cambria", "STIX Two Text", "Noto Serif", "DejaVu Serif", "Times New Roman"]
 #: Sizes and distances, as parts of the size of the type.

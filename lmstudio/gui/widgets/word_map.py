@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, QVariantAnimation
 from PySide6.QtGui import QFontMetricsF, QKeyEvent, QMouseEvent, QPainter, QPen, QWheelEvent
 
-from lmstudio.analysis.embedding_map import EmbeddingMap, labels_that_fit
+from lmstudio.analysis.networks.embedding_map import EmbeddingMap, labels_that_fit
 from lmstudio.arrays import Floats
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, Canvas, fill, outline, write

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from lmstudio.analysis.expression import Atom
-from lmstudio.analysis.formula import Equation, Section, Side, Working, percent
-from lmstudio.analysis.sources import Sources
+from lmstudio.analysis.counts.sources import Sources
+from lmstudio.analysis.working.expression import Atom
+from lmstudio.analysis.working.formula import Equation, Section, Side, Working, percent
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import directed
 from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, text_width, write

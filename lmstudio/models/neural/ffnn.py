@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from lmstudio.models.neural import presets, shapes
-from lmstudio.models.neural.kinds import trained_kind
-from lmstudio.models.neural.options import FeedforwardSettings
+from lmstudio.models.neural import shapes
+from lmstudio.models.training import presets
+from lmstudio.models.training.kinds import trained_kind
+from lmstudio.models.training.options import FeedforwardSettings
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
 
 if TYPE_CHECKING:
-    from lmstudio.models.neural.learner import Learner
+    from lmstudio.models.training.learner import Learner
 
 
 def _learner(settings: FeedforwardSettings, dataset: Dataset, progress: Progress) -> Learner:

@@ -13,12 +13,12 @@ from torch.nn import functional
 
 from lmstudio.arrays import Floats, Ints
 from lmstudio.models.capabilities import Layer
-from lmstudio.models.neural import chance
-from lmstudio.models.neural.device import Device
-from lmstudio.models.neural.learner import Learner, Weights
-from lmstudio.models.neural.run import Run
 from lmstudio.models.neural.shapes import Shapes, check_size
-from lmstudio.models.neural.trained import NetworkModel
+from lmstudio.models.training import randomness as chance
+from lmstudio.models.training.device import Device
+from lmstudio.models.training.learner import Learner, Weights
+from lmstudio.models.training.run import Run
+from lmstudio.models.training.trained import NetworkModel
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences

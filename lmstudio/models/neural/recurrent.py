@@ -18,12 +18,14 @@ from torch.nn import functional
 from lmstudio.arrays import Floats, Ints, ranges
 from lmstudio.errors import InputError
 from lmstudio.models.capabilities import Layer
-from lmstudio.models.neural import chance, shapes, windows
+from lmstudio.models.neural import shapes
 from lmstudio.models.neural.activations import dense_layer
 from lmstudio.models.neural.cells import CELLS
-from lmstudio.models.neural.device import Device
-from lmstudio.models.neural.learner import Weights
 from lmstudio.models.neural.network import Drop, Network, NetworkObjective, keep_all
+from lmstudio.models.training import randomness as chance
+from lmstudio.models.training import windows
+from lmstudio.models.training.device import Device
+from lmstudio.models.training.learner import Weights
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences

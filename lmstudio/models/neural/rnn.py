@@ -1,6 +1,6 @@
 """The kind `rnn`. Its formulas are in cells.py."""
 
-from lmstudio.models.neural.kinds import recurrent_kind
+from lmstudio.models.training.kinds import recurrent_kind
 
 KIND = recurrent_kind(
     "rnn",

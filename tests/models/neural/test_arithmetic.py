@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from lmstudio.models.base import Context
-from lmstudio.models.neural.chance import Candidates, Dropout, inclusion_chances
-from lmstudio.models.neural.device import CPU
 from lmstudio.models.neural.network import sampled_cross_entropy
 from lmstudio.models.registry import Spec
+from lmstudio.models.training.device import CPU
+from lmstudio.models.training.randomness import Candidates, Dropout, inclusion_chances
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from lmstudio.models.neural.templates import shape
+from lmstudio.models.maxent.templates import shape
 
 #: Every word follows every word, so the optimum has finite weights.
 MIXED = "a a a b b a c a\nb c c b a b\nc a b a a c b b\na b c\nb a\nc c a a b"

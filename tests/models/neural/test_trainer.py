@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from lmstudio.errors import Cancelled
-from lmstudio.models.neural import device, learner, optimiser
-from lmstudio.models.neural.optimiser import Optimiser
+from lmstudio.models.history import Controls
 from lmstudio.models.registry import Spec
-from lmstudio.models.training import Controls
+from lmstudio.models.training import device, learner, optimiser
+from lmstudio.models.training.optimiser import Optimiser
 from lmstudio.progress import Progress
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.text.dataset import DatasetSettings, build_dataset

@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmstudio.errors import Cancelled, InputError
-from lmstudio.models.ngram import arpa_reader, arpa_writer
-from lmstudio.models.ngram.arpa import is_arpa, read_arpa, restore_arpa, why_not_arpa, write_arpa
-from lmstudio.models.ngram.arpa_spelling import escape, unescape
+from lmstudio.models.arpa import is_arpa, read_arpa, restore_arpa, why_not_arpa, write_arpa
+from lmstudio.models.arpa import reader as arpa_reader
+from lmstudio.models.arpa import writer as arpa_writer
+from lmstudio.models.arpa.spelling import escape, unescape
 from lmstudio.progress import Progress
 from tests.models.making import INPUTS, after, dataset_of, fit, probabilities, zipfian
 

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from lmstudio.analysis.generate import Sampling, generate
+from lmstudio.analysis.decoding.generate import Sampling, generate
 from lmstudio.analysis.score import score
 from tests.models.making import INPUTS, after, dataset_of, fit, probabilities, zipfian
 

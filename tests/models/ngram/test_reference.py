@@ -9,7 +9,7 @@ from itertools import pairwise, permutations
 import numpy as np
 import pytest
 
-from lmstudio.analysis.evaluate import evaluate
+from lmstudio.analysis.evaluation.evaluate import evaluate
 from lmstudio.analysis.score import score
 from tests.models.making import after, dataset_of, fit, probabilities
 

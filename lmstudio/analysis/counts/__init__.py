@@ -1,0 +1,1 @@
+"""The counts behind a model, and what smoothing does to them."""

@@ -1,0 +1,50 @@
+"""Samples with their prompt and their copied stretches marked, by character."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from lmstudio.analysis.decoding.copying import CopiedSpan, copied_spans
+from lmstudio.analysis.decoding.generate import Sample
+from lmstudio.models.base import Model
+from lmstudio.text.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Copy:
+    """`text[start:end]` of a sample stands in a training sentence, at `sentence[first:last]`."""
+
+    start: int
+    end: int
+    document: str
+    sentence: str
+    first: int
+    last: int
+
+
+@dataclass(frozen=True)
+class MarkedSample:
+    sample: Sample
+    prompt_end: int
+    copies: tuple[Copy, ...]
+
+
+def mark(model: Model, sample: Sample) -> MarkedSample:
+    """A stretch that lies wholly in the prompt is the user's own, and is not marked."""
+
+    def end_of(count: int) -> int:
+        return len(model.tokenizer.join(sample.tokens[:count]))
+
+    def copy(dataset: Dataset, span: CopiedSpan) -> Copy:
+        start, sentence = end_of(span.start), dataset.train.texts[span.sentence]
+        spans = model.tokenizer.spans(sentence)[span.position :][: span.end - span.start]
+        document = dataset.corpus.documents[dataset.sources[span.sentence]]
+        start += sample.text[start : start + 1] == " "
+        name = document.name or dataset.corpus.name
+        return Copy(start, end_of(span.end), name, sentence, spans[0][0], spans[-1][1])
+
+    copies = []
+    if dataset := model.dataset:
+        spans = copied_spans(dataset, sample.ids)
+        copies = [copy(dataset, span) for span in spans if span.end > sample.prompt_length]
+    return MarkedSample(sample, end_of(sample.prompt_length), tuple(copies))

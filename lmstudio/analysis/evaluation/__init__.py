@@ -1,0 +1,1 @@
+"""Measuring models on a whole text, and comparing them fairly."""

@@ -1,0 +1,149 @@
+"""Every figure of one model on one text."""
+
+from __future__ import annotations
+
+import math
+import weakref
+from dataclasses import dataclass
+
+import numpy as np
+
+from lmstudio.analysis.evaluation.bootstrap import Estimate, ratio
+from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate
+from lmstudio.analysis.evaluation.passage import Passage
+from lmstudio.analysis.evaluation.spelling import spelling_of
+from lmstudio.analysis.score import perplexity_of, sentence_totals
+from lmstudio.arrays import Floats, Ints
+from lmstudio.errors import InputError
+from lmstudio.models.base import Context, Model
+from lmstudio.progress import SILENT, Progress
+from lmstudio.text.encoded import Sentences
+
+#: Each guess needs a whole distribution, so accuracy is measured on a sample of a longer text.
+ACCURACY_POSITIONS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """The figures that are None are those that a model of scores does not have."""
+
+    model: Model
+    passage: Passage
+    evaluation: Evaluation
+    #: For each sentence: its predictions, their cost, and the cost of spelling its unknown words.
+    lengths: Ints
+    nats: Floats
+    spelling_nats: Floats
+    literal_unknowns: int
+    #: The share of the text that the model was trained on.
+    seen: float
+    #: Nats per token.
+    cross_entropy: Estimate | None = None
+    #: The same, leaving out the predictions of unknown words.
+    known_cross_entropy: Estimate | None = None
+    bits_per_char: Estimate | None = None
+
+    @property
+    def perplexity(self) -> Estimate | None:
+        return _as_perplexity(self.cross_entropy)
+
+    @property
+    def known_perplexity(self) -> Estimate | None:
+        return _as_perplexity(self.known_cross_entropy)
+
+    @property
+    def unknown_rate(self) -> float:
+        return self.evaluation.unknown / self.evaluation.tokens
+
+    @property
+    def bits(self) -> Floats:
+        """The whole cost of each sentence, spelling included."""
+        return (self.nats + self.spelling_nats) / math.log(2)
+
+
+def measure(model: Model, passage: Passage, progress: Progress = SILENT) -> Measurement:
+    if not len(passage):
+        raise InputError(f"The {passage.name} is empty. Hold some text out, or choose another.")
+    sentences = passage.sentences_for(model, progress.part(0, 0.2))
+    log_probs = model.remembered_log_probs(sentences, progress.part(0.2, 0.8))
+    spelling = spelling_of(model, sentences, progress.part(0.8, 1))
+    nats, spelled = (sentence_totals(cost, sentences) for cost in (-log_probs, spelling.nats))
+    known = sentences.ids != model.vocabulary.new_word
+    figures = {}
+    if model.is_distribution:
+        figures["cross_entropy"] = ratio(nats, sentences.lengths)
+        figures["bits_per_char"] = ratio((nats + spelled) / math.log(2), passage.characters)
+    if model.is_distribution and known.any():
+        known_nats = sentence_totals(np.where(known, -log_probs, 0), sentences)
+        figures["known_cross_entropy"] = ratio(known_nats, sentence_totals(known, sentences))
+    return Measurement(
+        model,
+        passage,
+        evaluate(model, sentences),
+        sentences.lengths,
+        nats,
+        spelled,
+        spelling.literal_unknowns,
+        passage.seen_by(model),
+        **figures,
+    )
+
+
+def _as_perplexity(nats: Estimate | None) -> Estimate | None:
+    if nats is None:
+        return None
+    interval = nats.interval and (perplexity_of(nats.interval[0]), perplexity_of(nats.interval[1]))
+    return Estimate(perplexity_of(nats.value), interval)
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    share: Estimate
+    #: How many cases it was measured on, and how many the text has.
+    tried: int
+    available: int
+
+
+_ACCURACIES: weakref.WeakKeyDictionary[Model, weakref.WeakKeyDictionary[Passage, Accuracy]]
+_ACCURACIES = weakref.WeakKeyDictionary()
+
+
+def known_accuracy(model: Model, passage: Passage) -> Accuracy | None:
+    """`next_word_accuracy`, if it has been worked out already."""
+    return _ACCURACIES[model].get(passage) if model in _ACCURACIES else None
+
+
+def next_word_accuracy(model: Model, passage: Passage, progress: Progress = SILENT) -> Accuracy:
+    """How often the likeliest token is the right one. Tokens that tie share the credit.
+
+    `<unk>` is never guessed and never right, or a model that knew no words would always be.
+    """
+    if accuracy := known_accuracy(model, passage):
+        return accuracy
+    sentences = passage.sentences_for(model, progress.part(0, 0.1))
+    available = len(sentences.ids)
+    tried = min(available, ACCURACY_POSITIONS)
+    places = np.sort(np.random.default_rng(0).choice(available, tried, replace=False))
+    owners, credits = sentences.sentence_at(places), np.zeros(tried)
+    stream = tuple(sentences.ids.tolist()) if model.crosses_sentences else ()
+    for i, (place, owner) in enumerate(zip(places.tolist(), owners.tolist(), strict=True)):
+        progress.report(0.1 + 0.9 * i / tried, "Guessing next words")
+        credits[i] = _credit(model, sentences, owner, place, stream)
+    _, groups = np.unique(owners, return_inverse=True)
+    accuracy = Accuracy(ratio(np.bincount(groups, credits), np.bincount(groups)), tried, available)
+    _ACCURACIES.setdefault(model, weakref.WeakKeyDictionary())[passage] = accuracy
+    return accuracy
+
+
+def _credit(
+    model: Model, sentences: Sentences, sentence: int, place: int, stream: tuple[int, ...]
+) -> float:
+    word, start = sentences.ids[place], sentences.offsets[sentence]
+    if word == model.vocabulary.new_word:
+        return 0.0
+    ids = tuple(sentences.ids[start:place].tolist())
+    p = model.distribution(Context(ids, sentences.label(sentence), stream[:start])).copy()
+    if model.vocabulary.unknown is not None:
+        p[model.vocabulary.unknown] = 0
+    best = p.max()
+    return 1 / int(np.count_nonzero(p == best)) if p[word] == best > 0 else 0.0

@@ -1,0 +1,148 @@
+"""Perplexity against one setting, or against the amount of training text."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lmstudio.analysis.evaluation.evaluate import evaluate
+from lmstudio.errors import InputError
+from lmstudio.models.base import Model
+from lmstudio.models.kind import Fitting
+from lmstudio.models.registry import Spec
+from lmstudio.progress import SILENT, Progress
+from lmstudio.settings import Setting
+from lmstudio.text.dataset import Dataset
+from lmstudio.text.encoded import Sentences
+
+#: What is swept when it is not a setting. Its values are shares of the training sentences.
+AMOUNT = "amount of training text"
+POINTS, POINTS_OF_A_NETWORK = 17, 5
+#: Training perplexity is measured on about this many tokens of a longer text.
+TRAINING_SAMPLE = 100_000
+_SAMPLED_PASSAGES = 20
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A model to sweep, and the models that it builds on."""
+
+    spec: Spec
+    dataset: Dataset
+    #: Its fit on the whole dataset, if there is one already.
+    fitted: Model | None = None
+    bases: tuple[Subject, ...] = ()
+
+    def can_sweep(self, axis: str) -> bool:
+        return axis == AMOUNT or axis in numeric_settings(self.spec)
+
+    def apart_from(self, axis: str) -> Subject:
+        """Equal for models that differ only in what is swept, and so have the same curve."""
+        if axis == AMOUNT:
+            return self
+        return replace(self, spec=with_value(self.spec, axis, values_to_try(self, axis)[0]))
+
+    def trains_networks(self, axis: str) -> bool:
+        """Whether each point is a training run."""
+        refits_network = axis == AMOUNT and any(b.trains_networks(axis) for b in self.bases)
+        return self.spec.kind.trains_in_steps or refits_network
+
+    def fit(self, spec: Spec, dataset: Dataset, progress: Progress) -> Model:
+        if self.fitted and spec == self.spec and dataset is self.dataset:
+            return self.fitted
+        bases = tuple(base.fit(base.spec, dataset, progress) for base in self.bases)
+        return spec.fit(Fitting(dataset, bases, progress))
+
+
+@dataclass(frozen=True)
+class Point:
+    #: The setting's value, or the number of training tokens.
+    value: float
+    training: float
+    #: None where there is no validation text.
+    validation: float | None
+
+
+def numeric_settings(spec: Spec) -> dict[str, Setting]:
+    described = spec.settings.described()
+    return {n: s for n, s in described.items() if s.type in (int, float) and n != "seed"}
+
+
+def with_value(spec: Spec, name: str, value: float) -> Spec:
+    """A list of sizes keeps its length; any other list takes the one value for all."""
+    setting, old = spec.settings.setting(name), getattr(spec.settings, name)
+    typed = setting.type(value)
+    keeps_length = setting.is_list and setting.type is int and old
+    return spec.replace(**{name: (typed,) * len(old) if keeps_length else typed})
+
+
+def values_to_try(subject: Subject, axis: str) -> list[float]:
+    count = POINTS_OF_A_NETWORK if subject.trains_networks(axis) else POINTS
+    if axis == AMOUNT:
+        sentences = len(subject.dataset.train)
+        sizes = np.geomspace(max(sentences / 256, 1), sentences, min(count, 9)).round()
+        return [size / sentences for size in sorted(set(sizes.tolist()))]
+    setting = subject.spec.settings.setting(axis)
+    low, high = setting.span or (max(setting.low or 1, 16), min(setting.high or 512, 512))
+    if axis == "order":
+        high = min(high, 10 if subject.dataset.tokenizer.unit == "character" else 6)
+    spread = np.geomspace if is_logarithmic(setting) else np.linspace
+    values = spread(low, high, count).tolist()
+    rounded = (round(v) if setting.type is int else float(f"{v:.2g}") for v in values)
+    return sorted({min(max(value, low), high) for value in rounded})
+
+
+def is_logarithmic(setting: Setting) -> bool:
+    return setting.logarithmic or setting.span is None
+
+
+def sweep(subject: Subject, axis: str, progress: Progress = SILENT) -> Iterator[Point]:
+    """Each point as it is measured, from the smallest value up."""
+    values = values_to_try(subject, axis)
+    for done, value in enumerate(values):
+        stage = progress.part(done / len(values), (done + 1) / len(values))
+        stage.report(0, f"Point {done + 1} of {len(values)}")
+        spec, dataset = subject.spec, subject.dataset
+        if axis == AMOUNT:
+            dataset = _share_of(dataset, value)
+            value = len(dataset.train.ids)
+        else:
+            spec = with_value(spec, axis, value)
+        try:
+            model = subject.fit(spec, dataset, stage)
+        except InputError:
+            # A value that does not work, such as a learning rate that diverges, leaves a gap.
+            yield Point(value, math.nan, math.nan if len(dataset.valid) else None)
+            continue
+        training = evaluate(model, dataset.derived(_training_sample), stage).perplexity
+        validation = evaluate(model, dataset.valid, stage).perplexity
+        yield Point(value, training or math.nan, validation)
+
+
+def best(points: Sequence[Point]) -> Point | None:
+    """The lowest validation perplexity. Training text would always choose the least smoothing."""
+    finite = [p for p in points if p.validation is not None and math.isfinite(p.validation)]
+    return min(finite, key=lambda point: point.validation or 0, default=None)
+
+
+def _share_of(dataset: Dataset, share: float) -> Dataset:
+    """Each share holds all the smaller ones."""
+    if share == 1:
+        return dataset
+    shuffled = np.random.RandomState(dataset.settings.seed).permutation(len(dataset.train))
+    return dataset.trained_on(np.sort(shuffled[: round(share * len(shuffled))]))
+
+
+def _training_sample(dataset: Dataset) -> Sentences:
+    """Whole passages, so that a model that reads across sentences still can."""
+    train = dataset.train
+    if len(train.ids) <= 1.5 * TRAINING_SAMPLE:
+        return train
+    length = max(len(train) * TRAINING_SAMPLE // len(train.ids) // _SAMPLED_PASSAGES, 1)
+    starts = np.linspace(0, len(train) - length, _SAMPLED_PASSAGES).astype(int).tolist()
+    passages = itertools.chain.from_iterable(range(s, s + length) for s in starts)
+    return train.select(sorted(set(passages)))

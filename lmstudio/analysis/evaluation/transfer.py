@@ -1,0 +1,79 @@
+"""Models trained on one text and tested on another."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from lmstudio.analysis.evaluation.leaderboard import Leaderboard, leaderboard
+from lmstudio.analysis.evaluation.passage import Passage
+from lmstudio.analysis.tasks.classify import members_by_label, train_classifier
+from lmstudio.errors import InputError
+from lmstudio.models.base import Model
+from lmstudio.models.kind import Fitting
+from lmstudio.models.registry import Spec
+from lmstudio.progress import SILENT, Progress
+from lmstudio.text.corpus import PART_NAMES, Part
+from lmstudio.text.dataset import Dataset
+
+MOST_LABELS = 50
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """A row for each model. Each column is a leaderboard, because only a column shares a text."""
+
+    names: tuple[str, ...]
+    columns: tuple[Leaderboard, ...]
+
+
+def transfer(
+    names: Sequence[str],
+    models: Sequence[Model],
+    passages: Sequence[Passage],
+    progress: Progress = SILENT,
+) -> Transfer:
+    count = len(passages)
+    columns = (
+        leaderboard(names, models, passage, progress.part(i / count, (i + 1) / count))
+        for i, passage in enumerate(passages)
+    )
+    return Transfer(tuple(names), tuple(columns))
+
+
+def across_datasets(
+    spec: Spec,
+    datasets: Mapping[str, Dataset],
+    passages: Sequence[Passage],
+    progress: Progress = SILENT,
+) -> Transfer:
+    """One kind of model with one set of settings, trained on each of the named datasets."""
+    share = 0.5 / len(datasets)
+    models = [
+        spec.fit(Fitting(dataset, progress=progress.part(i * share, (i + 1) * share)))
+        for i, dataset in enumerate(datasets.values())
+    ]
+    return transfer(list(datasets), models, passages, progress.part(0.5, 1))
+
+
+def across_labels(
+    spec: Spec,
+    dataset: Dataset,
+    part: Part,
+    others: Sequence[Passage] = (),
+    progress: Progress = SILENT,
+) -> Transfer:
+    """The same, trained on each label's sentences and tested on each label's share of a part."""
+    if len(dataset.labels) > MOST_LABELS:
+        raise InputError(f"A matrix shows at most {MOST_LABELS} labels, and this text has more.")
+    classifier = train_classifier(spec, dataset, progress.part(0, 0.4))
+    held_out = dataset.part(part)
+    passages = [
+        Passage(label, [held_out.texts[i] for i in members])
+        for label, members in members_by_label(held_out, classifier.labels).items()
+        if members
+    ]
+    passages += others
+    if not passages:
+        raise InputError(f"No {PART_NAMES[part]} sentence has a label. Add a text to measure on.")
+    return transfer(classifier.labels, classifier.models, passages, progress.part(0.4, 1))

@@ -1,0 +1,1 @@
+"""Putting a model to use: classifying, ranking and filling gaps."""

@@ -1,0 +1,1 @@
+"""Figures, tables and reports to take away."""

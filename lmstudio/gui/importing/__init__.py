@@ -1,0 +1,1 @@
+"""Bringing texts and models in."""

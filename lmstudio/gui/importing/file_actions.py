@@ -1,0 +1,149 @@
+"""Bringing texts and ARPA models in, and taking ARPA models out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QDir, QMimeData, Qt
+from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
+
+from lmstudio.errors import InputError
+from lmstudio.models.arpa import is_arpa, read_arpa, why_not_arpa, write_arpa
+from lmstudio.text.dataset import DatasetSettings
+from lmstudio.text.reading import read_corpus
+from lmstudio.workspace.starter import welcome
+from lmstudio.workspace.storage.file import is_saved_work
+from lmstudio.workspace.workspace import LOADING, WRITING, Workspace
+
+_ARPA_FILES = "ARPA models (*.arpa *.arpa.gz *.lm *.gz);;All files (*)"
+
+
+def choose_file(
+    parent: QWidget,
+    title: str,
+    kinds: str,
+    then: Callable[[Path], object],
+    save_as: str = "",
+    folder: Path | None = None,
+) -> None:
+    """Ask for a file to open or, given a name to suggest, to save. The event loop goes on."""
+    dialog = QFileDialog(parent, title, str(folder or ""), kinds)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    if save_as:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(_patterns(kinds)[0].lstrip("*"))
+        dialog.selectFile(save_as)
+    else:
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+
+    def chosen(name: str) -> None:
+        # Qt takes the ".1" of "week 3.1" for a suffix, and so adds none.
+        path = Path(name)
+        if not save_as or QDir.match(_patterns(dialog.selectedNameFilter()), path.name):
+            then(path)
+        elif (path := Path(f"{name}.{dialog.defaultSuffix()}")).exists():
+            choose_file(parent, title, kinds, then, str(path))
+        else:
+            then(path)
+
+    dialog.fileSelected.connect(chosen)
+    dialog.open()
+
+
+def _patterns(kinds: str) -> list[str]:
+    return re.findall(r"\*[\w.]*", kinds)
+
+
+def local_paths(data: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
+
+
+class FileActions:
+    def __init__(
+        self, workspace: Workspace, window: QWidget, open_saved: Callable[[Path], object]
+    ) -> None:
+        self._workspace, self._window, self._open_saved = workspace, window, open_saved
+
+    def import_text(self, **start: Any) -> None:
+        """Open the import dialog. The keywords are `ImportDialog`'s."""
+        from lmstudio.gui.importing.dialog import ImportDialog
+
+        dialog = ImportDialog(self._workspace, self._window, **start)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.open()
+
+    def paste(self) -> None:
+        data = QApplication.clipboard().mimeData()
+        if data and (data.hasText() or data.hasUrls()):
+            self.take(data)
+        else:
+            self._workspace.tell("There is no text on the clipboard.")
+
+    def take(self, data: QMimeData) -> None:
+        """Dropped or pasted files or text."""
+        if paths := local_paths(data):
+            self.open_paths(paths)
+        else:
+            self.import_text(text=data.text())
+
+    def open_paths(self, paths: Sequence[Path], preview: bool = True) -> None:
+        """A workspace replaces the work, an ARPA model joins it, and texts may be previewed."""
+        workspace = self._workspace
+
+        def recognised(kind: str) -> None:
+            if kind == "workspace":
+                self._open_saved(paths[0])
+            elif kind == "arpa":
+                self.import_arpa(paths[0])
+            elif preview:
+                self.import_text(paths=paths)
+            else:
+                read = partial(read_corpus, paths)
+                workspace.load(read, DatasetSettings(), then=partial(welcome, workspace))
+
+        workspace.jobs.submit(
+            LOADING, "files", partial(_kind_of, paths), recognised, workspace.tell
+        )
+
+    def choose_arpa(self) -> None:
+        choose_file(self._window, "Import an ARPA model", _ARPA_FILES, self.import_arpa)
+
+    def import_arpa(self, path: Path) -> None:
+        workspace = self._workspace
+        workspace.jobs.submit(
+            LOADING,
+            "files",
+            partial(read_arpa, path),
+            lambda model: workspace.selection.set(
+                model_id=workspace.add_imported(model, path.name)
+            ),
+            workspace.tell,
+        )
+        workspace.tell("")
+
+    def export_arpa(self, model_id: int | None) -> None:
+        workspace = self._workspace
+        model = None if model_id is None else workspace.latest(model_id)
+        if model is None:
+            workspace.tell("Select a model that is ready, then export it.")
+        elif reason := why_not_arpa(model):
+            workspace.tell(reason)
+        else:
+
+            def save(path: Path) -> None:
+                work = partial(write_arpa, model, path)
+                workspace.jobs.add(WRITING, "files", work, lambda _: None, workspace.tell)
+
+            choose_file(self._window, "Export as ARPA", _ARPA_FILES, save, "model.arpa")
+
+
+def _kind_of(paths: Sequence[Path], progress: object) -> str:
+    if any(map(is_saved_work, paths)):
+        if len(paths) > 1:
+            raise InputError("A workspace opens on its own. Bring one file, or only texts.")
+        return "workspace"
+    return "arpa" if len(paths) == 1 and is_arpa(paths[0]) else "text"

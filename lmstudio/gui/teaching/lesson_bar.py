@@ -1,0 +1,129 @@
+"""The step of a lesson, above the real views."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QMenu
+
+from lmstudio.gui import theme
+from lmstudio.gui.widgets.basics import (
+    ElidedLabel,
+    Label,
+    button,
+    column,
+    frame,
+    holder,
+    literal,
+    row,
+    scrolling,
+)
+from lmstudio.lessons.player import Player
+
+#: Longer words scroll, so that the views keep the rest of the window's height.
+MOST_HEIGHT = 0.3
+CHANGED = "You have changed this step, so its words may not fit its numbers."
+_FORMULA = re.compile(r"\b(?:P|count)\([^()]{1,30}\)")
+
+
+def unbroken(words: str) -> str:
+    """Keep each P(w | h) on one line. A bar allows a break even before a no-break space."""
+    return _FORMULA.sub(lambda found: found[0].replace(" ", "\u2060\u00a0"), words)
+
+
+class LessonBar(QFrame):
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self._player = player
+        self.setProperty("role", "card")
+        self.setProperty("selected", True)
+        self.setAccessibleName("Lesson")
+        self.place = button("", role="link", tip="Go to any step")
+        self.steps = QMenu(self)
+        self.steps.aboutToShow.connect(self._list_steps)
+        self.place.setMenu(self.steps)
+        self.title = ElidedLabel(role="title")
+        self.changed = Label(CHANGED, "warning")
+        self.reset = button(
+            "Reset", lambda: player.go(player.index), "link", "Set this step up again"
+        )
+        self.back = button("‹ Back", player.back, tip="Page Up")
+        self.next = button("", self._go_on, "primary", "Page Down")
+        self.leave = button("Leave", player.leave, "link", "Go back to your own work")
+        self.text, self.ask, self.answer = (Label("", r, True) for r in ("", "strong", ""))
+        for words in (self.text, self.ask, self.answer):
+            words.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+            words.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self._question = frame("inset")
+        inside = column(self.ask, self.answer, None, spacing=3)
+        inside.setContentsMargins(10, 5, 10, 6)
+        self._question.setLayout(inside)
+        sides = row(spacing=14)
+        sides.addWidget(self.text, 9)
+        sides.addWidget(self._question, 11)
+        self._words = holder(sides)
+        self.page = scrolling(self._words)
+        self.page.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        header = row(
+            *(self.place, self.title, self.changed, self.reset, self.leave, self.back, self.next),
+            stretch=1,
+        )
+        box = column(header, self.page, spacing=3)
+        box.setContentsMargins(10, 5, 8, 7)
+        self.setLayout(box)
+        self.hide()
+
+    def follow(self, folded: bool = False) -> None:
+        """`folded` leaves only the title and the buttons."""
+        player = self._player
+        lesson, step, reading = player.lesson, player.step, player.reading
+        self.setVisible(lesson is not None)
+        if lesson is None or step is None:
+            return
+        self.place.setText(f"{player.index + 1} of {len(lesson.steps)} ▾")
+        self.place.setAccessibleName(f"Step {player.index + 1} of {len(lesson.steps)}")
+        self.title.setText(step.title or lesson.title)
+        self.changed.setVisible(bool(reading.broken))
+        self.back.setEnabled(player.index > 0)
+        self.next.setText("Reveal" if player.waits else "Finish" if player.at_end else "Next ›")
+        self.next.setAccessibleName(self.next.text())
+        self.next.setMinimumWidth(theme.current().px(76))
+        if self._words.styleSheet() != (
+            size := f"QLabel {{ font-size: {theme.current().px(13)}px }}"
+        ):
+            self._words.setStyleSheet(size)
+        self.text.say(unbroken(reading.text))
+        self.ask.say(unbroken(reading.ask))
+        self.answer.say(unbroken(reading.answer) * player.answered)
+        for label, words in ((self.text, step.text), (self.answer, step.answer)):
+            label.setEnabled(player.in_date or label.text() == unbroken(words))
+        self._question.setVisible(bool(reading.ask or self.answer.text()))
+        self.page.setVisible(not folded and bool(reading.text or reading.ask or self.answer.text()))
+        self._fit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
+        wanted = self._words.heightForWidth(self.width() - 20)
+        self.page.setFixedHeight(max(min(wanted, round(MOST_HEIGHT * self.window().height())), 0))
+
+    def _go_on(self) -> None:
+        if self._player.at_end and not self._player.waits:
+            self._player.leave()
+        else:
+            self._player.forward()
+
+    def _list_steps(self) -> None:
+        player = self._player
+        self.steps.clear()
+        if lesson := player.lesson:
+            self.steps.addAction(literal(lesson.title)).setEnabled(False)
+            for index, step in enumerate(lesson.steps):
+                text = literal(f"{index + 1}  {step.title}")
+                action = self.steps.addAction(text, partial(player.go, index))
+                action.setCheckable(True)
+                action.setChecked(index == player.index)

@@ -1,0 +1,147 @@
+"""Lessons in the window: the step bar, the Lesson menu with a clicker's keys, and recording."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QMenu
+
+from lmstudio.errors import InputError
+from lmstudio.gui.export.exports import say
+from lmstudio.gui.teaching.lesson_bar import LessonBar
+from lmstudio.gui.teaching.lesson_dialog import StepDialog
+from lmstudio.lessons.lesson import LAYOUT
+from lmstudio.lessons.own import WORDS, Shelf, record_scene
+
+if TYPE_CHECKING:
+    from lmstudio.gui.window import Window
+
+_WHILE_PLAYING = ("previous_step", "reset_step", "leave_lesson", "keep_lesson")
+
+
+class Teaching:
+    def __init__(self, window: Window) -> None:
+        self._window, self._workspace = window, window.workspace
+        self.player = window.workspace.player
+        self.bar = LessonBar(self.player)
+        self._staged: object = None
+        self._answered_when_folded = False
+
+    def add_actions(self) -> None:
+        window, player = self._window, self.player
+        window.area.maximised_changed.connect(self._maximised)
+        menu = QMenu("&Lesson", window)
+        window.menuBar().insertMenu(window.menuBar().actions()[-1], menu)
+        add = partial(window.menus.add, menu)
+        add("all_lessons", "&All lessons", self._catalogue)
+        menu.addSeparator()
+        add("next_step", "Reveal, or go to the &next step", self._forward, "PgDown")
+        add("previous_step", "&Previous step", player.back, "PgUp")
+        add("reset_step", "&Reset this step", lambda: player.go(player.index))
+        add("leave_lesson", "&Leave the lesson", player.leave)
+        add("keep_lesson", "Leave, and &keep these texts and models", partial(player.leave, True))
+        menu.addSeparator()
+        add("add_step", "Add this as a &step…", self._add_step, "Ctrl+K")
+        add("replace_step", "Make this step show &what is on screen", self._replace_step)
+
+    def follow(self) -> None:
+        window, player = self._window, self.player
+        player.follow()
+        if self._staged is not player.staged:
+            self._staged = player.staged
+            window.presenting.settings.setChecked(self._sidebar == "always")
+            window.area.maximise(None)
+        if player.lesson is None and self.bar.isAncestorOf(window.focusWidget() or window):
+            # Left to Qt, the focus would arrive as if by Tab, and select the whole sentence.
+            window.sentence_bar.field.setFocus()
+        filled = window.presenting.on and window.area.maximised is not None
+        revealed = player.answered and player.reading.answer and not self._answered_when_folded
+        self.bar.follow(folded=filled and not revealed)
+        actions = window.menus.actions
+        for name in _WHILE_PLAYING:
+            actions[name].setEnabled(player.lesson is not None)
+        starts = window.presenting.on and Shelf.of(self._workspace).titles
+        actions["next_step"].setEnabled(bool(player.lesson or starts))
+        actions["add_step"].setEnabled(bool(self._workspace.datasets or self._workspace.models))
+        actions["replace_step"].setEnabled(self._own_title() is not None)
+
+    @property
+    def hides_sidebar(self) -> bool:
+        return self._sidebar == "later" and self.player.waits
+
+    @property
+    def _sidebar(self) -> str:
+        return self.player.step.sidebar if self.player.step else ""
+
+    def _own_title(self) -> str | None:
+        """The user's own lesson that is playing, unless it has been rearranged meanwhile."""
+        lesson = self.player.lesson
+        if not (lesson and lesson.own):
+            return None
+        listed = [step["title"] for step in Shelf.of(self._workspace).steps(lesson.title)]
+        return lesson.title if listed == [step.title for step in lesson.steps] else None
+
+    def _maximised(self) -> None:
+        self._answered_when_folded = self.player.answered
+        self.follow()
+
+    def _forward(self) -> None:
+        """With no lesson playing, the clicker starts the user's own, or lists them if several."""
+        shelf = Shelf.of(self._workspace)
+        if self.player.lesson or self.player.opening:
+            self.player.forward()
+        elif len(shelf.titles) != 1:
+            self._catalogue()
+        else:
+            try:
+                self.player.start(shelf.lesson(shelf.titles[0]))
+            except InputError as error:
+                self._workspace.tell(str(error))
+
+    def _catalogue(self) -> None:
+        self.player.leave()
+        self._workspace.selection.set(layout=LAYOUT)
+        self._window.area.reveal("lessons")
+
+    def _add_step(self) -> None:
+        """The scene is taken now, since a network may go on training while the note is typed."""
+        workspace = self._workspace
+        try:
+            scene, kept = record_scene(workspace, self._window.area.maximised)
+        except InputError as error:
+            workspace.tell(str(error))
+            return
+
+        def add(title: str, words: dict[str, str]) -> None:
+            shelf = Shelf.of(workspace)
+            steps = [*shelf.steps(title), words | scene]
+            self._put(shelf.with_steps(title, steps, kept))
+            # After the dialog has closed, which would take the message with it.
+            message = f"Added as step {len(steps)} of “{title}”"
+            QTimer.singleShot(200, self._window, partial(say, message))
+
+        titles = Shelf.of(workspace).titles
+        StepDialog(
+            self._window, titles, self._own_title() or "".join(titles[-1:]), None, add
+        ).open()
+
+    def _replace_step(self) -> None:
+        workspace, title, index = self._workspace, self._own_title(), self.player.index
+        try:
+            scene, kept = record_scene(workspace, self._window.area.maximised)
+        except InputError as error:
+            workspace.tell(str(error))
+            return
+        shelf = Shelf.of(workspace)
+        if title and index < len(steps := shelf.steps(title)):
+            steps[index] = {name: steps[index][name] for name in WORDS} | scene
+            self._put(shelf.with_steps(title, steps, kept))
+            say(f"Step {index + 1} now shows this")
+
+    def _put(self, shelf: Shelf) -> None:
+        title = self._own_title()
+        shelf.put(self._workspace)
+        if title:
+            self.player.revise(shelf.lesson(title))

@@ -1,0 +1,1 @@
+"""Lessons: their files, their numbers, and playing them in a workspace."""

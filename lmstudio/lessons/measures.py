@@ -1,0 +1,342 @@
+"""What a lesson can ask about its texts and models. Wherever a text is wanted, a model will do."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from lmstudio.analysis.counts import mass, sparsity
+from lmstudio.analysis.counts.effective_counts import CountClasses
+from lmstudio.analysis.decoding import generate
+from lmstudio.analysis.decoding.copying import copied_spans
+from lmstudio.analysis.evaluation import measurement, spelling
+from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate, part_for
+from lmstudio.analysis.evaluation.leaderboard import paired_test
+from lmstudio.analysis.evaluation.loss_by_count import breakdown
+from lmstudio.analysis.evaluation.passage import Passage
+from lmstudio.analysis.networks import embedding_map
+from lmstudio.analysis.notation import Notation
+from lmstudio.analysis.score import score
+from lmstudio.analysis.tasks.classify import train_classifier
+from lmstudio.analysis.tasks.rank import OrderTest
+from lmstudio.models.base import Model
+from lmstudio.models.capabilities import HasEmbeddings, HasFeatures
+from lmstudio.models.history import History
+from lmstudio.models.ngram.counts import Counts
+from lmstudio.models.ngram.model import NgramModel
+from lmstudio.models.registry import Spec
+from lmstudio.text import statistics
+from lmstudio.text.corpus import Part
+from lmstudio.text.dataset import Dataset
+from lmstudio.text.vocabulary import START
+
+MEASURES: dict[str, Callable[..., Any]] = {
+    function.__name__: function for function in (math.log2, math.exp, abs, min, max)
+}
+
+#: How many samples a figure about generated text rests on.
+SAMPLES = 20
+
+
+def measure(function: Callable[..., Any]) -> Callable[..., Any]:
+    MEASURES[function.__name__] = function
+    return function
+
+
+def _dataset(subject: Dataset | Model) -> Dataset:
+    dataset = subject.dataset if isinstance(subject, Model) else subject
+    assert dataset is not None
+    return dataset
+
+
+def _ids(dataset: Dataset, ngram: str) -> list[int]:
+    vocabulary = dataset.vocabulary
+    return [vocabulary.start if t == START else vocabulary.id_of(t) for t in ngram.split()]
+
+
+def _evaluation(model: Model, part: Part) -> Evaluation:
+    return evaluate(model, part_for(model, _dataset(model), part))
+
+
+def _measured(model: Model, part: Part) -> measurement.Measurement:
+    return measurement.measure(model, Passage.of(_dataset(model), part))
+
+
+def _history(model: Model) -> History:
+    assert model.history is not None
+    return model.history
+
+
+# Texts
+
+
+@measure
+def symbols(text: Dataset | Model) -> int:
+    """V."""
+    return len(text.vocabulary)
+
+
+@measure
+def types(text: Dataset | Model) -> int:
+    """How many different tokens the training text has."""
+    return len(_dataset(text).token_counts)
+
+
+@measure
+def tokens(text: Dataset | Model) -> int:
+    """In the training text, without the ends."""
+    return sum(_dataset(text).token_counts.values())
+
+
+@measure
+def sentences(text: Dataset | Model) -> int:
+    return len(_dataset(text).train)
+
+
+@measure
+def count(text: Dataset | Model, ngram: str) -> int:
+    return Counts.of(_dataset(text)).count(_ids(_dataset(text), ngram))
+
+
+@measure
+def followers(text: Dataset | Model, context: str) -> int:
+    """How many different tokens were seen after it."""
+    return len(Counts.of(_dataset(text)).followers(_ids(_dataset(text), context))[0])
+
+
+@measure
+def predecessors(text: Dataset | Model, ngram: str) -> int:
+    """How many different tokens were seen before it: its continuation count."""
+    counts, ids = Counts.of(_dataset(text)), _ids(_dataset(text), ngram)
+    node = counts.node(ids)
+    return int(counts.table(len(ids), adjusted=True).count[node]) if node >= 0 else 0
+
+
+@measure
+def ngrams(text: Dataset | Model, order: int, figure: str) -> Any:
+    """A field of `Sparsity`: possible, seen, seen_once or unseen_share."""
+    row = sparsity.sparsity(_dataset(text), order)[-1]
+    return {**vars(row), "unseen_share": row.unseen_share}[figure]
+
+
+@measure
+def seen_times(text: Dataset | Model, order: int, times: int) -> int:
+    """n_r."""
+    return Counts.of(_dataset(text)).table(order).n(times)
+
+
+@measure
+def forced_share(text: Dataset | Model, order: int) -> float:
+    """The share of contexts that were only ever followed by one token."""
+    kinds = np.bincount(Counts.of(_dataset(text)).level(order).parents())
+    return np.count_nonzero(kinds == 1) / np.count_nonzero(kinds)
+
+
+@measure
+def ranked(text: Dataset | Model, rank: int) -> int:
+    """The count of the token of this rank."""
+    return int(statistics.zipf(_dataset(text)).counts[rank - 1])
+
+
+@measure
+def held_out_count(text: Dataset | Model, order: int, raw: int) -> float:
+    held_out = CountClasses(_dataset(text), order).held_out
+    return math.nan if held_out is None else float(held_out[raw])
+
+
+@measure
+def pieces(text: Dataset | Model, sentence: str) -> int:
+    return len(text.tokenizer.tokenize(sentence))
+
+
+@measure
+def cut(text: Dataset | Model, sentence: str) -> str:
+    return " · ".join(text.tokenizer.tokenize(sentence))
+
+
+# One prediction, and one sentence
+
+
+@measure
+def p(model: Model, context: str, word: str, label: str | None = None) -> float:
+    return float(model.distribution(model.context(context, label))[model.vocabulary.id_of(word)])
+
+
+@measure
+def likeliest(model: Model, context: str, label: str | None = None) -> str:
+    return model.vocabulary.symbol(int(model.distribution(model.context(context, label)).argmax()))
+
+
+@measure
+def unseen_mass(model: Model, context: str) -> float:
+    """What goes to the words that never followed the context in training."""
+    return mass.where_mass_goes(model, model.context(context), 0, Notation()).all_unseen.smoothed
+
+
+@measure
+def chance(model: Model, sentence: str, label: str | None = None) -> float:
+    return math.exp(score(model, [sentence], label)[0].total)
+
+
+@measure
+def word_bits(model: Model, context: str, word: str) -> float:
+    """The surprise at all the tokens of a word."""
+    text = f"{context} {word}".strip()
+    log_probs = score(model, [text])[0].log_probs[pieces(model, context) : pieces(model, text)]
+    return -float(log_probs.sum()) / math.log(2)
+
+
+@measure
+def sentence_perplexity(model: Model, sentence: str) -> float | None:
+    return score(model, [sentence])[0].perplexity
+
+
+@measure
+def logit(model: Model, context: str, word: str, label: str | None = None) -> float:
+    assert isinstance(model, HasFeatures)
+    return float(model.logits(model.context(context, label))[model.vocabulary.id_of(word)])
+
+
+# A model as a whole
+
+
+@measure
+def perplexity(model: Model, part: Part = "valid") -> float | None:
+    return _evaluation(model, part).perplexity
+
+
+@measure
+def zero_share(model: Model, part: Part = "valid") -> float:
+    evaluation = _evaluation(model, part)
+    return evaluation.zeros / evaluation.tokens
+
+
+@measure
+def unknown_share(model: Model, part: Part = "valid") -> float:
+    evaluation = _evaluation(model, part)
+    return evaluation.unknown / evaluation.tokens
+
+
+@measure
+def bits_per_char(model: Model, part: Part = "valid") -> float | None:
+    return spelling.bits_per_char(model, part_for(model, _dataset(model), part)).value
+
+
+@measure
+def bits_where_new(model: Model, order: int) -> float:
+    """Per token, over the validation n-grams that training never saw."""
+    dataset = _dataset(model)
+    return breakdown([model], dataset, dataset.valid, order).bands[0].losses[0] / math.log(2)
+
+
+@measure
+def margin(model: Model, part: Part) -> float:
+    """Half the width of the 95% interval of its perplexity."""
+    estimate = _measured(model, part).perplexity
+    low, high = estimate.interval if estimate and estimate.interval else (math.nan, math.nan)
+    return (high - low) / 2
+
+
+@measure
+def win_share(model: Model, rival: Model, part: Part) -> float:
+    """The share of sentences that it finds likelier than its rival does."""
+    return float(np.mean(_measured(model, part).nats < _measured(rival, part).nats))
+
+
+@measure
+def really_beats(model: Model, rival: Model, part: Part) -> bool:
+    return paired_test(["", ""], _measured(model, part), _measured(rival, part)).winner == 0
+
+
+@measure
+def swap_accuracy(model: Model) -> float:
+    return OrderTest.of(Passage.of(_dataset(model), "valid"), "swap").accuracy(model).share.value
+
+
+@measure
+def classified(text: Dataset | Model, spec: str, figure: str) -> float:
+    """The accuracy or the baseline of a classifier with one such model for each label."""
+    dataset = _dataset(text)
+    confusion = train_classifier(Spec.parse(spec), dataset).confusion(dataset.valid)
+    return {"accuracy": confusion.accuracy, "baseline": confusion.baseline}[figure]
+
+
+@measure
+def size(model: Model) -> int:
+    return model.size
+
+
+@measure
+def setting(model: Model, name: str, index: int = 0) -> Any:
+    """As it was given, or as it was fitted."""
+    given = model.settings.values() if isinstance(model, NgramModel) else {}
+    value = (given | model.resolved)[name]
+    return value[index] if isinstance(value, tuple) else value
+
+
+@measure
+def curve(model: Model, which: str, point: str) -> float:
+    """The first, last or best point of the training or validation curve, in bits per token."""
+    history = _history(model)
+    losses = [p.loss for p in (history.training if which == "training" else history.validation)]
+    return {"first": losses[0], "last": losses[-1], "best": min(losses)}[point] / math.log(2)
+
+
+@measure
+def neighbours(model: Model, word: str, how_many: int) -> str:
+    assert isinstance(model, HasEmbeddings)
+    vectors = model.embeddings()
+    directions = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    near = embedding_map.neighbours(directions, model.vocabulary.id_of(word), how_many)
+    return ", ".join(model.vocabulary.symbol(other) for other, _ in near)
+
+
+@measure
+def among(words: str, others: str) -> bool:
+    """For lists such as `neighbours` gives."""
+    return set(words.split(", ")) <= set(others.split(", "))
+
+
+# Generating
+
+
+@measure
+def tempered(model: Model, context: str, word: str, temperature: float) -> float:
+    sampling = generate.Sampling(temperature=temperature)
+    drawn = generate.reshape(model.distribution(model.context(context)), sampling, model.vocabulary)
+    return float(drawn[model.vocabulary.id_of(word)])
+
+
+@measure
+def choices(model: Model, context: str, top_p: float) -> int:
+    """How many words can be drawn."""
+    sampling = generate.Sampling(top_p=top_p)
+    drawn = generate.reshape(model.distribution(model.context(context)), sampling, model.vocabulary)
+    return int(np.count_nonzero(drawn))
+
+
+@measure
+def greedy(model: Model, prompt: str) -> str:
+    return generate.generate(model, prompt, generate.Sampling(greedy=True))[0].text
+
+
+@measure
+def real_words(model: Model, dictionary: Dataset) -> float:
+    """Of the words in `SAMPLES` samples, the share that the other text has."""
+    samples = generate.generate(model, "", generate.Sampling(max_tokens=200), SAMPLES)
+    written = [word for sample in samples for word in dictionary.tokenizer.tokenize(sample.text)]
+    return float(np.mean([word in dictionary.token_counts for word in written]))
+
+
+@measure
+def copied_share(model: Model) -> float:
+    """Of the tokens of `SAMPLES` samples, the share inside stretches of the training text."""
+    samples = generate.generate(model, count=SAMPLES)
+    copied = 0
+    for sample in samples:
+        spans = copied_spans(_dataset(model), sample.ids)
+        copied += len({place for span in spans for place in range(span.start, span.end)})
+    return copied / sum(len(sample.ids) for sample in samples)

@@ -1,0 +1,1 @@
+"""The maximum-entropy model, on features made by hand."""

@@ -1,0 +1,139 @@
+"""The maximum-entropy model: p(w|h) = softmax_w Σ θ_f, over the features f that fire for h and w.
+
+The gradient of the loss at a weight is its feature's expected count, less its observed count, plus
+l2 · θ_f. So without L2, training ends where the two counts are equal. Every step uses the whole
+text and the exact softmax, which normaliser.py makes affordable.
+"""
+
+from __future__ import annotations
+
+import weakref
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+
+from lmstudio.arrays import Floats, Ints
+from lmstudio.models.base import Context
+from lmstudio.models.capabilities import Feature
+from lmstudio.models.explanation import Step
+from lmstudio.models.maxent.feature_table import FeatureTable
+from lmstudio.models.maxent.normaliser import ContextTree
+from lmstudio.models.maxent.templates import Keys
+from lmstudio.models.terms import ZERO, Term
+from lmstudio.models.training import windows
+from lmstudio.models.training.device import CPU, Device
+from lmstudio.models.training.learner import Learner, Weights
+from lmstudio.models.training.run import Run
+from lmstudio.models.training.trained import TrainedModel
+from lmstudio.progress import SILENT, Progress
+from lmstudio.text.dataset import Dataset
+from lmstudio.text.encoded import Sentences
+
+
+class LogLinear(Learner):
+    optimiser = "adamw"
+    steps_per_epoch = 1
+
+    def __init__(self, settings: Any, dataset: Dataset, progress: Progress) -> None:
+        super().__init__(settings, dataset)
+        self.table = FeatureTable(Keys(settings, dataset), dataset.train, self.symbols, progress)
+        self.shapes = {"theta": (len(self.table),)}
+        self._trees: weakref.WeakKeyDictionary[Sentences, ContextTree] = weakref.WeakKeyDictionary()
+        if settings.label and not dataset.labels:
+            self.notes += ("This text has no labels, so the model does not condition on any.",)
+        if self.table.pruned:
+            self.notes += ("There are too many skip-grams, so only the most telling get weights.",)
+
+    def device(self) -> Device:
+        # The work is in double precision, which MPS lacks, and takes seconds on a CPU.
+        return CPU
+
+    def initial_weights(self) -> Weights:
+        """The unigram model, in which an unseen word, with its weight of 0, counts as half."""
+        theta, unigrams = torch.zeros(len(self.table)), self.table.span(0)
+        theta[unigrams] = torch.from_numpy(np.log(2 * self.table.observed[unigrams]))
+        return {"theta": theta}
+
+    def tree(self, sentences: Sentences, progress: Progress = SILENT) -> ContextTree:
+        """Kept for as long as the sentences are, since every snapshot can use it."""
+        if (tree := self._trees.get(sentences)) is None:
+            tree = self._trees[sentences] = ContextTree(self.table, sentences, progress)
+        return tree
+
+    def log_probs(self, weights: Weights, sentences: Sentences, progress: Progress) -> Floats:
+        progress.report(0, "Scoring")
+        return self.tree(sentences, progress).log_probs(weights["theta"])
+
+    def objective(self, device: Device, progress: Progress) -> LogLinear:
+        self.tree(self.dataset.train, progress)
+        return self
+
+    def gradients(self, weights: Weights, step: int) -> Weights:
+        theta, observed = weights["theta"], torch.from_numpy(self.table.observed)
+        expected = self.tree(self.dataset.train).expected_counts(theta)
+        return {"theta": expected.sub_(observed).add_(theta, alpha=self.settings.l2)}
+
+    def model(self, weights: Weights, run: Run) -> MaxentModel:
+        return MaxentModel(self, weights, run)
+
+
+class MaxentModel(TrainedModel):
+    learner: LogLinear
+    learns_features = False
+
+    def __init__(self, learner: LogLinear, weights: Weights, run: Run) -> None:
+        super().__init__(learner, weights, run)
+        self.table, self.labels = learner.table, learner.table.keys.labels
+        self._theta = weights["theta"].numpy()
+
+    def _recent(self, context: Context) -> tuple[int, ...]:
+        return windows.last(context.ids, self.table.keys.length, self.vocabulary.start)
+
+    def _spans(self, context: Context) -> list[slice]:
+        """For each template, the features that could fire after this context."""
+        ids = np.array([*self._recent(context), 0], np.int32)
+        sentence = Sentences(ids, np.array([0, len(ids)]), [""], [context.label])
+        return [self.table.span(rows[-1]) for rows in self.table.look_up(sentence)]
+
+    def logits(self, context: Context) -> Floats:
+        logits = np.zeros(len(self.vocabulary))
+        for span in self._spans(context):
+            logits[self.table.words[span]] += self._theta[span]
+        return logits
+
+    def features(self, context: Context, word: int) -> tuple[Feature, ...]:
+        spelled, features = self.vocabulary.spell(self._recent(context)), []
+        for template, span in zip(self.table.keys.templates, self._spans(context), strict=True):
+            if template.labelled and context.label not in self.labels:
+                continue
+            found = np.flatnonzero(self.table.words[span] == word)
+            index = int(span.start + found[0]) if len(found) else None
+            weight = None if index is None else float(self._theta[index])
+            description = template.describe([s.replace(" ", "␣") for s in spelled], context.label)
+            features.append(Feature(template.name, description, 1.0, weight, index))
+        return tuple(features)
+
+    @cached_property
+    def _expected(self) -> Floats:
+        tree = self.learner.tree(self.learner.dataset.train)
+        return tree.expected_counts(self.weights["theta"]).numpy()
+
+    def feature_counts(self, indices: Ints, progress: Progress = SILENT) -> tuple[Floats, Floats]:
+        self.learner.tree(self.learner.dataset.train, progress)
+        return self.table.observed[indices], self._expected[indices]
+
+    def _logit_step(self, context: Context, word: int) -> Step:
+        features, total = self.features(context, word), ZERO
+        weighted = [feature for feature in features if feature.weight is not None]
+        for number, feature in enumerate(weighted, 1):
+            meaning = f"the weight of the {feature.template} feature: {feature.description}"
+            total = total + Term(feature.weight, f"θ_{number}", meaning)
+        if len(weighted) < 2:
+            total = total + Term(0.0, "θ_unseen", "features never seen with this word add nothing")
+        words = (
+            f"Of the {len(features)} features of this context, {len(weighted)} learned a weight "
+            "for this word. Its logit is their sum."
+        )
+        return Step("logit", total.named("z_w", "the word's logit"), words)

@@ -1,0 +1,119 @@
+"""The exact softmax of `maxent` for a whole text, without a sum over the vocabulary per token.
+
+Apply the templates one at a time. With none, every word scores exp(0) and Z is V. A template
+changes the scores of only those words that have a feature in its row, so
+
+    Z after = Z before + Σ over those words (score after - score before)
+
+and contexts that agree in their rows so far share all of that work. They form a tree, with a level
+for each template. With n-grams alone, the tree has one term for each feature.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lmstudio.arrays import Floats, Ints, ranges
+from lmstudio.errors import InputError
+from lmstudio.models.maxent.feature_table import FeatureTable
+from lmstudio.models.ngram.counts import group
+from lmstudio.progress import Progress
+from lmstudio.text.encoded import Sentences
+
+#: A term takes about 50 bytes during a step.
+MOST_TERMS = 100_000_000
+
+
+@dataclass(frozen=True)
+class _Level:
+    #: For each node, its node in the level above.
+    parents: Tensor
+    #: Where this level's terms lie among all the terms.
+    terms: slice
+    #: For each term: its node, its feature, and the term that held its word's score before.
+    nodes: Tensor
+    features: Tensor
+    before: Tensor
+
+
+class ContextTree:
+    """A term is the score of one word at one node. Term 0 is exp(0), which every word starts at."""
+
+    def __init__(self, table: FeatureTable, sentences: Sentences, progress: Progress) -> None:
+        self._symbols, self._terms = table.symbols, 1
+        self._levels: list[_Level] = []
+        keys: list[Ints] = []
+        at: Ints = np.zeros(len(sentences.ids), np.int32)
+        for rows in table.look_up(sentences):
+            progress.check()
+            _, below, example = group(at.astype(np.int64) * len(table.sizes) + (rows + 1))
+            parents, sizes, at = at[example], table.sizes[rows[example]], below
+            terms = slice(self._terms, self._terms + int(sizes.sum()))
+            if terms.stop > MOST_TERMS:
+                raise InputError(
+                    "These templates make too many features for this text. "
+                    "Lower the order, untick a template, or use fewer labels."
+                )
+            features = ranges(table.starts[rows[example]], sizes)
+            nodes, words = np.repeat(np.arange(len(sizes)), sizes), table.words[features]
+            before = self._latest(keys, parents[nodes], words)
+            self._levels.append(
+                _Level(_index(parents), terms, *map(_index, (nodes, features, before)))
+            )
+            keys.append(nodes * self._symbols + words)
+            self._terms = terms.stop
+        self._leaves = _index(at)
+        self._tokens_at = torch.from_numpy(np.bincount(at))
+        self._true = _index(self._latest(keys, at, np.minimum(sentences.ids, self._symbols - 1)))
+
+    def _latest(self, keys: list[Ints], nodes: Ints, words: Ints) -> Ints:
+        """For words at nodes of the last level so far: the nearest term at or above the node."""
+        terms, waiting = np.zeros(len(words), np.int32), np.arange(len(words))
+        for level, known in zip(self._levels[::-1], keys[::-1], strict=True):
+            if len(known):
+                wanted = nodes.astype(np.int64) * self._symbols + words[waiting]
+                place = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
+                found = known[place] == wanted
+                terms[waiting[found]] = level.terms.start + place[found]
+                waiting, nodes = waiting[~found], nodes[~found]
+            nodes = level.parents.numpy()[nodes]
+        return terms
+
+    def _forward(self, theta: Tensor) -> tuple[Tensor, list[Tensor], Tensor]:
+        """Every term's score, how much each changed its word's score, and Z at each leaf."""
+        # Z is a sum of differences, which single precision would cancel away.
+        scores, changes = torch.ones(self._terms, dtype=torch.float64), []
+        z = torch.tensor([self._symbols], dtype=torch.float64)
+        for level in self._levels:
+            before = scores.index_select(0, level.before)
+            factors = theta.index_select(0, level.features).double().exp_()
+            after = torch.mul(before, factors, out=scores[level.terms])
+            changes.append(torch.sub(after, before, out=before))
+            z = z.index_select(0, level.parents).scatter_add_(0, level.nodes, changes[-1])
+        return scores, changes, z
+
+    def log_probs(self, theta: Tensor) -> Floats:
+        scores, _, z = self._forward(theta)
+        return (scores[self._true] / z[self._leaves]).log().numpy()
+
+    def expected_counts(self, theta: Tensor) -> Tensor:
+        """The derivative of Σ log Z by each weight, passed back up the tree by the chain rule."""
+        scores, changes, z = self._forward(theta)
+        expected, from_below = torch.zeros_like(theta), torch.zeros_like(scores)
+        # For each node, the sum of 1/Z over the tokens under it.
+        reach = self._tokens_at / z
+        for level, change in zip(self._levels[::-1], changes[::-1], strict=True):
+            here, below = reach.index_select(0, level.nodes), from_below[level.terms]
+            mass = torch.addcmul(below, here, scores[level.terms])
+            expected.scatter_add_(0, level.features, mass.float())
+            from_below.scatter_add_(0, level.before, change.mul_(here).add_(below))
+            reach = torch.bincount(level.parents, reach)
+        return expected
+
+
+def _index(numbers: Ints) -> Tensor:
+    return torch.from_numpy(numbers.astype(np.int64, copy=False))

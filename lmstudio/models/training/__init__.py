@@ -1,0 +1,1 @@
+"""Training by gradient descent. Its settings load without torch."""

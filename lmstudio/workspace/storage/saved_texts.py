@@ -1,0 +1,125 @@
+"""Corpora and datasets in a saved file.
+
+A dataset is stored as it was built, down to its ids, and not as a recipe. So a file keeps its
+numbers when sentence splitting, tokenizing or the learning of subwords improves.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lmstudio.arrays import Ints
+from lmstudio.text.corpus import PARTS, Corpus, Document
+from lmstudio.text.dataset import Dataset, DatasetSettings
+from lmstudio.text.encoded import Sentences
+from lmstudio.text.tokenizers import SubwordTokenizer, Tokenizer
+from lmstudio.text.vocabulary import Vocabulary
+from lmstudio.workspace.storage.archive import Reader, Writer, field, integers, items, require
+
+_PARTS = (None, *PARTS)
+
+
+def write_corpus(writer: Writer, folder: str, corpus: Corpus) -> dict[str, Any]:
+    """Returns its record in the manifest."""
+    documents = corpus.documents
+    writer.strings(f"{folder}/texts", [document.text for document in documents])
+    writer.strings(f"{folder}/names", [document.name for document in documents])
+    labels = _write_labels(writer, folder, [document.label for document in documents])
+    parts = np.array([_PARTS.index(document.part) for document in documents], np.int8)
+    writer.arrays(f"{folder}/arrays", {"labels": labels, "parts": parts})
+    return {name: getattr(corpus, name) for name in ("name", "credit", "typed", "notes")}
+
+
+def read_corpus(reader: Reader, folder: str, record: Any) -> Corpus:
+    texts, arrays = reader.strings(f"{folder}/texts"), reader.arrays(f"{folder}/arrays")
+    names = reader.strings(f"{folder}/names", len(texts))
+    labels = _read_labels(reader, folder, arrays["labels"])
+    parts = [_PARTS[number] for number in integers(arrays, "parts", 0, len(PARTS))]
+    require(texts, "texts")
+    return Corpus(
+        field(record, "name", str),
+        tuple(Document(*one) for one in zip(names, texts, labels, parts, strict=True)),
+        field(record, "credit", str),
+        field(record, "typed", bool),
+        items(record, "notes", str),
+    )
+
+
+def write_dataset(writer: Writer, folder: str, dataset: Dataset) -> dict[str, Any]:
+    """Returns what its record in the manifest holds under "built"."""
+    for part in PARTS:
+        sentences = dataset.part(part)
+        writer.strings(f"{folder}/{part}/sentences", sentences.texts)
+        labels = _write_labels(writer, f"{folder}/{part}", sentences.labels)
+        arrays = {"ids": sentences.ids, "offsets": sentences.offsets, "labels": labels}
+        writer.arrays(f"{folder}/{part}/arrays", arrays)
+    writer.strings(f"{folder}/vocabulary", dataset.vocabulary.words)
+    writer.strings(f"{folder}/tokens", list(dataset.token_counts))
+    counts = np.fromiter(dataset.token_counts.values(), np.int64)
+    writer.arrays(f"{folder}/arrays", {"counts": counts, "sources": dataset.sources})
+    if isinstance(tokenizer := dataset.tokenizer, SubwordTokenizer):
+        writer.strings(f"{folder}/alphabet", tokenizer.alphabet)
+        writer.strings(f"{folder}/merges", [half for pair in tokenizer.merges for half in pair])
+    return {"layout": dataset.layout}
+
+
+def read_dataset(
+    reader: Reader, folder: str, record: Any, corpus: Corpus, settings: DatasetSettings
+) -> Dataset:
+    words = reader.strings(f"{folder}/vocabulary")
+    require(len(set(words)) == len(words) and all(words), "vocabulary")
+    vocabulary = Vocabulary(words, settings.unknown_word, settings.end_symbol)
+    train, valid, test = (_read_part(reader, f"{folder}/{part}", vocabulary) for part in PARTS)
+    require(len(train.ids) and train.ids.max() < len(vocabulary), "ids")
+    tokens, arrays = reader.strings(f"{folder}/tokens"), reader.arrays(f"{folder}/arrays")
+    counts = integers(arrays, "counts", 1, len(train.ids), len(tokens))
+    require(field(record, "layout", str) in ("lines", "prose"), "layout")
+    return Dataset(
+        corpus,
+        settings,
+        _read_tokenizer(reader, folder, settings),
+        vocabulary,
+        train,
+        valid,
+        test,
+        dict(zip(tokens, counts.tolist(), strict=True)),
+        integers(arrays, "sources", 0, len(corpus.documents) - 1, len(train)),
+        record["layout"],
+    )
+
+
+def _read_tokenizer(reader: Reader, folder: str, settings: DatasetSettings) -> Tokenizer:
+    if not settings.tokens.startswith("bpe"):
+        return Tokenizer(settings.tokens, settings.lowercase)
+    halves, alphabet = reader.strings(f"{folder}/merges"), reader.strings(f"{folder}/alphabet")
+    merges = tuple(zip(halves[::2], halves[1::2], strict=True))
+    return SubwordTokenizer(settings.tokens, settings.lowercase, merges, tuple(alphabet))
+
+
+def _read_part(reader: Reader, folder: str, vocabulary: Vocabulary) -> Sentences:
+    texts, arrays = reader.strings(f"{folder}/sentences"), reader.arrays(f"{folder}/arrays")
+    ids = integers(arrays, "ids", 0, max(vocabulary.new_word, len(vocabulary) - 1))
+    require(ids.dtype == np.int32 and not (ids == vocabulary.start).any(), "ids")
+    offsets = integers(arrays, "offsets", 0, len(ids), len(texts) + 1).astype(np.int64)
+    shortest = 0 if vocabulary.end is None else 1
+    in_order = (np.diff(offsets) >= shortest).all()
+    require(in_order and offsets[0] == 0 and offsets[-1] == len(ids), "offsets")
+    labels = _read_labels(reader, folder, arrays["labels"])
+    require(len(labels) in (0, len(texts)), "labels")
+    return Sentences(ids, offsets, texts, labels or ())
+
+
+def _write_labels(writer: Writer, folder: str, labels: Sequence[str | None]) -> Ints:
+    """Writes the distinct labels, and returns the number of each label. 0 is none."""
+    numbers: dict[str | None, int] = {None: 0}
+    numbered = np.array([numbers.setdefault(label, len(numbers)) for label in labels], np.int32)
+    writer.strings(f"{folder}/labels", [label for label in numbers if label is not None])
+    return numbered
+
+
+def _read_labels(reader: Reader, folder: str, numbers: Ints) -> list[str | None]:
+    labels = [None, *reader.strings(f"{folder}/labels")]
+    return [labels[n] for n in integers({"labels": numbers}, "labels", 0, len(labels) - 1)]

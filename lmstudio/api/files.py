@@ -72,7 +72,7 @@ def _models_of(work: Kept, progress: Progress) -> list[TrainedModel]:
             model, seconds = plan.imported, 0.0
         elif plan.id in work.networks:
             model, seconds = work.networks[plan.id]
-        elif plan.spec and dataset and not plan.spec.kind.trains_in_steps:
+        elif dataset and not plan.spec.kind.trains_in_steps:
             if plan.spec.kind.bases != "none" and not bases:
                 continue
             stage = progress.part(index / len(plans), (index + 1) / len(plans))
@@ -81,7 +81,7 @@ def _models_of(work: Kept, progress: Progress) -> list[TrainedModel]:
             seconds = time.perf_counter() - started
         else:
             continue
-        spec = str(plan.spec) if plan.spec else None
+        spec = None if plan.imported else str(plan.spec)
         made[plan.id] = TrainedModel(
             names[plan.id], spec, seconds, model, dataset, bases, bool(plan.name)
         )
@@ -105,7 +105,7 @@ def _work_of(models: Models) -> Work:
     first = next(iter(datasets), None)
     plans, networks = [], {}
     for one, model_id in ids.items():
-        spec, dataset = Spec.parse(one.spec) if one.spec else None, one._dataset or first
+        spec, dataset = Spec.parse(one.spec or "arpa"), one._dataset or first
         plans.append(
             ModelPlan(
                 model_id,
@@ -115,10 +115,10 @@ def _work_of(models: Models) -> Work:
                 name=one.name if one._named else "",
                 visible=one in chosen,
                 bases=tuple(ids[base] for base in one.bases),
-                imported=None if spec else one._model,
+                imported=one._model if spec.kind.from_file else None,
             )
         )
-        if spec and spec.kind.trains_in_steps:
+        if spec.kind.trains_in_steps:
             networks[model_id] = (one._model, one.seconds)
     selection = Selection()
     if first:

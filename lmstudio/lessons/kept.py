@@ -44,7 +44,7 @@ class Kept:
             if model is (other.imported or self.networks.get(other.id, (None,))[0]):
                 return self, other.id
         plan = replace(plan, id=self._free_id, dataset=dataset_id, visible=False, bases=(), run=0)
-        networks = {**self.networks, plan.id: (model, seconds)} if plan.spec else self.networks
+        networks = self.networks if plan.imported else {**self.networks, plan.id: (model, seconds)}
         models = (*self.plan.models, plan)
         return Kept(replace(self.plan, models=models), self.datasets, networks), plan.id
 

@@ -91,7 +91,7 @@ def record_scene(workspace: Workspace, maximised: str | None = None) -> tuple[Re
     for entry in workspace.models:
         plan, trained = workspace.plan.model(entry.id), entry.trains_in_steps and not entry.stale
         role = models[f"model{entry.id}"] = {
-            "spec": str(plan.spec or ""),
+            "spec": "" if plan.imported else str(plan.spec),
             "text": f"text{plan.dataset}" if plan.dataset else "",
             "bases": [f"model{base}" for base in plan.bases],
             "name": plan.name,

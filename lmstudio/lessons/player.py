@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from lmstudio.lessons.kept import Kept
 from lmstudio.lessons.lesson import Lesson, Source, Step
 from lmstudio.lessons.numbers import Reading, Subject, read_out
+from lmstudio.models.registry import Spec
 from lmstudio.progress import Progress
 from lmstudio.text.corpus import Corpus
 from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan
@@ -195,7 +196,8 @@ class Player:
                 (key, role.spec, kept.networks.get(role.kept), text_id)
             )
             bases = tuple(cast[base] for base in role.bases)
-            plan = ModelPlan(number, role.spec, text_id, role.color, role.name, role.visible, bases)
+            spec = role.spec or Spec.parse("arpa")
+            plan = ModelPlan(number, spec, text_id, role.color, role.name, role.visible, bases)
             if role.kept:
                 recorded = kept.plan.model(role.kept)
                 plan = replace(plan, spec=recorded.spec, imported=recorded.imported)

@@ -1,4 +1,4 @@
-"""A kind of model: its name, its settings and how to fit it."""
+"""A kind of model: its name, its settings, its traits and how to fit it."""
 
 from __future__ import annotations
 
@@ -6,18 +6,23 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from lmstudio.errors import InputError
 from lmstudio.models.base import Model, State
 from lmstudio.models.history import Controls
 from lmstudio.progress import SILENT, Progress
 from lmstudio.settings import Settings
 from lmstudio.text.dataset import Dataset
 
+#: Where a model may be asked to run. "auto" is the fastest one that the computer has.
+DEVICES = ("auto", "cpu", "cuda", "mps")
+
 
 @dataclass(frozen=True)
 class Fitting:
     """All that `fit` is given beside its settings."""
 
-    dataset: Dataset
+    #: None only for a kind that needs no dataset. The other kinds read `dataset`.
+    given_dataset: Dataset | None
     #: The models that this one builds on.
     bases: tuple[Model, ...] = ()
     progress: Progress = SILENT
@@ -25,8 +30,17 @@ class Fitting:
     #: Receives immutable snapshots during a long run. None when nobody is watching.
     publish: Callable[[Model], None] | None = None
     #: An earlier model of the same settings to go on from: to the end of its budget if it was
-    #: stopped, or for another budget if it had finished.
+    #: stopped, or for another budget if it had finished. For a kind that is `from_file`, it is
+    #: the model as it was read.
     start_from: Model | None = None
+    #: One of `DEVICES`. Kinds that only count ignore it.
+    device: str = "auto"
+
+    @property
+    def dataset(self) -> Dataset:
+        if self.given_dataset is None:
+            raise InputError("This model needs a text to train on.")
+        return self.given_dataset
 
 
 @dataclass(frozen=True)
@@ -43,15 +57,28 @@ class Kind:
     main_setting: str | None = None
     #: How many other models it builds on.
     bases: Literal["none", "one", "many"] = "none"
-    #: Rebuilds a model from `Model.state()`. Kinds that have this are trained step by step, one
-    #: run at a time; the others fit in moments, and are fitted again when a file is opened.
-    restore: Callable[[Any, Dataset, State], Model] | None = None
+    #: False for a model that was trained elsewhere. It is only measured on a dataset.
+    needs_dataset: bool = True
+    #: Whether it has a loss curve, and runs that can be paused and continued.
+    trains_in_steps: bool = False
+    #: Whether its models are imported from files, and cannot be made from settings alone.
+    from_file: bool = False
+    #: What a saved file keeps. From "settings", the model is fitted again when the file is
+    #: opened. "arrays" also keeps `Model.state()`, for `restore`.
+    stored_as: Literal["settings", "arrays"] = "settings"
+    #: A "costly" model is slow to load or to ask. It works on a thread of its own, and scores
+    #: the whole validation text only when the user asks for that.
+    cost: Literal["cheap", "costly"] = "cheap"
+    #: Rebuilds a model from its settings, its dataset (None if it needs none) and its arrays.
+    restore: Callable[[Any, Any, State], Model] | None = None
     #: What a fit would come to, before it is run: each automatic setting's value, and the
     #: number of "parameters".
     preview: Callable[[Any, Dataset], dict[str, Any]] | None = None
     #: For models' names, where the title is too long for a card.
     short_title: str = ""
 
-    @property
-    def trains_in_steps(self) -> bool:
-        return self.restore is not None
+    def __post_init__(self) -> None:
+        if (self.stored_as == "arrays") != (self.restore is not None):
+            raise ValueError(f"{self.name}: stored_as='arrays' and `restore` go together.")
+        if (self.trains_in_steps or self.from_file) and self.stored_as != "arrays":
+            raise ValueError(f"{self.name} cannot be fitted again, so it needs stored_as='arrays'.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -11,7 +12,7 @@ from lmstudio.models.base import Model
 from lmstudio.models.kind import Fitting, Kind
 from lmstudio.settings import Settings
 
-#: Each kind's name, and the module of this package that holds it as `KIND`.
+#: Each built-in kind's name, and the module of this package that holds it as `KIND`.
 MODULES = {
     "uniform": "uniform",
     "mle": "ngram.mle",
@@ -32,18 +33,41 @@ MODULES = {
     "lstm": "neural.lstm",
     "cache": "cache",
     "mix": "mix",
+    "arpa": "arpa.kind",
 }
+_registered: dict[str, Kind] = {}
+
+
+def register(kind: Kind) -> Kind:
+    """Add a kind to the menus, the specs and the files that can be opened."""
+    if not re.fullmatch(r"[a-z][a-z0-9_-]*", kind.name):
+        raise InputError(f"A kind's name is one lower-case word, such as 'mkn', not {kind.name!r}.")
+    if has_kind(kind.name) and kind_named(kind.name) != kind:
+        raise InputError(f"There is already a model kind {kind.name!r}. Choose another name.")
+    _registered[kind.name] = kind
+    return kind
+
+
+def has_kind(name: str) -> bool:
+    return name in MODULES or name in _registered
 
 
 def kind_named(name: str) -> Kind:
+    if name in _registered:
+        return _registered[name]
     if name not in MODULES:
-        raise InputError(f"There is no model kind {name!r}. The kinds are: {', '.join(MODULES)}.")
+        names = ", ".join(kind.name for kind in all_kinds())
+        raise InputError(f"There is no model kind {name!r}. The kinds are: {names}.")
     kind: Kind = import_module(f"lmstudio.models.{MODULES[name]}").KIND
     return kind
 
 
 def all_kinds() -> list[Kind]:
-    return [kind_named(name) for name in MODULES]
+    """Those that a spec alone can make, family by family."""
+    kinds = [kind_named(name) for name in MODULES | _registered]
+    families = [kind.family for kind in kinds]
+    kinds.sort(key=lambda kind: families.index(kind.family))
+    return [kind for kind in kinds if not kind.from_file]
 
 
 def ngram_name(order: int) -> str:
@@ -56,6 +80,11 @@ class Spec:
 
     kind: Kind
     settings: Settings
+
+    @classmethod
+    def of(cls, kind_name: str, values: dict[str, Any]) -> Spec:
+        kind = kind_named(kind_name)
+        return cls(kind, kind.settings().replace(**values))
 
     @classmethod
     def parse(cls, text: str) -> Spec:
@@ -84,6 +113,10 @@ class Spec:
             shown = {"order": order} | shown
         listed = ",".join(f"{n}={self.settings.setting(n).write(v)}" for n, v in shown.items())
         return f"{self.kind.name}:{listed}" if listed else self.kind.name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process is sent the kind's name, and finds the kind in its own registry."""
+        return Spec.of, (self.kind.name, self.settings.values())
 
     @property
     def title(self) -> str:

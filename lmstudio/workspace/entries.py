@@ -34,8 +34,7 @@ class ModelEntry:
     id: int
     name: str
     color: int
-    #: None for an imported model.
-    spec: Spec | None
+    spec: Spec
     dataset_id: int | None
     visible: bool
     bases: tuple[int, ...]
@@ -67,7 +66,7 @@ class ModelEntry:
 
     @property
     def trains_in_steps(self) -> bool:
-        return self.spec is not None and self.spec.kind.trains_in_steps
+        return self.spec.kind.trains_in_steps
 
     @property
     def cross_entropy(self) -> float | None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from lmstudio.models.base import Model
+from lmstudio.models.placeholder import Placeholder
 from lmstudio.models.registry import Spec
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings
@@ -25,9 +26,8 @@ class DatasetPlan:
 @dataclass(frozen=True)
 class ModelPlan:
     id: int
-    #: None for an imported model.
-    spec: Spec | None
-    #: The dataset that it trains on. An imported model is only evaluated on it.
+    spec: Spec
+    #: The dataset that it trains on. A model that needs none is only measured on it.
     dataset: int | None
     #: Its place in the palette.
     color: int
@@ -36,9 +36,14 @@ class ModelPlan:
     visible: bool = True
     #: The models that it builds on, all of them earlier in the plan.
     bases: tuple[int, ...] = ()
+    #: The model as it was read, for a kind that is `from_file`.
     imported: Model | None = None
     #: Goes up with each reset, so that undo can bring the earlier run back.
     run: int = 0
+    #: One of `DEVICES`. It changes where a model is trained, and not which model is wanted.
+    device: str = "auto"
+    #: What a file held of a model whose kind is missing. `spec` is then the placeholder's.
+    placeholder: Placeholder | None = None
 
 
 @dataclass(frozen=True)
@@ -93,7 +98,7 @@ class Plan:
         names, uses = {}, Counter[str]()
         for model in self.models:
             tag = tags.get(model.dataset) if model.dataset is not None else None
-            title = model.spec.title if model.spec else "Imported model"
+            title = model.spec.title
             name = model.name or (f"{title} · {tag}" if tag else title)
             uses[name] += 1
             names[model.id] = name if uses[name] == 1 else f"{name} ({uses[name]})"

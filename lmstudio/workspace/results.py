@@ -30,7 +30,7 @@ Source = tuple[Corpus, DatasetSettings]
 class Recipe:
     """Everything that decides what a model comes to."""
 
-    spec: Spec | None
+    spec: Spec
     source: Source | None
     bases: tuple[Model | None, ...]
     run: int
@@ -172,7 +172,7 @@ class Results:
 
     def _change_recipe(self, plan: ModelPlan, state: ModelState, recipe: Recipe) -> None:
         state.wanted, state.status, state.error = recipe, "waiting", ""
-        if plan.spec and plan.spec.kind.trains_in_steps:
+        if plan.spec.kind.trains_in_steps:
             self._jobs.cancel(("model", plan.id))
             shelved = self._shelf.pop((plan.id, recipe), None)
             self._shelve(plan.id, state)
@@ -196,7 +196,7 @@ class Results:
         state.controls = Controls()
         earlier = state.current if further else None
         work = partial(_fit, state.wanted, dataset, plan.imported, state.controls, earlier)
-        stepwise = plan.spec is not None and plan.spec.kind.trains_in_steps
+        stepwise = plan.spec.kind.trains_in_steps
         self._queue(plan.id, state, "train" if stepwise else "fit", work)
 
     def _queue(
@@ -241,16 +241,13 @@ def _fit(
         seconds = points[-1].seconds if points else time.perf_counter() - started
         return Fit(recipe, model, dataset, seconds, model.size)
 
-    if imported:
-        return _evaluated(fit_of(imported), progress)
-    assert recipe.spec is not None and dataset is not None
     fitting = Fitting(
         dataset,
         tuple(base for base in recipe.bases if base),
         progress,
         controls,
         lambda snapshot: progress.post(fit_of(snapshot)),
-        earlier.model if earlier else None,
+        earlier.model if earlier else imported,
     )
     fit = fit_of(recipe.spec.fit(fitting))
     if fit.model.history:

@@ -24,7 +24,10 @@ a dog barked"""
 
 def welcome(workspace: Workspace, dataset_id: int) -> None:
     """After a text is opened: give it models if it has none, and a sentence of its own."""
-    if not any(entry.dataset_id == dataset_id and entry.spec for entry in workspace.models):
+    if not any(
+        entry.dataset_id == dataset_id and entry.spec.kind.needs_dataset
+        for entry in workspace.models
+    ):
         specs = MODELS if len(workspace.datasets) == 1 else MODELS[2:3]
         ids = {spec: workspace.add_model(spec, dataset_id, start=False) for spec in specs}
         workspace.selection.set(model_id=ids[MODELS[2]])

@@ -192,7 +192,8 @@ class Workspace:
     def add_imported(self, model: Model, name: str) -> int:
         dataset_id = self.active.id if self.active else None
         color = self.plan.free_color()
-        return self._add(ModelPlan(self._new_id(), None, dataset_id, color, name, imported=model))
+        spec = Spec.parse("arpa")
+        return self._add(ModelPlan(self._new_id(), spec, dataset_id, color, name, imported=model))
 
     def duplicate_model(self, model_id: int) -> int:
         old = self.plan.model(model_id)
@@ -202,7 +203,6 @@ class Workspace:
     def edit_model(self, model_id: int, start: bool = True, **settings: Any) -> None:
         """Change settings. Without `start`, a network then waits for `train`."""
         old = self.plan.model(model_id)
-        assert old.spec is not None, "an imported model has no settings"
         plan = self.plan.with_model(model_id, spec=old.spec.replace(**settings))
         if plan != self.plan:
             self._hold(old, not start)
@@ -246,7 +246,7 @@ class Workspace:
         for model in plan.models:
             if networks and model.id in networks:
                 self._results.provide_network(model, *networks[model.id])
-            stepwise = model.spec is not None and model.spec.kind.trains_in_steps
+            stepwise = model.spec.kind.trains_in_steps
             self._results.state(model.id).held = stepwise and not start
         self._update()
 
@@ -356,7 +356,11 @@ class Workspace:
 
     def _default_bases(self, spec: Spec, dataset_id: int) -> tuple[int, ...]:
         """The best models on the dataset: one for a cache, two for a mixture."""
-        usable = [e for e in self.models if e.dataset_id == dataset_id and e.spec and not e.bases]
+        usable = [
+            e
+            for e in self.models
+            if e.dataset_id == dataset_id and e.spec.kind.needs_dataset and not e.bases
+        ]
         usable.sort(key=lambda entry: entry.perplexity or float("inf"))
         wanted = {"none": 0, "one": 1, "many": 2}[spec.kind.bases]
         return tuple(sorted(entry.id for entry in usable[:wanted]))
@@ -369,7 +373,7 @@ class Workspace:
     def _hold(self, model: ModelPlan, held: bool) -> None:
         dataset = next((d.dataset for d in self.datasets if d.id == model.dataset), None)
         toy = dataset is not None and len(dataset.train.ids) < TOY_TOKENS
-        slow = model.spec is not None and model.spec.kind.trains_in_steps and not toy
+        slow = model.spec.kind.trains_in_steps and not toy
         self._results.state(model.id).held = held and slow
 
     def _edit(self, plan: Plan, subject: Hashable = None) -> None:

@@ -12,7 +12,7 @@ import pytest
 from lmstudio.analysis.decoding.generate import Sampling, generate
 from lmstudio.models.arpa import read_arpa, write_arpa
 from lmstudio.models.base import Context
-from lmstudio.models.registry import MODULES, Spec, kind_named
+from lmstudio.models.registry import Spec, all_kinds, kind_named
 from lmstudio.models.terms import OPERATIONS
 from tests.models.making import dataset_of, fit, zipfian
 
@@ -46,7 +46,7 @@ def predictions(model, sentences):
         earlier += tuple(ids)
 
 
-@pytest.mark.parametrize("name", [*MODULES, "imported"])
+@pytest.mark.parametrize("name", [*(kind.name for kind in all_kinds()), "imported"])
 def test_contract(name, dataset, tmp_path):
     if name == "imported":
         source = dataset_of(TRAIN, unknown_word=dataset.settings.unknown_word)
@@ -85,7 +85,7 @@ def test_contract(name, dataset, tmp_path):
         assert abs(drawn[word] - DRAWS * p) <= 4 * math.sqrt(DRAWS * p * (1 - p)) + 1
 
 
-@pytest.mark.parametrize("name", MODULES)
+@pytest.mark.parametrize("name", [kind.name for kind in all_kinds()])
 def test_a_spec_reads_back_as_written(name):
     spec = Spec.parse(name)
     assert spec.kind.name == name

@@ -13,7 +13,7 @@ import pytest
 import lmstudio
 from lmstudio.errors import Cancelled, InputError
 from lmstudio.models.arpa import read_arpa
-from lmstudio.models.registry import MODULES, kind_named
+from lmstudio.models.registry import all_kinds, kind_named
 from lmstudio.models.training import presets
 from lmstudio.progress import Progress
 from lmstudio.text.corpus import Corpus, Document
@@ -80,7 +80,7 @@ def manifest_of(path):
 def test_every_kind_reopens_with_identical_scores(workspaces, tmp_path):
     first = workspaces()
     first.put_dataset(dataset_of(zipfian(0, 80, 9), zipfian(1, 10, 9), zipfian(2, 10, 9)))
-    for name in MODULES:
+    for name in (kind.name for kind in all_kinds()):
         first.add_model(name + ":epochs=2" * kind_named(name).trains_in_steps)
         first.jobs.wait()
     first.add_imported(read_arpa(ARPA_INPUTS / "clean.arpa"), "From elsewhere")
@@ -88,7 +88,7 @@ def test_every_kind_reopens_with_identical_scores(workspaces, tmp_path):
     path = save(first, tmp_path / "all.lmstudio")
     again = workspaces(path)
 
-    assert len(scores(first)) == len(MODULES) + 1
+    assert len(scores(first)) == len(all_kinds()) + 1
     assert scores(again) == scores(first)
     for old, new in zip(first.models, again.models, strict=True):
         for name in ("color", "visible", "bases", "spec", "status", "history", "evaluation"):

@@ -119,7 +119,7 @@ class ClassifyPanel(Panel):
 
     def _recipe(self, entry: ModelEntry) -> _Recipe | None:
         bases = [self._recipe(self.workspace.entry(base)) for base in entry.bases]
-        if entry.spec is None or None in bases:
+        if not entry.spec.kind.needs_dataset or None in bases:
             return None
         return _Recipe(entry.spec, tuple(filter(None, bases)))
 

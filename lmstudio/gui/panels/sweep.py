@@ -117,7 +117,7 @@ class SweepPanel(Panel):
     def _subject(self, entry: ModelEntry, as_base: bool = False) -> Subject | None:
         """None for an imported model, and for one that builds on such a model."""
         bases = [self._subject(self.workspace.entry(base), True) for base in entry.bases]
-        if entry.spec is None or entry.dataset is None or None in bases:
+        if not entry.spec.kind.needs_dataset or entry.dataset is None or None in bases:
             return None
         fitted = entry.fitted if as_base and entry.status == "ready" else None
         if as_base and fitted is None and entry.trains_in_steps:

@@ -85,7 +85,7 @@ class TransferPanel(Panel):
         entry = self.model.offer(workspace.shown, self.selection.model_id)
         assert entry is not None
         labelled = len(entry.dataset.labels) > 1 if entry.dataset else False
-        quick = entry.spec and not entry.bases and not entry.trains_in_steps
+        quick = entry.spec.kind.needs_dataset and not entry.bases and not entry.trains_in_steps
         default = "labels" if labelled and quick and len(sources) == 1 else "models"
         rows = self.rows.offer(_ROWS, default)
         self.model.setVisible(rows != "models")
@@ -105,7 +105,7 @@ class TransferPanel(Panel):
 
     def _retrain(self, entry: ModelEntry, rows: str, sources: Sequence[Source]) -> None:
         spec, dataset = entry.spec, entry.dataset
-        if spec is None or dataset is None or spec.kind.bases != "none":
+        if not spec.kind.needs_dataset or dataset is None or spec.kind.bases != "none":
             self.hint(f"{entry.name} cannot be trained afresh by itself. Choose another model.")
             return
         if rows == "labels":

@@ -42,7 +42,7 @@ class ModelCard(QFrame):
     def __init__(self, workspace: Workspace, entry: ModelEntry) -> None:
         super().__init__()
         self._workspace, self.id, self._entry = workspace, entry.id, entry
-        self.kind = entry.spec.kind if entry.spec else None
+        self.kind = entry.spec.kind
         self._selected = False
         self._shown: object = None
         self._refusal = ""
@@ -297,7 +297,7 @@ class ModelCard(QFrame):
         )
         for dataset in workspace.datasets:
             if dataset.id != entry.dataset_id:
-                verb = "Train" if entry.spec else "Evaluate"
+                verb = "Train" if self.kind.needs_dataset else "Evaluate"
                 move = partial(workspace.set_model, self.id, dataset=dataset.id)
                 menu.addAction(literal(f"{verb} on {dataset.name}"), move)
         menu.addAction("Export as ARPA…", lambda: self.export_wanted.emit(self.id))

@@ -99,7 +99,7 @@ class Sidebar(QWidget):
         workspace, cards = self._workspace, self.model_cards
         for gone in self.dataset_cards.keys() - {entry.id for entry in workspace.datasets}:
             discard(self.dataset_cards.pop(gone))
-        kinds = {entry.id: entry.spec.kind if entry.spec else None for entry in workspace.models}
+        kinds = {entry.id: entry.spec.kind for entry in workspace.models}
         for model_id in [i for i, card in cards.items() if kinds.get(i, False) is not card.kind]:
             discard(cards.pop(model_id))
 

@@ -51,7 +51,18 @@ def trained_kind(
         values = {name: value for name, value in resolved.values().items() if value is not None}
         return values | {"parameters": parameters(resolved, dataset)}
 
-    return Kind(name, title, summary, settings, fit, family, restore=restore, preview=preview)
+    return Kind(
+        name,
+        title,
+        summary,
+        settings,
+        fit,
+        family,
+        trains_in_steps=True,
+        stored_as="arrays",
+        restore=restore,
+        preview=preview,
+    )
 
 
 def recurrent_kind(cell: str, title: str, summary: str) -> Kind:

@@ -104,7 +104,10 @@ def _dataset(entry: DatasetEntry) -> Iterator[str]:
 
 def _model(workspace: Workspace, entry: ModelEntry) -> Iterator[str]:
     model = entry.model
-    facts = [str(entry.spec or "From an ARPA file"), f"{entry.size:,} {model.size_unit}"]
+    facts = [
+        "From an ARPA file" if entry.spec.kind.from_file else str(entry.spec),
+        f"{entry.size:,} {model.size_unit}",
+    ]
     if entry.bases:
         facts.append("built on " + ", ".join(workspace.entry(base).name for base in entry.bases))
     if (history := model.history) and history.training:
@@ -113,7 +116,7 @@ def _model(workspace: Workspace, entry: ModelEntry) -> Iterator[str]:
         facts += [] if history.finished else ["stopped before the end of its budget"]
     yield f"<h3>Model: {escape(entry.name)}</h3>{_words('; '.join(facts) + '.')}"
     yield from map(_words, model.notes)
-    if entry.spec and entry.spec.settings.values():
+    if entry.spec.settings.values():
         yield _settings(entry.spec.settings, model.resolved)
 
 

@@ -14,7 +14,7 @@ def needs_file(workspace: Workspace) -> bool:
     """Whether a model or a text can be had only from the saved workspace."""
     models = _needed(workspace)
     corpora = (d.corpus for d in _datasets(workspace, models))
-    return any(not m.spec for m in models) or not all(map(_source, corpora))
+    return any(m.spec.kind.from_file for m in models) or not all(map(_source, corpora))
 
 
 def as_python(workspace: Workspace, saved_in: Path | None = None) -> str:
@@ -27,9 +27,9 @@ def as_python(workspace: Workspace, saved_in: Path | None = None) -> str:
     data = {d.id: f"data_{n}" if len(datasets) > 1 else "data" for n, d in enumerate(datasets, 1)}
     for entry in datasets:
         lines += _dataset_lines(data[entry.id], entry, models)
-    names = {m.id: f"{m.spec.kind.name if m.spec else 'arpa'}_{n}" for n, m in enumerate(models, 1)}
+    names = {m.id: f"{m.spec.kind.name}_{n}" for n, m in enumerate(models, 1)}
     for model in models:
-        if model.spec and model.dataset_id is not None:
+        if model.spec.kind.needs_dataset and model.dataset_id is not None:
             bases = [f"[{', '.join(names[base] for base in model.bases)}]"] * bool(model.bases)
             given = [data[model.dataset_id], repr(str(model.spec)), *bases, f"name={model.name!r}"]
             if model.history and not model.history.finished:
@@ -51,7 +51,11 @@ def _needed(workspace: Workspace) -> list[ModelEntry]:
 
 
 def _datasets(workspace: Workspace, models: list[ModelEntry]) -> list[DatasetEntry]:
-    return [d for d in workspace.datasets if any(m.spec and m.dataset_id == d.id for m in models)]
+    return [
+        d
+        for d in workspace.datasets
+        if any(m.spec.kind.needs_dataset and m.dataset_id == d.id for m in models)
+    ]
 
 
 def _source(corpus: Corpus) -> str:

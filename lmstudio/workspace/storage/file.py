@@ -192,8 +192,7 @@ def _write_texts(writer: Writer, work: Work, progress: Progress) -> dict[str, An
 def _write_model(writer: Writer, plan: ModelPlan, work: Work) -> dict[str, Any]:
     names = ("id", "dataset", "name", "color", "visible", "bases")
     record = {name: getattr(plan, name) for name in names}
-    if plan.spec is None:
-        assert plan.imported is not None
+    if plan.imported:
         writer.arrays(f"models/{plan.id}", plan.imported.state())
         return record | {"kind": "arpa"}
     record |= {"kind": plan.spec.kind.name, "settings": plan.spec.settings.values()}
@@ -237,18 +236,19 @@ def _read_work(reader: Reader, manifest: Any) -> Work:
 
 
 def _read_model(reader: Reader, record: dict[str, Any], earlier: Plan) -> ModelPlan:
-    spec = imported = dataset = None
+    imported = dataset = None
     if field(record, "kind", str) == "arpa":
+        spec = Spec.parse("arpa")
         imported = restore_arpa(reader.arrays(f"models/{record['id']}"))
     else:
         kind = kind_named(record["kind"])
         spec = Spec(kind, kind.settings().replace(**field(record, "settings", dict)))
-    if spec or record.get("dataset") is not None:
+    if spec.kind.needs_dataset or record.get("dataset") is not None:
         dataset = field(record, "dataset", int)
         require(any(text.id == dataset for text in earlier.datasets), "dataset")
     bases, color = items(record, "bases", int), field(record, "color", int)
     require({model.id for model in earlier.models}.issuperset(bases), "bases")
-    require(not bases or (spec and spec.kind.bases != "none"), "bases")
+    require(not bases or spec.kind.bases != "none", "bases")
     require(0 <= color < 2**30, "color")
     name, visible = field(record, "name", str), field(record, "visible", bool)
     return ModelPlan(record["id"], spec, dataset, color, name, visible, bases, imported)
@@ -259,7 +259,7 @@ def _read_network(
 ) -> tuple[ModelPlan, Model]:
     """The plan leaves settings to the preset only while the preset still chooses the same."""
     spec = plan.spec
-    if spec is None or spec.kind.restore is None:
+    if not spec.kind.trains_in_steps or spec.kind.restore is None:
         raise Damaged("trained")
     pinned = spec.replace(**field(record, "resolved", dict))
     model = spec.kind.restore(pinned.settings, dataset, reader.arrays(f"models/{plan.id}"))

@@ -1,0 +1,32 @@
+"""The kind `arpa`: a model that another toolkit trained."""
+
+from __future__ import annotations
+
+from lmstudio.errors import InputError
+from lmstudio.models.arpa.model import restore_arpa
+from lmstudio.models.base import Model, State
+from lmstudio.models.kind import Fitting, Kind
+from lmstudio.settings import Settings
+
+
+def _fit(settings: Settings, fitting: Fitting) -> Model:
+    if fitting.start_from is None:
+        raise InputError("An ARPA model is not trained here: open its file instead.")
+    return fitting.start_from
+
+
+def _restore(settings: Settings, dataset: None, state: State) -> Model:
+    return restore_arpa(state)
+
+
+KIND = Kind(
+    "arpa",
+    "Imported model",
+    "Probabilities and backoff weights, listed in an ARPA file.",
+    Settings,
+    _fit,
+    needs_dataset=False,
+    from_file=True,
+    stored_as="arrays",
+    restore=_restore,
+)

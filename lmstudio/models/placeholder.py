@@ -1,0 +1,46 @@
+"""What stands in for a saved model whose kind this program does not have."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from lmstudio.errors import InputError
+from lmstudio.models.base import Model, State
+from lmstudio.models.kind import Fitting, Kind
+from lmstudio.models.registry import Spec
+from lmstudio.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Placeholder:
+    """All that a file held of the model, to be saved again as it is."""
+
+    kind: str
+    #: Its settings, and whatever else the file said about it.
+    record: Mapping[str, Any]
+    #: Each group of its arrays, by the group's name in the file.
+    arrays: Mapping[str, State] = field(default_factory=dict)
+
+    @property
+    def spec(self) -> Spec:
+        """Fitting it fails, with a message that says what is missing."""
+        return Spec(_missing_kind(self.kind), Settings())
+
+
+def missing_kind_message(name: str) -> str:
+    return (
+        f"The model kind {name!r} is missing here. It comes from a plug-in or a newer version of "
+        "the program. The model cannot be used without it, and is saved again unchanged."
+    )
+
+
+@cache
+def _missing_kind(name: str) -> Kind:
+    def refuse(settings: Settings, fitting: Fitting) -> Model:
+        raise InputError(missing_kind_message(name))
+
+    summary = missing_kind_message(name)
+    return Kind(name, name, summary, Settings, refuse, bases="many", needs_dataset=False)

@@ -45,6 +45,12 @@ class Model(ABC):
 
     #: False where the numbers are scores that do not sum to 1, and so have no perplexity.
     is_distribution = True
+    #: False where the numbers are offered as probabilities, but were found not to sum to 1.
+    is_normalised = True
+    #: Whether its dataset's validation text chose any of its numbers, such as when to stop.
+    is_tuned = False
+    #: The models that it builds on.
+    bases: tuple[Model, ...] = ()
     #: Whether a sentence's score depends on the sentences before it.
     crosses_sentences = False
     #: The labels that the model conditions on.

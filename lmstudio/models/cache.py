@@ -51,7 +51,7 @@ class Cache(Model):
         if len(fitting.bases) != 1:
             raise InputError("A cache builds on one other model: name or choose one before it.")
         check_mixable(fitting.bases)
-        (self.base,) = fitting.bases
+        (self.base,) = self.bases = fitting.bases
         super().__init__(self.base.vocabulary, self.base.tokenizer, self.base.dataset)
         self.labels = self.base.labels
         self.window = settings.size
@@ -60,6 +60,7 @@ class Cache(Model):
         if settings.weight is None and self.dataset and len(self.dataset.valid):
             parts = self._parts(self.dataset.valid, fitting.progress)
             self.weight = fit_weights(*parts, fitting.progress)[1]
+            self.is_tuned = True
         elif settings.weight is None:
             self.notes += (f"With no validation text to fit on, its weight is {UNFITTED_WEIGHT}.",)
         self.resolved["weight"] = self.weight

@@ -58,46 +58,47 @@ def fit_weights(probabilities: Floats, defined: Bools, progress: Progress) -> li
 
 class Mixture(Model):
     def __init__(self, settings: MixSettings, fitting: Fitting) -> None:
-        self.models = fitting.bases
-        if len(self.models) < 2:
+        self.bases = fitting.bases
+        if len(self.bases) < 2:
             raise InputError("A mixture needs two or more other models: name or choose them first.")
-        check_mixable(self.models)
-        first = self.models[0]
+        check_mixable(self.bases)
+        first = self.bases[0]
         super().__init__(first.vocabulary, first.tokenizer, first.dataset)
-        self.crosses_sentences = any(model.crosses_sentences for model in self.models)
-        self.labels = next((model.labels for model in self.models if model.labels), ())
+        self.crosses_sentences = any(model.crosses_sentences for model in self.bases)
+        self.labels = next((model.labels for model in self.bases if model.labels), ())
         if settings.weights:
             weights = self._typed_weights(list(settings.weights))
         elif self.dataset and len(self.dataset.valid):
             parts = self._parts(self.dataset.valid, fitting.progress)
             weights = fit_weights(*parts, fitting.progress)
+            self.is_tuned = True
         else:
-            weights = [1.0] * len(self.models)
+            weights = [1.0] * len(self.bases)
             self.notes = ("With no validation text to fit on, the weights are equal.",)
         self.weights = np.array(weights) / sum(weights)
         self.resolved["weights"] = tuple(self.weights.tolist())
 
     def _typed_weights(self, typed: list[float]) -> list[float]:
-        others = len(self.models) - 1
+        others = len(self.bases) - 1
         if len(typed) == 1:
             return typed + [(1 - typed[0]) / others] * others
-        if len(typed) != len(self.models):
-            raise InputError(f"There are {len(typed)} weights for {len(self.models)} models.")
+        if len(typed) != len(self.bases):
+            raise InputError(f"There are {len(typed)} weights for {len(self.bases)} models.")
         if not any(typed):
             raise InputError("At least one weight must be above 0.")
         return typed
 
     @property
     def size(self) -> int:
-        return sum(model.size for model in self.models)
+        return sum(model.size for model in self.bases)
 
     def defined(self, sentences: Sentences) -> Bools:
-        present: Floats = self.weights @ np.stack([m.defined(sentences) for m in self.models])
+        present: Floats = self.weights @ np.stack([m.defined(sentences) for m in self.bases])
         return present > 0
 
     def _parts(self, sentences: Sentences, progress: Progress) -> tuple[Floats, Bools]:
-        log_probs = [model.remembered_log_probs(sentences, progress) for model in self.models]
-        return np.exp(log_probs), np.stack([model.defined(sentences) for model in self.models])
+        log_probs = [model.remembered_log_probs(sentences, progress) for model in self.bases]
+        return np.exp(log_probs), np.stack([model.defined(sentences) for model in self.bases])
 
     def _mixed(self, probabilities: Floats, defined: Bools) -> Floats:
         mixed: Floats = self.weights @ probabilities / np.maximum(self.weights @ defined, 1e-300)
@@ -108,11 +109,11 @@ class Mixture(Model):
             return np.log(self._mixed(*self._parts(sentences, progress)))
 
     def distribution(self, context: Context) -> Floats:
-        distributions = np.stack([model.distribution(context) for model in self.models])
+        distributions = np.stack([model.distribution(context) for model in self.bases])
         return self._mixed(distributions, np.asarray(distributions.any(axis=1, keepdims=True)))
 
     def _explain(self, context: Context, word: int) -> Explanation:
-        inner = [model.explain(context, word) for model in self.models]
+        inner = [model.explain(context, word) for model in self.bases]
         usable = [i for i, one in enumerate(inner) if not math.isnan(one.probability)]
         total = float(self.weights[usable].sum())
         if not total:

@@ -76,6 +76,7 @@ class JelinekMercer(Smoother[JelinekMercerSettings]):
             self.weights[0] = 1.0
         if not settings.weight and len(text):
             self._fit_by_em(text, fitting.progress)
+            self.is_tuned = settings.fit_on == "valid"
         elif not settings.weight:
             self.notes += (
                 f"With no validation text to fit on, the weights are {UNFITTED_WEIGHT}.",

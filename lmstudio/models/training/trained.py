@@ -39,6 +39,7 @@ class TrainedModel(Model):
         self.learner, self.weights, self.run = learner, weights, run
         self.order = getattr(learner.settings, "order", None)
         self.history, self.notes = run.history(), run.notes + learner.notes
+        self.is_tuned = learner.settings.early_stopping and len(dataset.valid) > 0
         self.resolved = {n: v for n, v in learner.settings.values().items() if v is not None}
 
     @property

@@ -68,7 +68,6 @@ def ours(path: Path) -> dict[str, float]:
     from lmstudio.gui.launch import launch, start_qt
     from lmstudio.text.corpus import PARTS, Corpus
     from lmstudio.text.dataset import build_dataset
-    from lmstudio.workspace.plan import Plan
     from lmstudio.workspace.workspace import LOADING
 
     def run(action: Callable[[], object], done: Callable[[], object]) -> tuple[float, float]:
@@ -113,7 +112,7 @@ def ours(path: Path) -> dict[str, float]:
     start_qt("Qt cannot start.")
     window = launch(None, QSettings(str(path.with_suffix(".ini")), QSettings.Format.IniFormat))
     workspace = window.workspace
-    workspace.adopt(Plan())
+    workspace.adopt(Scene())
     workspace.put_dataset(build_dataset(Corpus.toy("a text to replace")))
     workspace.add_model("mkn:order=3")
     workspace.selection.set(layout="Corpus")

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from lmstudio.api.models import FilePath, Models, TrainedModel, listed
 from lmstudio.errors import InputError
-from lmstudio.lessons.kept import Kept
 from lmstudio.models.arpa import read_arpa, write_arpa
 from lmstudio.models.kind import Fitting
 from lmstudio.models.registry import Spec
@@ -16,6 +15,7 @@ from lmstudio.progress import Progress, Sink
 from lmstudio.text.dataset import build_dataset
 from lmstudio.workspace.export.report import write_report
 from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan
+from lmstudio.workspace.scene import Scene
 from lmstudio.workspace.selection import Selection
 from lmstudio.workspace.storage import file as storage
 from lmstudio.workspace.storage import saved_selection
@@ -33,8 +33,7 @@ def load(path: FilePath, *, progress: Sink | None = None) -> list[TrainedModel]:
         seconds = time.perf_counter() - started
         return [TrainedModel(path.name, None, seconds, model, None, _named=True)]
     work = storage.read(path, stages.part(0, 0.4))
-    own, _ = Kept(work.plan, work.datasets, work.networks).parted()
-    models = _models_of(own, stages.part(0.4, 1))
+    models = _models_of(work.scene, stages.part(0.4, 1))
     if not models:
         raise InputError(f"{path.name} holds no trained model.")
     return models
@@ -57,7 +56,7 @@ def export_html(models: Models, path: FilePath, *, progress: Sink | None = None)
     write_report(work, (), Path(path), Progress(progress))
 
 
-def _models_of(work: Kept, progress: Progress) -> list[TrainedModel]:
+def _models_of(work: Scene, progress: Progress) -> list[TrainedModel]:
     plans, names = work.plan.models, work.plan.model_names()
     datasets, made = dict(work.datasets), dict[int, TrainedModel]()
     for index, plan in enumerate(plans):
@@ -128,4 +127,4 @@ def _work_of(models: Models) -> Work:
     texts_planned = tuple(DatasetPlan(n, d.corpus, d.settings) for d, n in dataset_ids.items())
     built = {n: dataset for dataset, n in dataset_ids.items()}
     record = saved_selection.record_of(selection)
-    return Work(Plan(texts_planned, tuple(plans)), built, networks, record)
+    return Work(scene=Scene(Plan(texts_planned, tuple(plans)), built, networks), selection=record)

@@ -44,6 +44,8 @@ class PanelArea(QWidget):
         super().__init__()
         self._workspace, self._selection = workspace, workspace.selection
         self.panels: dict[str, Panel] = {}
+        #: For a panel that belongs to a layer above the workspace, what else it is made with.
+        self.needs: dict[str, tuple[object, ...]] = {}
         self.tiles: list[Tile] = []
         #: The layout and the name of the panel that fills the area, if one does.
         self._maximised: tuple[str, str] | None = None
@@ -55,7 +57,7 @@ class PanelArea(QWidget):
     def panel(self, name: str) -> Panel:
         """The one panel of this name, made when it is first asked for."""
         if name not in self.panels:
-            panel = self.panels[name] = make_panel(name, self._workspace)
+            panel = self.panels[name] = make_panel(name, self._workspace, *self.needs.get(name, ()))
             panel.setParent(self.window())
             panel.command.connect(self.command)
         return self.panels[name]

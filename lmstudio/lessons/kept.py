@@ -6,23 +6,22 @@ retraining of what it shows. A saved file lists them with the rest, and tells th
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from lmstudio.models.base import Model
 from lmstudio.text.dataset import Dataset
-from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan
+from lmstudio.workspace.plan import DatasetPlan, ModelPlan
+from lmstudio.workspace.scene import Scene
 
 #: Ids from here on belong to what is kept.
 FIRST_ID = 2**29
 
 
 @dataclass(frozen=True)
-class Kept:
-    plan: Plan = field(default_factory=Plan)
-    datasets: Mapping[int, Dataset] = field(default_factory=dict)
-    #: Each with the seconds that it took to train.
-    networks: Mapping[int, tuple[Model, float]] = field(default_factory=dict)
+class Kept(Scene):
+    @classmethod
+    def of(cls, scene: Scene) -> Kept:
+        return cls(scene.plan, scene.datasets, scene.networks)
 
     @property
     def ids(self) -> list[int]:
@@ -47,25 +46,6 @@ class Kept:
         networks = self.networks if plan.imported else {**self.networks, plan.id: (model, seconds)}
         models = (*self.plan.models, plan)
         return Kept(replace(self.plan, models=models), self.datasets, networks), plan.id
-
-    def only(self, ids: Container[int]) -> Kept:
-        """These, and the datasets that they need."""
-        models = tuple(model for model in self.plan.models if model.id in ids)
-        needed = {model.dataset for model in models}
-        texts = tuple(text for text in self.plan.datasets if text.id in ids or text.id in needed)
-        return Kept(
-            Plan(texts, models),
-            {text.id: self.datasets[text.id] for text in texts if text.id in self.datasets},
-            {model.id: self.networks[model.id] for model in models if model.id in self.networks},
-        )
-
-    def joined(self, other: Kept) -> Kept:
-        plan = Plan(self.plan.datasets + other.plan.datasets, self.plan.models + other.plan.models)
-        return Kept(plan, {**self.datasets, **other.datasets}, {**self.networks, **other.networks})
-
-    def parted(self) -> tuple[Kept, Kept]:
-        """What a file holds, as the work itself and what its lessons keep."""
-        return self.only(range(FIRST_ID)), self.only(range(FIRST_ID, 2 * FIRST_ID))
 
     @property
     def _free_id(self) -> int:

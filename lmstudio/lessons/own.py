@@ -9,13 +9,13 @@ from typing import Any
 from lmstudio.errors import InputError
 from lmstudio.lessons.kept import Kept
 from lmstudio.lessons.lesson import LAYOUT, Lesson, lesson_of
-from lmstudio.lessons.player import OWN_PREFIX, SHARED_OPTIONS
 from lmstudio.workspace import layouts
+from lmstudio.workspace.document import Document
+from lmstudio.workspace.selection import SHARED_OPTIONS
 from lmstudio.workspace.storage import saved_selection
 from lmstudio.workspace.storage.archive import Damaged, field, require
-from lmstudio.workspace.workspace import Workspace
 
-KEY = OWN_PREFIX + "own"
+KEY = "lessons.own"
 #: What the lecturer writes of a step. The rest of it is recorded.
 WORDS = ("title", "text", "ask", "answer")
 
@@ -30,15 +30,14 @@ class Shelf:
     kept: Kept
 
     @classmethod
-    def of(cls, workspace: Workspace) -> Shelf:
-        listed = workspace.selection.options.get(KEY)
+    def of(cls, document: Document) -> Shelf:
+        listed = document.workspace.selection.options.get(KEY)
         records = filter(_is_listable, listed if isinstance(listed, list) else ())
-        return cls(tuple(records), workspace.kept)
+        return cls(tuple(records), Kept.of(document.lessons))
 
-    def put(self, workspace: Workspace) -> None:
-        workspace.kept = self.kept.only(set(_kept_ids(self.records)))
-        for work in filter(None, (workspace.aside, workspace)):
-            work.selection.set_option(KEY, list(self.records))
+    def put(self, document: Document) -> None:
+        document.lessons = self.kept.only(set(_kept_ids(self.records)))
+        document.workspace.selection.set_option(KEY, list(self.records))
 
     @property
     def titles(self) -> list[str]:
@@ -77,9 +76,10 @@ class Shelf:
         return replace(lesson, own=True)
 
 
-def record_scene(workspace: Workspace, maximised: str | None = None) -> tuple[Record, Kept]:
+def record_scene(document: Document, maximised: str | None = None) -> tuple[Record, Kept]:
     """What is on screen as a step with no words, and what must be kept for it."""
-    kept, texts, models, text_ids = workspace.kept, {}, {}, {}
+    workspace = document.workspace
+    kept, texts, models, text_ids = Kept.of(document.lessons), {}, {}, {}
     active = workspace.active
     for text in sorted(workspace.datasets, key=lambda text: text is not active):
         if text.dataset is None or text.stale:

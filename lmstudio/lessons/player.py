@@ -5,39 +5,34 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
-from lmstudio.lessons.kept import Kept
 from lmstudio.lessons.lesson import Lesson, Source, Step
 from lmstudio.lessons.numbers import Reading, Subject, read_out
 from lmstudio.models.registry import Spec
 from lmstudio.progress import Progress
 from lmstudio.text.corpus import Corpus
+from lmstudio.workspace.document import Document
 from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan
+from lmstudio.workspace.scene import Scene
+from lmstudio.workspace.selection import SHARED_OPTIONS
 from lmstudio.workspace.storage import saved_selection
-
-if TYPE_CHECKING:
-    from lmstudio.workspace.workspace import Workspace
 
 #: Keys of jobs.
 OPENING, NUMBERS = "lesson", "lesson numbers"
-OWN_PREFIX = "lessons."
-#: Options that begin so belong to the user's work, and no step records or replaces them.
-SHARED_OPTIONS = (OWN_PREFIX, "other_texts")
 
 
 class Player:
     """It tells of its changes through `workspace.changed`. Call `follow` after each."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, document: Document) -> None:
+        self.document, self._workspace = document, document.workspace
         self._lesson: Lesson | None = None
         self._corpora: Mapping[Source, Corpus] = {}
         #: Equal texts and models keep their ids from step to step, and so are not fitted again.
         self._ids: dict[Hashable, int] = {}
-        self._kept = Kept()
+        self._kept = Scene()
         #: What the step put on screen. It is a new object each time that a step is set up.
-        self.staged = Kept()
+        self.staged = Scene()
         self._cast: dict[str, int] = {}
         self._asked: object = None
         self._in_date = False
@@ -49,7 +44,7 @@ class Player:
     @property
     def lesson(self) -> Lesson | None:
         """Opening a file drops the work that was set aside, and with it the lesson."""
-        return self._lesson if self._workspace.aside else None
+        return None if self.document.on_screen else self._lesson
 
     @property
     def step(self) -> Step | None:
@@ -76,10 +71,10 @@ class Player:
 
     def start(self, lesson: Lesson, index: int = 0) -> None:
         """Read its texts on a worker, then go to a step."""
-        workspace, kept = self._workspace, self._workspace.kept
+        workspace, kept = self._workspace, self.document.lessons
 
         def opened(corpora: Mapping[Source, Corpus]) -> None:
-            workspace.set_aside()
+            self.document.set_aside()
             self._lesson, self._kept, self._corpora, self._ids = lesson, kept, corpora, {}
             self.go(index)
 
@@ -90,7 +85,7 @@ class Player:
 
     def revise(self, lesson: Lesson) -> None:
         """Go on with a newer version of the user's own lesson."""
-        self._lesson, self._kept = lesson, self._workspace.kept
+        self._lesson, self._kept = lesson, self.document.lessons
         self._workspace.changed.emit()
 
     def go(self, index: int) -> None:
@@ -132,7 +127,10 @@ class Player:
     def leave(self, keep: bool = False) -> None:
         """Bring the user's work back. With `keep`, the texts and models on screen join it."""
         self._workspace.jobs.cancel(OPENING)
-        self._workspace.bring_back(keep)
+        scene = self._workspace.scene() if keep and self.lesson else None
+        self.document.bring_back()
+        if scene:
+            self._workspace.include(scene)
         self.follow()
 
     def follow(self) -> None:
@@ -142,7 +140,7 @@ class Player:
             workspace.jobs.cancel(NUMBERS)
             if self._lesson:
                 self._lesson, self._corpora, self._ids, self._asked = None, {}, {}, None
-                self._kept = self.staged = Kept()
+                self._kept = self.staged = Scene()
             return
         subjects = self._subjects()
         if subjects is None:
@@ -176,10 +174,10 @@ class Player:
 
     def _id_of(self, what: Hashable) -> int:
         if what not in self._ids:
-            self._ids[what] = self._workspace.reserve_id()
+            self._ids[what] = self._workspace.new_id()
         return self._ids[what]
 
-    def _scene(self, step: Step) -> tuple[Kept, dict[str, int]]:
+    def _scene(self, step: Step) -> tuple[Scene, dict[str, int]]:
         """The step's plan with what is ready-made, and the id that each key has in it."""
         kept, cast = self._kept, dict[str, int]()
         texts, models, datasets, networks = [], [], {}, {}
@@ -204,7 +202,7 @@ class Player:
             if role.kept in kept.networks:
                 networks[number] = kept.networks[role.kept]
             models.append(plan)
-        return Kept(Plan(tuple(texts), tuple(models)), datasets, networks), cast
+        return Scene(Plan(tuple(texts), tuple(models)), datasets, networks), cast
 
 
 def _read(sources: Sequence[Source], progress: Progress) -> dict[Source, Corpus]:

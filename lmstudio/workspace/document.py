@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from lmstudio.lessons.player import SHARED_OPTIONS
+from lmstudio.workspace.scene import Scene
+from lmstudio.workspace.selection import SHARED_OPTIONS
 from lmstudio.workspace.storage import file as storage
+from lmstudio.workspace.storage import saved_selection
 from lmstudio.workspace.storage.file import Work
-from lmstudio.workspace.workspace import LOADING, SAVING, Workspace
+from lmstudio.workspace.workspace import LOADING, SAVING, Suspended, Workspace
 
 
 class Document:
@@ -19,6 +22,45 @@ class Document:
         self.path: Path | None = None
         self._saved: object = None
         self._recovered = False
+        #: Saved with the workspace, and played by `lmstudio.lessons`.
+        self.lessons = Scene()
+        #: The work to save and its selection, while the workspace shows something else.
+        self._away: tuple[Suspended, Work] | None = None
+
+    @property
+    def on_screen(self) -> bool:
+        """Whether the workspace shows this document's work."""
+        return self._away is None
+
+    @property
+    def revision(self) -> object:
+        """Differs from an earlier value if there are new texts, models or weights to save."""
+        return self._away[0].revision if self._away else self.workspace.revision
+
+    def snapshot(self) -> Work:
+        """All that saving would write."""
+        work = storage.snapshot(self.workspace)
+        if self._away:
+            now, work = work.selection["options"], self._away[1]
+            shared = {k: v for k, v in now.items() if k.startswith(SHARED_OPTIONS)}
+            options = work.selection["options"] | shared
+            work = replace(work, selection={**work.selection, "options": options})
+        return replace(work, lessons=self.lessons)
+
+    def set_aside(self) -> None:
+        """Empty the workspace for something else. The work waits, and is still what is saved."""
+        if self._away:
+            self.workspace.clear()
+        else:
+            work = self.snapshot()
+            self._away = self.workspace.suspend(), work
+
+    def bring_back(self) -> None:
+        if self._away:
+            suspended, selection = self._away[0], self.snapshot().selection
+            self._away = None
+            self.workspace.resume(suspended)
+            saved_selection.apply_record(self.workspace.selection, dict(selection))
 
     @property
     def modified(self) -> bool:
@@ -29,7 +71,8 @@ class Document:
             return self._contents() != self._saved
         options = self.workspace.selection.options
         added = any(value for key, value in options.items() if key.startswith(SHARED_OPTIONS))
-        return added or bool(self.workspace.own.undo_stack.past)
+        own = self._away[0] if self._away else self.workspace
+        return added or bool(own.undo_stack.past)
 
     @property
     def saving(self) -> bool:
@@ -41,6 +84,9 @@ class Document:
     def adopt(self, work: Work, path: Path | None, recovered: bool = False) -> None:
         """Replace the open work. Work that is `recovered` is newer than the file at `path`."""
         self.workspace.jobs.cancel(SAVING)
+        if self._away:
+            self._away[0].results.clear()
+        self._away, self.lessons = None, work.lessons
         storage.restore(self.workspace, work)
         self._kept(path, self._contents(), recovered)
 
@@ -63,7 +109,7 @@ class Document:
             self._kept(path.absolute(), contents)
             then()
 
-        write = partial(storage.write, storage.snapshot(workspace), path)
+        write = partial(storage.write, self.snapshot(), path)
         workspace.jobs.add(SAVING, "files", write, saved, workspace.tell)
         workspace.tell("")
 
@@ -73,6 +119,7 @@ class Document:
 
     def _contents(self) -> object:
         """What was made or typed. Looking around is saved too, but is no reason to ask."""
-        selection = self.workspace.own.selection
-        options = {k: v for k, v in selection.options.items() if not k.startswith("layout.")}
-        return self.workspace.revision, selection.focus.page or selection.focus.sentence, options
+        selection = self.snapshot().selection
+        options = {k: v for k, v in selection["options"].items() if not k.startswith("layout.")}
+        focus = selection["focus"]
+        return self.revision, focus["page"] or focus["sentence"], options

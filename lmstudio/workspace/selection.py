@@ -9,6 +9,9 @@ from lmstudio.analysis.focus import Focus, Probe
 from lmstudio.analysis.notation import Notation
 from lmstudio.workspace.signal import Signal
 
+#: Options that begin so belong to the user's work, and no step records or replaces them.
+SHARED_OPTIONS = ("lessons.", "other_texts")
+
 
 class Selection:
     def __init__(self) -> None:

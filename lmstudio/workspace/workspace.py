@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from lmstudio.lessons.kept import Kept
-from lmstudio.lessons.player import Player
 from lmstudio.models.base import Model
 from lmstudio.models.history import Controls
 from lmstudio.models.registry import Spec
@@ -19,6 +16,7 @@ from lmstudio.workspace.entries import DatasetEntry, ModelEntry
 from lmstudio.workspace.jobs import JobProgress, Jobs
 from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan, UndoStack
 from lmstudio.workspace.results import Results
+from lmstudio.workspace.scene import Scene
 from lmstudio.workspace.selection import Selection
 from lmstudio.workspace.signal import Signal
 
@@ -30,6 +28,18 @@ WRITING = "writing"
 SAVING = "saving"
 #: On a text of fewer tokens a network trains in moments, so it does not wait to be started.
 TOY_TOKENS = 2000
+
+
+@dataclass(frozen=True)
+class Suspended:
+    """Work that `Workspace.suspend` took off the screen, with all that `resume` needs."""
+
+    scene: Scene
+    revision: object
+    undo_stack: UndoStack
+    results: Results
+    #: The ids of the networks that were training.
+    interrupted: tuple[int, ...]
 
 
 class Workspace:
@@ -47,16 +57,11 @@ class Workspace:
         self.notice = ""
         self._results = Results(self.jobs, self._update)
         self._last_id = 0
-        #: The user's own work, as it stood when a lesson took its place.
-        self.aside: Workspace | None = None
-        self.kept = Kept()
-        self.player = Player(self)
 
     def close(self) -> None:
         self.changed.disconnect_all()
         self.selection.changed.disconnect_all()
         self.jobs.close()
-        self._drop_aside()
         self._results.clear()
 
     # What views ask
@@ -91,12 +96,7 @@ class Workspace:
     @property
     def revision(self) -> tuple[Plan, int]:
         """Differs from an earlier value if there is new work to save."""
-        return self.own.plan, self.own._results.learned
-
-    @property
-    def own(self) -> Workspace:
-        """The work to save: this, unless a lesson is on screen."""
-        return self.aside or self
+        return self.plan, self._results.learned
 
     @property
     def loading(self) -> bool:
@@ -141,7 +141,7 @@ class Workspace:
 
     def put_dataset(self, dataset: Dataset, replacing: int | None = None) -> int:
         """Add a built dataset, or put it under the models of another."""
-        dataset_id = self._new_id()
+        dataset_id = self.new_id()
         if replacing is not None and any(d.id == replacing for d in self.plan.datasets):
             dataset_id = replacing
             plan = self.plan.with_dataset(
@@ -185,7 +185,7 @@ class Workspace:
             dataset_id = self.active.id
         bases = self._default_bases(spec, dataset_id) if bases is None else tuple(bases)
         model = ModelPlan(
-            self._new_id(), spec, dataset_id, self.plan.free_color(), name, True, bases
+            self.new_id(), spec, dataset_id, self.plan.free_color(), name, True, bases
         )
         return self._add(model, start)
 
@@ -193,11 +193,11 @@ class Workspace:
         dataset_id = self.active.id if self.active else None
         color = self.plan.free_color()
         spec = Spec.parse("arpa")
-        return self._add(ModelPlan(self._new_id(), spec, dataset_id, color, name, imported=model))
+        return self._add(ModelPlan(self.new_id(), spec, dataset_id, color, name, imported=model))
 
     def duplicate_model(self, model_id: int) -> int:
         old = self.plan.model(model_id)
-        twin = replace(old, id=self._new_id(), color=self.plan.free_color(), visible=True)
+        twin = replace(old, id=self.new_id(), color=self.plan.free_color(), visible=True)
         return self._add(twin, start=False)
 
     def edit_model(self, model_id: int, start: bool = True, **settings: Any) -> None:
@@ -223,49 +223,41 @@ class Workspace:
         self.plan = self.undo_stack.redo(self.plan)
         self._update()
 
-    def adopt(
-        self,
-        plan: Plan,
-        datasets: Mapping[int, Dataset] | None = None,
-        networks: Mapping[int, tuple[Model, float]] | None = None,
-        start: bool = False,
-    ) -> None:
-        """Replace all the work, and forget the undo history.
+    # All the work at once
 
-        `datasets` are already built and `networks` already trained, each with the seconds that it
-        took. Without `start`, the other networks wait for `train`.
-        """
+    def scene(self) -> Scene:
+        """The plan, with the datasets that are built and the networks that have begun to train."""
+        datasets = {e.id: e.dataset for e in self.datasets if e.dataset and not e.stale}
+        networks = {}
+        for entry in self.models:
+            if entry.trains_in_steps and (model := self.latest(entry.id)):
+                assert entry.dataset_id is not None and model.dataset is not None
+                networks[entry.id] = (model, entry.seconds)
+                # Undo can bring a network back before its dataset is built again.
+                datasets.setdefault(entry.dataset_id, model.dataset)
+        checkpoints = {model_id: self.moments(model_id) for model_id in networks}
+        rewound = {n: model for n in networks if (model := self._results.state(n).rewound)}
+        return Scene(self.plan, datasets, networks, checkpoints, rewound)
+
+    def adopt(self, scene: Scene) -> None:
+        """Replace all the work, and forget the undo history. Networks wait for `train`."""
         self.jobs.cancel(LOADING)
-        self._drop_aside()
         self._results.clear()
+        plan = scene.plan
         self.plan, self.undo_stack, self.notice = plan, UndoStack(), ""
         ids = [dataset.id for dataset in plan.datasets] + [model.id for model in plan.models]
         self._last_id = max(ids, default=0)
-        for dataset_id, dataset in (datasets or {}).items():
-            self._results.provide_dataset(dataset_id, dataset)
+        self._provide(scene)
         for model in plan.models:
-            if networks and model.id in networks:
-                self._results.provide_network(model, *networks[model.id])
             stepwise = model.spec.kind.trains_in_steps
-            self._results.state(model.id).held = stepwise and not start
+            self._results.state(model.id).held = stepwise
+        self._results.follow(plan)
+        for model_id, checkpoints in scene.checkpoints.items():
+            state = self._results.state(model_id)
+            state.moments, state.rewound = list(checkpoints), scene.rewound.get(model_id)
         self._update()
 
-    # Lessons
-
-    def set_aside(self) -> None:
-        """Clear the screen for a lesson. Networks stop at their last snapshot until it ends."""
-        if self.aside is None:
-            for entry in self.models:
-                if entry.trains_in_steps and entry.status == "working":
-                    self._results.cancel(entry.id)
-            self.aside = copy.copy(self)
-            self.aside.selection = copy.copy(self.selection)
-            self._results = Results(self.jobs, self._update)
-        self._results.clear()
-        self.plan, self.undo_stack = Plan(), UndoStack()
-        self._update()
-
-    def stage(self, scene: Kept) -> None:
+    def stage(self, scene: Scene) -> None:
         """Replace the plan, as one edit. What is not ready-made starts to fit."""
         self._provide(scene)
         for model in scene.plan.models:
@@ -274,47 +266,48 @@ class Workspace:
             self.plan = scene.plan
         self._edit(scene.plan)
 
-    def bring_back(self, keep: bool = False) -> None:
-        """Undo `set_aside`. With `keep`, what is on screen is added to the work."""
-        if (own := self.aside) is None:
-            return
-        scene = self.made()
-        self._results.clear()
-        self.plan, self.undo_stack, self._results = own.plan, own.undo_stack, own._results
-        self.aside = None
-        self.selection.set(**vars(own.selection))
-        for entry in own.models:
-            was_training = entry.trains_in_steps and entry.status == "working"
-            finished = entry.history is not None and entry.history.finished
-            if was_training and not finished and not self.controls(entry.id).paused:
-                self._results.start(self.plan.model(entry.id))
-        plan = self.plan
-        if keep:
-            self._provide(scene)
-            plan = replace(plan, datasets=plan.datasets + scene.plan.datasets)
-            for model in scene.plan.models:
-                plan = replace(plan, models=(*plan.models, replace(model, color=plan.free_color())))
+    def include(self, scene: Scene) -> None:
+        """Add texts and models whose ids are from `new_id`, as one edit."""
+        self._provide(scene)
+        plan = replace(self.plan, datasets=self.plan.datasets + scene.plan.datasets)
+        for model in scene.plan.models:
+            plan = replace(plan, models=(*plan.models, replace(model, color=plan.free_color())))
         self._edit(plan)
 
-    def made(self) -> Kept:
-        """The plan, with the datasets that are built and the networks that have begun to train."""
-        datasets = {e.id: e.dataset for e in self.datasets if e.dataset and not e.stale}
-        latest = ((e, self.latest(e.id)) for e in self.models if e.trains_in_steps)
-        return Kept(self.plan, datasets, {e.id: (net, e.seconds) for e, net in latest if net})
+    def clear(self) -> None:
+        """Drop all the work and its undo history. No id is used again."""
+        self._results.clear()
+        self.plan, self.undo_stack = Plan(), UndoStack()
+        self._update()
 
-    def reserve_id(self) -> int:
-        return self._new_id()
+    def suspend(self) -> Suspended:
+        """Hand over all the work, and go on empty. Networks stop at their last snapshot."""
+        training = [e for e in self.models if e.trains_in_steps and e.status == "working"]
+        interrupted = tuple(
+            entry.id
+            for entry in training
+            if not (entry.history and entry.history.finished) and not self.controls(entry.id).paused
+        )
+        for entry in training:
+            self._results.cancel(entry.id)
+        work = Suspended(self.scene(), self.revision, self.undo_stack, self._results, interrupted)
+        self._results = Results(self.jobs, self._update)
+        self.clear()
+        return work
 
-    def _provide(self, scene: Kept) -> None:
+    def resume(self, work: Suspended) -> None:
+        """Drop what is here, and go on with the suspended work."""
+        self._results.clear()
+        self.plan, self.undo_stack, self._results = work.scene.plan, work.undo_stack, work.results
+        for model_id in work.interrupted:
+            self._results.start(self.plan.model(model_id))
+        self._update()
+
+    def _provide(self, scene: Scene) -> None:
         for dataset_id, dataset in scene.datasets.items():
             self._results.provide_dataset(dataset_id, dataset)
         for model_id, network in scene.networks.items():
             self._results.provide_network(scene.plan.model(model_id), *network)
-
-    def _drop_aside(self) -> None:
-        if self.aside:
-            self.aside._results.clear()
-        self.aside = None
 
     # Runs
 
@@ -330,7 +323,7 @@ class Workspace:
     def reset(self, model_id: int) -> None:
         """Start a network again from fresh weights. Undo brings the trained one back."""
         self._results.state(model_id).held = False
-        self._edit(self.plan.with_model(model_id, run=self._new_id()))
+        self._edit(self.plan.with_model(model_id, run=self.new_id()))
 
     def controls(self, model_id: int) -> Controls:
         """Pause, step, stop or change the learning rate of the current run."""
@@ -350,7 +343,7 @@ class Workspace:
         fit = self._results.state(model_id).current
         return fit.model if fit else None
 
-    def _new_id(self) -> int:
+    def new_id(self) -> int:
         self._last_id += 1
         return self._last_id
 

@@ -14,7 +14,7 @@ def start(studio, number):
     studio.click(studio.panel("lessons").starts[number - 1])
     studio.window.activateWindow()
     studio.settle()
-    return studio.workspace.player, studio.window.teaching.bar
+    return studio.window.teaching.player, studio.window.teaching.bar
 
 
 def press(studio, key):

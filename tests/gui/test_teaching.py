@@ -45,7 +45,7 @@ def click_named(studio, name):
 
 
 def titles(studio, lesson="My lesson"):
-    return [step["title"] for step in Shelf.of(studio.workspace).steps(lesson)]
+    return [step["title"] for step in Shelf.of(studio.window.saved.document).steps(lesson)]
 
 
 def catalogue(studio):
@@ -97,7 +97,7 @@ def test_f6_fills_the_screen_with_the_focused_panel(studio):
 
 
 def test_a_clicker_works_while_a_field_has_the_focus(studio):
-    player = studio.workspace.player
+    player = studio.window.teaching.player
     player.start(built_in()[1])
     studio.settle()
     press(studio, Key.Key_F5)
@@ -173,14 +173,14 @@ def test_own_steps_can_be_edited_reordered_and_removed(studio):
     dialog.setTextValue("Week 1")
     dialog.accept()
     studio.settle()
-    assert Shelf.of(studio.workspace).titles == ["Week 1"]
+    assert Shelf.of(studio.window.saved.document).titles == ["Week 1"]
     click_named(studio, "Play step 2 of Week 1")
     assert studio.window.teaching.bar.title.text() == "C"
 
 
 def test_a_clicker_starts_the_only_lesson_and_lists_several(studio):
     studio.start(TEXT, "mle:order=2", sentence="a b")
-    player = studio.workspace.player
+    player = studio.window.teaching.player
     add_step(studio, "First")
     studio.wait_until(lambda: "step 1 of “My lesson”" in QToolTip.text())
     press(studio, Key.Key_PageDown)
@@ -196,14 +196,14 @@ def test_a_clicker_starts_the_only_lesson_and_lists_several(studio):
     studio.settle()
     assert player.lesson is built_in()[1]
     player.leave()
-    shelf = Shelf.of(studio.workspace)
-    shelf.with_steps("Another", shelf.steps("My lesson")).put(studio.workspace)
+    shelf = Shelf.of(studio.window.saved.document)
+    shelf.with_steps("Another", shelf.steps("My lesson")).put(studio.window.saved.document)
     press(studio, Key.Key_PageDown)
     assert player.lesson is None and studio.window.area.panel("lessons").isVisible()
 
 
 def test_an_answer_is_seen_over_a_maximised_panel(studio):
-    studio.workspace.player.start(built_in()[1])
+    studio.window.teaching.player.start(built_in()[1])
     studio.settle()
     area, answer = studio.window.area, studio.window.teaching.bar.answer
     press(studio, Key.Key_F5)

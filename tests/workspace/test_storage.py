@@ -177,12 +177,12 @@ def test_a_file_cut_short_anywhere_says_so(saved):
 
 
 def test_a_changed_byte_is_refused_or_harmless(saved):
-    whole, expected = saved.read_bytes(), storage.read(saved).datasets[2].fingerprint
+    whole, expected = saved.read_bytes(), storage.read(saved).scene.datasets[2].fingerprint
     refused = 0
     for place in range(0, len(whole), 61):
         saved.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
         try:
-            assert storage.read(saved).datasets[2].fingerprint == expected
+            assert storage.read(saved).scene.datasets[2].fingerprint == expected
         except InputError:
             refused += 1
     assert refused > 20

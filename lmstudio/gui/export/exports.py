@@ -23,8 +23,7 @@ from lmstudio.gui.widgets.basics import literal, tooltip
 from lmstudio.progress import Progress
 from lmstudio.workspace.export import script
 from lmstudio.workspace.export.report import write_report
-from lmstudio.workspace.storage.file import Work
-from lmstudio.workspace.storage.saved_selection import record_of
+from lmstudio.workspace.storage import file as storage
 from lmstudio.workspace.workspace import WRITING
 
 if TYPE_CHECKING:
@@ -70,13 +69,12 @@ class Exports:
             return
         panels = [name for name in self._window.area.panels if name != "lessons"]
         # What is on screen, even where that is a lesson and not the user's own work.
-        made, record = self._workspace.made(), record_of(self._workspace.selection)
-        work = Work(made.plan, made.datasets, made.networks, record)
+        work = storage.snapshot(self._workspace)
         self._save("Report", "HTML", partial(write_report, work, panels))
 
     def copy_python(self) -> None:
         workspace, document = self._workspace, self._window.saved.document
-        in_file = document.path and not document.modified and workspace.own is workspace
+        in_file = document.path and not document.modified and document.on_screen
         if not workspace.shown:
             workspace.tell("A script needs a model that is ready.")
         elif script.needs_file(workspace) and not in_file:

@@ -45,7 +45,7 @@ TITLES = {
 }
 
 
-def make_panel(name: str, workspace: Workspace) -> Panel:
+def make_panel(name: str, workspace: Workspace, *needs: object) -> Panel:
     module = import_module(f"{__name__}.{name}")
     panel: type[Panel] = getattr(module, name.title().replace("_", "") + "Panel")
-    return panel(workspace, name, TITLES[name])
+    return panel(workspace, name, TITLES[name], *needs)

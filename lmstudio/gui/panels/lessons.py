@@ -25,7 +25,9 @@ from lmstudio.gui.widgets.basics import (
 )
 from lmstudio.lessons.lesson import Lesson, built_in
 from lmstudio.lessons.own import WORDS, Shelf
+from lmstudio.lessons.player import Player
 from lmstudio.progress import Progress
+from lmstudio.workspace.workspace import Workspace
 
 CARD_WIDTH = 300
 ABOUT = (
@@ -54,6 +56,10 @@ def _steps(count: int) -> Label:
 
 
 class LessonsPanel(Panel):
+    def __init__(self, workspace: Workspace, name: str, title: str, player: Player) -> None:
+        self._player, self._document = player, player.document
+        super().__init__(workspace, name, title)
+
     def build(self) -> None:
         #: The button that starts each built-in lesson.
         self.starts: list[QPushButton] = []
@@ -78,8 +84,8 @@ class LessonsPanel(Panel):
 
     def refresh(self) -> None:
         self.ask(_catalogue, then=self._show, lane="quick")
-        self.set_subtitle("opening…" * self.workspace.player.opening)
-        shelf = Shelf.of(self.workspace)
+        self.set_subtitle("opening…" * self._player.opening)
+        shelf = Shelf.of(self._document)
         if self._before and self._before[1].records != shelf.records:
             self._before = None
         self.undo.setVisible(self._before is not None)
@@ -97,7 +103,7 @@ class LessonsPanel(Panel):
 
     def _show(self, lessons: tuple[Lesson, ...]) -> None:
         for number, lesson in list(enumerate(lessons, 1))[len(self._cards) :]:
-            start = button("Start", partial(self.workspace.player.start, lesson))
+            start = button("Start", partial(self._player.start, lesson))
             start.setAccessibleName(f"Start lesson {number}: {lesson.title}")
             self.starts.append(start)
             title = Label(f"{number}  {lesson.title}", "strong", wrap=True)
@@ -147,30 +153,30 @@ class LessonsPanel(Panel):
 
     def _play(self, title: str, index: int) -> None:
         try:
-            self.workspace.player.start(Shelf.of(self.workspace).lesson(title), index)
+            self._player.start(Shelf.of(self._document).lesson(title), index)
             self.error.say("")
         except InputError as error:
             self.error.say(str(error))
 
     def _move(self, title: str, index: int, by: int) -> None:
-        shelf = Shelf.of(self.workspace)
+        shelf = Shelf.of(self._document)
         steps = shelf.steps(title)
         steps.insert(index + by, steps.pop(index))
-        shelf.with_steps(title, steps).put(self.workspace)
+        shelf.with_steps(title, steps).put(self._document)
 
     def _remove(self, title: str, index: int) -> None:
-        shelf = Shelf.of(self.workspace)
+        shelf = Shelf.of(self._document)
         steps = shelf.steps(title)
         del steps[index]
         self._before = shelf, shelf.with_steps(title, steps)
-        self._before[1].put(self.workspace)
+        self._before[1].put(self._document)
 
     def _undo(self) -> None:
         if self._before:
-            self._before[0].put(self.workspace)
+            self._before[0].put(self._document)
 
     def _edit(self, title: str, index: int) -> None:
-        shelf = Shelf.of(self.workspace)
+        shelf = Shelf.of(self._document)
         steps = shelf.steps(title)
 
         def edited(new_title: str, words: dict[str, str]) -> None:
@@ -180,7 +186,7 @@ class LessonsPanel(Panel):
             else:
                 moved = [*shelf.steps(new_title), step]
                 changed = shelf.with_steps(new_title, moved).with_steps(title, steps)
-            changed.put(self.workspace)
+            changed.put(self._document)
 
         words = {name: steps[index][name] for name in WORDS}
         StepDialog(self, shelf.titles, title, words, edited).open()
@@ -188,8 +194,8 @@ class LessonsPanel(Panel):
     def _rename(self, title: str) -> None:
         def rename(new_title: str) -> None:
             try:
-                Shelf.of(self.workspace).renamed(title, new_title.strip() or title).put(
-                    self.workspace
+                Shelf.of(self._document).renamed(title, new_title.strip() or title).put(
+                    self._document
                 )
                 self.error.say("")
             except InputError as error:

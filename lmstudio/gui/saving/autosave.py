@@ -48,9 +48,9 @@ class Autosave(QObject):
                 self._written = None
                 self._submit(partial(_remove, self.path))
         elif workspace.jobs.progress(_KEY) is None:
-            work = storage.snapshot(workspace)
+            work = self._document.snapshot()
             work = replace(work, selection={**work.selection, _ORIGIN: origin and str(origin)})
-            if self._written != (state := (workspace.revision, work.selection)):
+            if self._written != (state := (self._document.revision, work.selection)):
                 self._written = state
                 self._submit(partial(storage.write, work, self.path))
 

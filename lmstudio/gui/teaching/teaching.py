@@ -14,6 +14,7 @@ from lmstudio.gui.teaching.lesson_bar import LessonBar
 from lmstudio.gui.teaching.lesson_dialog import StepDialog
 from lmstudio.lessons.lesson import LAYOUT
 from lmstudio.lessons.own import WORDS, Shelf, record_scene
+from lmstudio.lessons.player import Player
 
 if TYPE_CHECKING:
     from lmstudio.gui.window import Window
@@ -24,8 +25,10 @@ _WHILE_PLAYING = ("previous_step", "reset_step", "leave_lesson", "keep_lesson")
 class Teaching:
     def __init__(self, window: Window) -> None:
         self._window, self._workspace = window, window.workspace
-        self.player = window.workspace.player
+        self.player = Player(window.saved.document)
+        self._document = window.saved.document
         self.bar = LessonBar(self.player)
+        window.area.needs["lessons"] = (self.player,)
         self._staged: object = None
         self._answered_when_folded = False
 
@@ -62,7 +65,7 @@ class Teaching:
         actions = window.menus.actions
         for name in _WHILE_PLAYING:
             actions[name].setEnabled(player.lesson is not None)
-        starts = window.presenting.on and Shelf.of(self._workspace).titles
+        starts = window.presenting.on and Shelf.of(self._document).titles
         actions["next_step"].setEnabled(bool(player.lesson or starts))
         actions["add_step"].setEnabled(bool(self._workspace.datasets or self._workspace.models))
         actions["replace_step"].setEnabled(self._own_title() is not None)
@@ -80,7 +83,7 @@ class Teaching:
         lesson = self.player.lesson
         if not (lesson and lesson.own):
             return None
-        listed = [step["title"] for step in Shelf.of(self._workspace).steps(lesson.title)]
+        listed = [step["title"] for step in Shelf.of(self._document).steps(lesson.title)]
         return lesson.title if listed == [step.title for step in lesson.steps] else None
 
     def _maximised(self) -> None:
@@ -89,7 +92,7 @@ class Teaching:
 
     def _forward(self) -> None:
         """With no lesson playing, the clicker starts the user's own, or lists them if several."""
-        shelf = Shelf.of(self._workspace)
+        shelf = Shelf.of(self._document)
         if self.player.lesson or self.player.opening:
             self.player.forward()
         elif len(shelf.titles) != 1:
@@ -109,20 +112,20 @@ class Teaching:
         """The scene is taken now, since a network may go on training while the note is typed."""
         workspace = self._workspace
         try:
-            scene, kept = record_scene(workspace, self._window.area.maximised)
+            scene, kept = record_scene(self._document, self._window.area.maximised)
         except InputError as error:
             workspace.tell(str(error))
             return
 
         def add(title: str, words: dict[str, str]) -> None:
-            shelf = Shelf.of(workspace)
+            shelf = Shelf.of(self._document)
             steps = [*shelf.steps(title), words | scene]
             self._put(shelf.with_steps(title, steps, kept))
             # After the dialog has closed, which would take the message with it.
             message = f"Added as step {len(steps)} of “{title}”"
             QTimer.singleShot(200, self._window, partial(say, message))
 
-        titles = Shelf.of(workspace).titles
+        titles = Shelf.of(self._document).titles
         StepDialog(
             self._window, titles, self._own_title() or "".join(titles[-1:]), None, add
         ).open()
@@ -130,11 +133,11 @@ class Teaching:
     def _replace_step(self) -> None:
         workspace, title, index = self._workspace, self._own_title(), self.player.index
         try:
-            scene, kept = record_scene(workspace, self._window.area.maximised)
+            scene, kept = record_scene(self._document, self._window.area.maximised)
         except InputError as error:
             workspace.tell(str(error))
             return
-        shelf = Shelf.of(workspace)
+        shelf = Shelf.of(self._document)
         if title and index < len(steps := shelf.steps(title)):
             steps[index] = {name: steps[index][name] for name in WORDS} | scene
             self._put(shelf.with_steps(title, steps, kept))
@@ -142,6 +145,6 @@ class Teaching:
 
     def _put(self, shelf: Shelf) -> None:
         title = self._own_title()
-        shelf.put(self._workspace)
+        shelf.put(self._document)
         if title:
             self.player.revise(shelf.lesson(title))

@@ -14,11 +14,11 @@ from lmstudio.analysis.decoding.generate import Sampling
 from lmstudio.analysis.notation import number
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.analysis.table_text import as_html
-from lmstudio.lessons.player import SHARED_OPTIONS
 from lmstudio.settings import Settings
 from lmstudio.text.corpus import PART_NAMES, PARTS
 from lmstudio.workspace.entries import DatasetEntry, ModelEntry
 from lmstudio.workspace.export import script
+from lmstudio.workspace.selection import SHARED_OPTIONS
 from lmstudio.workspace.workspace import Workspace
 
 _HEAD = """<!DOCTYPE html>

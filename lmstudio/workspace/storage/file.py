@@ -19,13 +19,13 @@ from safetensors import SafetensorError
 
 from lmstudio.atomic import replacing
 from lmstudio.errors import InputError
-from lmstudio.lessons.kept import Kept
 from lmstudio.models.arpa import restore_arpa
 from lmstudio.models.base import Model
 from lmstudio.models.registry import Spec, kind_named
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset, DatasetSettings
 from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan
+from lmstudio.workspace.scene import Scene
 from lmstudio.workspace.storage import archive, saved_selection, saved_texts
 from lmstudio.workspace.storage.archive import (
     Damaged,
@@ -52,39 +52,30 @@ _REFUSALS = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Work:
-    """All that a file holds. Models that fit in moments are only planned, and are fitted again."""
+    """All that a file holds."""
 
-    plan: Plan = default(default_factory=Plan)
-    #: The datasets that are built, by id.
-    datasets: Mapping[int, Dataset] = default(default_factory=dict)
-    #: The models that train in steps and have begun to, by id, each with the seconds it took.
-    networks: Mapping[int, tuple[Model, float]] = default(default_factory=dict)
+    scene: Scene = default(default_factory=Scene)
     #: See `saved_selection.record_of`. What it leaves out stays at its default.
     selection: Mapping[str, Any] = default(default_factory=dict)
+    #: The texts and models that the user's lessons were recorded with.
+    lessons: Scene = default(default_factory=Scene)
 
 
 def snapshot(workspace: Workspace) -> Work:
-    kept, workspace = workspace.kept, workspace.own
-    datasets = {e.id: e.dataset for e in workspace.datasets if e.dataset and not e.stale}
-    networks = {}
-    for entry in workspace.models:
-        if entry.trains_in_steps and (model := workspace.latest(entry.id)):
-            assert entry.dataset_id is not None and model.dataset is not None
-            networks[entry.id] = (model, entry.seconds)
-            # Undo can bring a network back before its dataset is built again.
-            datasets.setdefault(entry.dataset_id, model.dataset)
-    both = Kept(workspace.plan, datasets, networks).joined(kept)
-    record = saved_selection.record_of(workspace.selection)
-    return Work(both.plan, both.datasets, both.networks, record)
+    return Work(scene=workspace.scene(), selection=saved_selection.record_of(workspace.selection))
 
 
 def restore(workspace: Workspace, work: Work) -> None:
     """Replace everything in the workspace. Networks wait for `train` to go on."""
-    own, workspace.kept = Kept(work.plan, work.datasets, work.networks).parted()
-    workspace.adopt(own.plan, own.datasets, own.networks)
+    workspace.adopt(work.scene)
     saved_selection.apply_record(workspace.selection, dict(work.selection))
+
+
+def _joined(own: Scene, other: Scene) -> Scene:
+    plan = Plan(own.plan.datasets + other.plan.datasets, own.plan.models + other.plan.models)
+    return Scene(plan, {**own.datasets, **other.datasets}, {**own.networks, **other.networks})
 
 
 def is_saved_work(path: Path) -> bool:
@@ -94,7 +85,8 @@ def is_saved_work(path: Path) -> bool:
 
 def write(work: Work, path: Path, progress: Progress = SILENT) -> None:
     """A file already there stays whole if this fails, is cancelled or is killed."""
-    plan = work.plan
+    scene = _joined(work.scene, work.lessons)
+    plan = scene.plan
     try:
         if max(len(plan.datasets), len(plan.models)) > MAX_ENTRIES:
             raise TooLarge
@@ -104,11 +96,11 @@ def write(work: Work, path: Path, progress: Progress = SILENT) -> None:
         ):
             writer = Writer(packed, progress)
             writer.json("lmstudio", {"format": FORMAT, "version": VERSION})
-            manifest = _write_texts(writer, work, progress.part(0, 0.7))
+            manifest = _write_texts(writer, scene, progress.part(0, 0.7))
             manifest["models"] = []
             for index, model in enumerate(plan.models):
                 progress.report(0.7 + 0.3 * index / len(plan.models), "Saving models")
-                manifest["models"].append(_write_model(writer, model, work))
+                manifest["models"].append(_write_model(writer, model, scene))
             writer.json("manifest", manifest | {"selection": dict(work.selection)})
     except TooLarge:
         raise InputError(f"Cannot write {path}: {_limits()}. Remove a text or a model.") from None
@@ -169,7 +161,7 @@ def _refusal(path: Path, error: Exception) -> InputError:
     )
 
 
-def _write_texts(writer: Writer, work: Work, progress: Progress) -> dict[str, Any]:
+def _write_texts(writer: Writer, work: Scene, progress: Progress) -> dict[str, Any]:
     plans = work.plan.datasets
     corpora = list(dict.fromkeys(plan.corpus for plan in plans))
     progress.report(0, "Saving texts")
@@ -189,7 +181,7 @@ def _write_texts(writer: Writer, work: Work, progress: Progress) -> dict[str, An
     return {"corpora": written, "datasets": datasets}
 
 
-def _write_model(writer: Writer, plan: ModelPlan, work: Work) -> dict[str, Any]:
+def _write_model(writer: Writer, plan: ModelPlan, work: Scene) -> dict[str, Any]:
     names = ("id", "dataset", "name", "color", "visible", "bases")
     record = {name: getattr(plan, name) for name in names}
     if plan.imported:
@@ -232,7 +224,12 @@ def _read_work(reader: Reader, manifest: Any) -> Work:
             networks[model.id] = (network, seconds)
         plan = replace(plan, models=(*plan.models, model))
     selection = manifest.get("selection")
-    return Work(plan, datasets, networks, selection if isinstance(selection, dict) else {})
+    both = Scene(plan, datasets, networks)
+    return Work(
+        scene=both.only(range(2**29)),
+        selection=selection if isinstance(selection, dict) else {},
+        lessons=both.only(range(2**29, 2**30)),
+    )
 
 
 def _read_model(reader: Reader, record: dict[str, Any], earlier: Plan) -> ModelPlan:

@@ -11,6 +11,7 @@ from lmstudio.errors import InputError
 from lmstudio.lessons.lesson import built_in, tree_of
 from lmstudio.lessons.numbers import value_of
 from lmstudio.lessons.own import KEY, WORDS, Shelf, record_scene
+from lmstudio.lessons.player import Player
 from lmstudio.models.arpa import read_arpa, write_arpa
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings, build_dataset
@@ -21,12 +22,21 @@ from lmstudio.workspace.workspace import Workspace
 NETWORK = "ffnn:epochs=20"
 
 
+class Classroom(Workspace):
+    """A workspace with the document and the player that a window would put above it."""
+
+    def __init__(self):
+        super().__init__()
+        self.document = Document(self)
+        self.player = Player(self.document)
+
+
 @pytest.fixture
 def make():
     made = []
 
     def workspace(*specs):
-        made.append(workspace := Workspace())
+        made.append(workspace := Classroom())
         if specs:
             workspace.put_dataset(build_dataset(Corpus.toy("a b\na c\nb c"), DatasetSettings()))
         for spec in specs:
@@ -50,14 +60,14 @@ def scores(workspace):
 
 
 def record(workspace):
-    scene, kept = record_scene(workspace)
-    shelf, step = Shelf.of(workspace), dict.fromkeys(WORDS, "") | scene
-    shelf.with_steps("Mine", [*shelf.steps("Mine"), step], kept).put(workspace)
+    scene, kept = record_scene(workspace.document)
+    shelf, step = Shelf.of(workspace.document), dict.fromkeys(WORDS, "") | scene
+    shelf.with_steps("Mine", [*shelf.steps("Mine"), step], kept).put(workspace.document)
 
 
 def reopened(workspace, other, path):
-    storage.write(storage.snapshot(workspace), path)
-    storage.restore(other, storage.read(path))
+    storage.write(workspace.document.snapshot(), path)
+    other.document.open(path)
     other.jobs.wait()
     return other
 
@@ -81,14 +91,14 @@ def test_a_network_in_training_waits_and_then_goes_on(make):
     while not workspace.latest(network):
         workspace.jobs.drain(0.1)
     play(workspace, built_in()[0])
-    assert network in storage.snapshot(workspace).networks
+    assert network in workspace.document.snapshot().scene.networks
     workspace.player.leave()
     assert workspace.entry(network).status == "working" and workspace.entry(network).fitted
 
 
 def test_saving_in_a_lesson_saves_the_users_work(make, tmp_path):
     workspace = make("kn:order=2", NETWORK)
-    expected, document = scores(workspace), Document(workspace)
+    expected, document = scores(workspace), workspace.document
     play(workspace, built_in()[0])
     assert document.modified
     document.save(tmp_path / "work.lmstudio")
@@ -127,7 +137,7 @@ def test_own_steps_outlive_their_models_and_survive_a_saved_file(make, tmp_path)
 
     other = reopened(workspace, make(), tmp_path / "lesson.lmstudio")
     assert not other.models and not other.datasets
-    play(other, Shelf.of(other).lesson("Mine"))
+    play(other, Shelf.of(other.document).lesson("Mine"))
     assert scores(other) == first
     other.player.forward()
     other.jobs.wait()
@@ -143,7 +153,7 @@ def test_an_imported_model_travels_in_a_step(make, tmp_path):
     record(workspace)
     workspace.remove_dataset(workspace.active.id)
     other = reopened(workspace, make(), tmp_path / "lesson.lmstudio")
-    play(other, Shelf.of(other).lesson("Mine"))
+    play(other, Shelf.of(other.document).lesson("Mine"))
     assert scores(other) == expected
 
 
@@ -151,9 +161,9 @@ def test_steps_share_what_they_keep_and_drop_it_with_the_last(make):
     workspace = make(NETWORK)
     record(workspace)
     record(workspace)
-    assert len(workspace.kept.datasets) == len(workspace.kept.networks) == 1
-    Shelf.of(workspace).with_steps("Mine", []).put(workspace)
-    assert not workspace.kept.ids and not Shelf.of(workspace).titles
+    assert len(workspace.document.lessons.datasets) == len(workspace.document.lessons.networks) == 1
+    Shelf.of(workspace.document).with_steps("Mine", []).put(workspace.document)
+    assert not workspace.document.lessons.datasets and not Shelf.of(workspace.document).titles
 
 
 def test_a_step_recorded_in_a_built_in_lesson_joins_the_users_work(make, tmp_path):
@@ -161,7 +171,7 @@ def test_a_step_recorded_in_a_built_in_lesson_joins_the_users_work(make, tmp_pat
     play(workspace, built_in()[0])
     record(workspace)
     other = reopened(workspace, make(), tmp_path / "lesson.lmstudio")
-    play(other, Shelf.of(other).lesson("Mine"))
+    play(other, Shelf.of(other.document).lesson("Mine"))
     assert other.active.name == "Everyday English"
 
 
@@ -183,9 +193,9 @@ def test_a_damaged_step_is_refused_by_name(make, damage):
     (lesson,) = copy.deepcopy(workspace.selection.options[KEY])
     lesson["steps"][0] |= damage
     workspace.selection.set_option(KEY, [lesson, 7, {"title": "No steps"}])
-    assert Shelf.of(workspace).titles == ["Mine"]
+    assert Shelf.of(workspace.document).titles == ["Mine"]
     with pytest.raises(InputError, match="Mine cannot be played"):
-        Shelf.of(workspace).lesson("Mine")
+        Shelf.of(workspace.document).lesson("Mine")
 
 
 def test_expressions_are_worked_out():

@@ -1,0 +1,36 @@
+"""A plan with the results that would be slow to make again."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
+
+from lmstudio.models.base import Model
+from lmstudio.text.dataset import Dataset
+from lmstudio.workspace.plan import Plan
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Immutable, so any thread may read it. Models that fit in moments are only planned."""
+
+    plan: Plan = field(default_factory=Plan)
+    #: The datasets that are built, by id.
+    datasets: Mapping[int, Dataset] = field(default_factory=dict)
+    #: The models that train in steps and have begun to, by id, each with the seconds it took.
+    networks: Mapping[int, tuple[Model, float]] = field(default_factory=dict)
+    #: For each of `networks`, the snapshots of its run that the user can go back to, oldest first.
+    checkpoints: Mapping[int, tuple[Model, ...]] = field(default_factory=dict)
+    #: For the networks that are shown at an earlier step, that one of their `checkpoints`.
+    rewound: Mapping[int, Model] = field(default_factory=dict)
+
+    def only(self, ids: Container[int]) -> Scene:
+        """These, and the datasets that they need."""
+        models = tuple(model for model in self.plan.models if model.id in ids)
+        needed = {model.dataset for model in models}
+        texts = tuple(text for text in self.plan.datasets if text.id in ids or text.id in needed)
+        return Scene(
+            Plan(texts, models),
+            {text.id: self.datasets[text.id] for text in texts if text.id in self.datasets},
+            {model.id: self.networks[model.id] for model in models if model.id in self.networks},
+        )

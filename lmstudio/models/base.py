@@ -111,6 +111,10 @@ class Model(ABC):
         """What fitting learned that is too slow to learn again. See `Kind.restore`."""
         return {}
 
+    def checkpoint(self) -> Model:
+        """The same model, without what only further training needs. See `Fitting.publish`."""
+        return self
+
     def encode(
         self, texts: Sequence[str], labels: Sequence[str | None] = (), progress: Progress = SILENT
     ) -> Sentences:

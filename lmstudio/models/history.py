@@ -9,7 +9,7 @@ from lmstudio.progress import Progress
 
 
 @dataclass(frozen=True)
-class Point:
+class LossPoint:
     """One measurement of a run."""
 
     step: int
@@ -17,21 +17,27 @@ class Point:
     seconds: float
     #: Cross-entropy in nats per token, under the exact softmax.
     loss: float
+    #: Whether it was measured on a sample of the text, which can be off by several percent.
+    estimate: bool = False
 
 
 @dataclass(frozen=True)
 class History:
-    training: tuple[Point, ...] = ()
+    training: tuple[LossPoint, ...] = ()
     #: Empty where the dataset has no validation text.
-    validation: tuple[Point, ...] = ()
+    validation: tuple[LossPoint, ...] = ()
     #: Such as "CPU" or "CUDA".
     device: str = "CPU"
     learning_rate: float = 0.0
     #: False for a snapshot, and for a run that was stopped before its budget was spent.
     finished: bool = False
+    #: The step that the model's weights are from. A snapshot can lie between two measurements.
+    step: int = 0
+    #: The loss of a finished run on the whole validation text, where the curve is of estimates.
+    exact: LossPoint | None = None
 
     @property
-    def best(self) -> Point | None:
+    def best(self) -> LossPoint | None:
         return min(self.validation, key=lambda point: point.loss, default=None)
 
 

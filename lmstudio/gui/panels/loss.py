@@ -15,7 +15,7 @@ from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label, holder, row, tooltip
 from lmstudio.gui.widgets.plot import Plot
 from lmstudio.gui.widgets.slider import Slider
-from lmstudio.models.history import History, Point
+from lmstudio.models.history import History, LossPoint
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.results import step_of
 
@@ -87,7 +87,7 @@ class LossPanel(Panel):
         columns = [Column("model"), Column("text"), *(Column(t, numeric=True) for t in titles)]
         return [Table(columns, rows, self.title)] if rows else []
 
-    def _figures(self, point: Point) -> tuple[float, ...]:
+    def _figures(self, point: LossPoint) -> tuple[float, ...]:
         loss = self.notation.from_nats(point.loss)
         return point.step, point.epoch, point.seconds, loss, perplexity_of(point.loss)
 
@@ -98,7 +98,7 @@ class LossPanel(Panel):
         for entry in self.networks:
             self.workspace.train(entry.id)
 
-    def _x(self, point: Point) -> float:
+    def _x(self, point: LossPoint) -> float:
         return float(getattr(point, _ALONG[self.along.currentText()]))
 
     def _y(self, nats: float) -> float:
@@ -159,13 +159,13 @@ class LossPanel(Panel):
             step = step_of(entry.fitted)
             self._mark(entry, min(main, key=lambda p: abs(p.step - step)), "The moment on show")
 
-    def _mark(self, entry: ModelEntry, point: Point, name: str, ring: bool = False) -> None:
+    def _mark(self, entry: ModelEntry, point: LossPoint, name: str, ring: bool = False) -> None:
         tip = self._tip(name, point)
         self.plot.points(
             [self._x(point)], [self._y(point.loss)], entry.color, lambda _: tip, 11, ring
         )
 
-    def _tip(self, name: str, point: Point) -> str:
+    def _tip(self, name: str, point: LossPoint) -> str:
         return (
             f"{name}\n{number(self.notation.from_nats(point.loss), 4)} {self.notation.unit_name}, "
             f"perplexity {number(perplexity_of(point.loss), 4)}\n"
@@ -197,7 +197,7 @@ class LossPanel(Panel):
             self.workspace.rewind(entry.id, None if latest else earlier[int(index)])
 
 
-def _curves(history: History | None) -> list[tuple[str, tuple[Point, ...]]]:
+def _curves(history: History | None) -> list[tuple[str, tuple[LossPoint, ...]]]:
     return [("training", history.training), ("validation", history.validation)] if history else []
 
 

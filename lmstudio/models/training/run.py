@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from lmstudio.errors import InputError
 from lmstudio.models.base import State
-from lmstudio.models.history import History, Point
+from lmstudio.models.history import History, LossPoint
 from lmstudio.models.training.learner import Learner, Weights
 from lmstudio.models.training.optimiser import MOMENTS
 
@@ -43,8 +43,8 @@ class Run:
     first_second: float = 0.0
     #: The step that the "kept" weights are from.
     kept_step: int = 0
-    training: tuple[Point, ...] = ()
-    validation: tuple[Point, ...] = ()
+    training: tuple[LossPoint, ...] = ()
+    validation: tuple[LossPoint, ...] = ()
     #: What the whole validation text has shown the measurements on a sample of it to be off by.
     correction: float = 0.0
     finished: bool = False
@@ -59,7 +59,14 @@ class Run:
 
     def history(self) -> History:
         validation = tuple(replace(p, loss=p.loss + self.correction) for p in self.validation)
-        return History(self.training, validation, self.device, self.learning_rate, self.finished)
+        return History(
+            self.training,
+            validation,
+            self.device,
+            self.learning_rate,
+            self.finished,
+            self.step if self.tensors else self.kept_step,
+        )
 
 
 def groups(learner: Learner) -> tuple[str, ...]:
@@ -76,7 +83,7 @@ def to_state(weights: Weights, run: Run) -> State:
     numbers = [getattr(run, name) for name in _NUMBERS]
     state["run"] = np.array([*numbers, _DEVICES.index(run.device)], np.float64)
     for name, points in (("training", run.training), ("validation", run.validation)):
-        state[name] = np.array([astuple(point) for point in points], np.float64).reshape(-1, 4)
+        state[name] = np.array([astuple(point)[:4] for point in points], np.float64).reshape(-1, 4)
     return state
 
 
@@ -85,9 +92,9 @@ def from_state(learner: Learner, state: State) -> tuple[Weights, Run]:
         arrays = {n: _array(state, f"{prefix}.{n}", shape) for n, shape in learner.shapes.items()}
         return {name: torch.from_numpy(array.astype(np.float32)) for name, array in arrays.items()}
 
-    def points(name: str) -> tuple[Point, ...]:
+    def points(name: str) -> tuple[LossPoint, ...]:
         rows = _array(state, name, (None, 4)).tolist()
-        return tuple(Point(int(step), *rest) for step, *rest in rows)
+        return tuple(LossPoint(int(step), *rest) for step, *rest in rows)
 
     *numbers, device = _array(state, "run", (len(_NUMBERS) + 1,)).tolist()
     values = {name: kind(n) for (name, kind), n in zip(_NUMBERS.items(), numbers, strict=True)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -48,6 +49,10 @@ class TrainedModel(Model):
 
     def state(self) -> State:
         return to_state(self.weights, self.run)
+
+    def checkpoint(self) -> Model:
+        run = replace(self.run, tensors={}, kept_step=self.run.step)
+        return self.learner.model(self.weights, run) if self.run.tensors else self
 
     @abstractmethod
     def logits(self, context: Context) -> Floats: ...

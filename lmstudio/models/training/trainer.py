@@ -9,7 +9,7 @@ from dataclasses import replace
 import torch
 
 from lmstudio.errors import InputError
-from lmstudio.models.history import Point
+from lmstudio.models.history import LossPoint
 from lmstudio.models.kind import Fitting
 from lmstudio.models.training.device import is_out_of_memory
 from lmstudio.models.training.learner import Learner, Weights
@@ -52,7 +52,7 @@ class Trainer:
         self.keeps_best = self.settings.early_stopping and self.validation_probe is not None
         self._clock = self._next_snapshot = time.perf_counter()
         # Measurements made during pauses. They are shown, but must not steer the run.
-        self._glimpses: list[tuple[Point, Point | None]] = []
+        self._glimpses: list[tuple[LossPoint, LossPoint | None]] = []
         # How long scoring the whole validation text will take, where a run ends with that.
         self._scoring_seconds = 0.0
 
@@ -163,12 +163,12 @@ class Trainer:
         usual = max(min(40 * cost, per_epoch / 2), 4, run.step / 100)
         return run.step - run.training[-1].step >= min(max(cost, taken / 4), usual)
 
-    def _points(self, weights: Weights) -> tuple[Point, Point | None]:
+    def _points(self, weights: Weights) -> tuple[LossPoint, LossPoint | None]:
         run = self.run
         loss = self.training_probe.loss(self.learner, weights, self.progress)
         if not loss < 2 * math.log(self.learner.symbols) + 5:
             raise _Diverged
-        point = Point(run.step, run.step / self.objective.steps_per_epoch, run.seconds, loss)
+        point = LossPoint(run.step, run.step / self.objective.steps_per_epoch, run.seconds, loss)
         probe, began = self.validation_probe, time.perf_counter()
         if probe is None:
             return point, None
@@ -255,7 +255,7 @@ class Trainer:
         return model
 
 
-def _record(run: Run, training: Point, validation: Point | None) -> None:
+def _record(run: Run, training: LossPoint, validation: LossPoint | None) -> None:
     run.training += (training,)
     if validation:
         run.validation += (validation,)

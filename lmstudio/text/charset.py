@@ -1,0 +1,90 @@
+"""From bytes to text."""
+
+from __future__ import annotations
+
+import io
+import re
+
+from lmstudio.errors import InputError
+from lmstudio.text.sentences import PIECE
+
+#: What stands for bytes that are no character in the encoding.
+REPLACEMENT = "\ufffd"
+#: How many bytes tell the encoding, counted from where the text stops being ASCII.
+_SAMPLE = 200_000
+#: The codes with which a terminal colours text or moves its cursor.
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;:?]{0,60}[A-Za-z]")
+_CONTROL = re.compile(r"[\x01-\x06\x0e-\x19]")
+
+
+class NoText(InputError):
+    """A file is empty or binary, or holds only pictures."""
+
+
+def check_encoding(name: str) -> None:
+    try:
+        io.TextIOWrapper(io.BytesIO(), None if name == "auto" else name)
+    except (LookupError, ValueError):
+        raise InputError(f"There is no encoding called {name!r}.") from None
+
+
+def encoding_of(data: bytes) -> str:
+    """The likeliest encoding. Decode with `errors="replace"`, since the data may be damaged."""
+    starts = range(0, len(data), PIECE)
+    start = next((at for at in starts if not data[at : at + PIECE].isascii()), 0)
+    sample = data[start : start + _SAMPLE]
+    if _is_utf8(sample):
+        return "utf-8"
+    import chardet
+
+    return chardet.detect(sample, prefer_superset=True)["encoding"] or "utf-8"
+
+
+def _is_utf8(data: bytes) -> bool:
+    """chardet rules UTF-8 out for one bad byte. No other encoding fits it this well by accident."""
+    text = data.decode(errors="replace")
+    beyond_ascii = len(text) - len(text.encode("ascii", errors="ignore"))
+    bad = text.count(REPLACEMENT) - data.count(REPLACEMENT.encode())
+    return "\0" not in text and bad <= beyond_ascii / 2 and "\x1b$" not in text
+
+
+def decode(
+    data: bytes, name: str, encoding: str | None = None, notes: list[str] | None = None
+) -> str:
+    """The text in `data`, with plain line ends. What the user should check joins `notes`."""
+    notes = [] if notes is None else notes
+    is_chosen = encoding not in (None, "auto")
+    encoding = encoding if encoding and is_chosen else encoding_of(data)
+    stream = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")
+    try:
+        text = "".join(map(without_codes, iter(lambda: stream.read(PIECE), "")))
+    except UnicodeError:  # UTF-16 without its byte-order mark, for one.
+        raise _not_valid(name, encoding) from None
+    start = text[:PIECE]
+    if "\0" in text or len(_CONTROL.findall(start)) > len(start) / 20:
+        raise NoText(f"{name} is binary: it holds NUL or control bytes, and is in no known format.")
+    if not is_chosen and not encoding.lower().startswith("utf"):
+        notes.append(
+            f"{name} is not Unicode, and was read as {encoding}, which is a guess. "
+            "If letters look wrong, choose the encoding."
+        )
+    if REPLACEMENT in text and (bad := text.count(REPLACEMENT) - data.count(REPLACEMENT.encode())):
+        if is_chosen and bad > max(1, len(text) / 100):
+            raise _not_valid(name, encoding)
+        line = text.count("\n", 0, text.index(REPLACEMENT)) + 1
+        notes.append(
+            f"{name}: bytes that are not valid {encoding} were replaced by {REPLACEMENT} "
+            f"({bad:,} in all, from line {line:,})."
+        )
+    # A colour code may lie across two pieces.
+    return without_codes(text)
+
+
+def without_codes(text: str) -> str:
+    """Without a terminal's colours, DOS's Ctrl-Z, and the byte-order marks of joined files."""
+    text = text.replace("\x1a", "").replace("\ufeff", "")
+    return _TERMINAL_CODE.sub("", text) if "\x1b" in text else text
+
+
+def _not_valid(name: str, encoding: str) -> InputError:
+    return InputError(f"{name} is not valid {encoding}. Choose another encoding.")

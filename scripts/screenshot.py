@@ -39,7 +39,7 @@ def main() -> None:
 
     from lmstudio.gui import theme
     from lmstudio.gui.launch import start_qt
-    from lmstudio.gui.window import Window
+    from lmstudio.gui.window import MainWindow
     from lmstudio.text import library
     from lmstudio.text.corpus import Corpus
     from lmstudio.text.dataset import DatasetSettings, build_dataset
@@ -78,7 +78,9 @@ def main() -> None:
         return all(e.trains_in_steps and seconds and e.seconds >= seconds for e in working)
 
     with tempfile.TemporaryDirectory() as folder:
-        window = Window(workspace, QSettings(f"{folder}/settings.ini", QSettings.Format.IniFormat))
+        window = MainWindow(
+            workspace, QSettings(f"{folder}/settings.ini", QSettings.Format.IniFormat)
+        )
         run_until(partial(trained, options.train))
         for entry in workspace.models:
             workspace.controls(entry.id).pause()

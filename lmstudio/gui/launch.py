@@ -12,7 +12,7 @@ from PySide6.QtCore import QMessageLogContext, QSettings, QtMsgType, qInstallMes
 from PySide6.QtWidgets import QApplication
 
 from lmstudio.gui.top_bar import TITLE
-from lmstudio.gui.window import Window
+from lmstudio.gui.window import MainWindow
 from lmstudio.workspace import starter
 from lmstudio.workspace.workspace import Workspace
 
@@ -38,9 +38,9 @@ def start_qt(advice: str) -> QApplication:
 
 def launch(
     path: Path | None, preferences: QSettings | None = None, autosave: Path | None = None
-) -> Window:
+) -> MainWindow:
     workspace = Workspace()
-    window = Window(workspace, preferences or QSettings("lmstudio-lab", "lmstudio"), autosave)
+    window = MainWindow(workspace, preferences or QSettings("lmstudio-lab", "lmstudio"), autosave)
 
     def start() -> None:
         if path is None:
@@ -49,7 +49,7 @@ def launch(
             window.files.open_paths([path], preview=False)
 
     if window.saved.autosave:
-        window.saved.autosave.recover(otherwise=start, of=path)
+        window.saved.autosave.resume(path, otherwise=start)
     else:
         start()
     window.follow()

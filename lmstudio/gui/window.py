@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from importlib.resources import as_file, files
 from pathlib import Path
 
@@ -11,7 +10,8 @@ from PySide6.QtCore import QByteArray, QSettings, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QPixmap
 from PySide6.QtWidgets import QMainWindow
 
-from lmstudio.gui import theme
+from lmstudio.gui import menu_contents, theme
+from lmstudio.gui.appearance import Appearance
 from lmstudio.gui.export.exports import Exports
 from lmstudio.gui.importing.file_actions import FileActions
 from lmstudio.gui.menus import Menus
@@ -26,12 +26,11 @@ from lmstudio.gui.top_bar import TopBar
 from lmstudio.gui.widgets.basics import Label, button, column, frame, holder, row
 from lmstudio.workspace.workspace import Workspace
 
-SMALLEST_ZOOM, LARGEST_ZOOM = 0.8, 2.5
 #: Pixels left for the window manager's title bar on a small screen.
 TITLE_BAR = 32
 
 
-class Window(QMainWindow):
+class MainWindow(QMainWindow):
     def __init__(
         self, workspace: Workspace, preferences: QSettings, autosave: Path | None = None
     ) -> None:
@@ -41,19 +40,23 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         with as_file(files("lmstudio.resources") / "icon.svg") as icon:
             self.setWindowIcon(QIcon(QPixmap(str(icon))))
-        self._restore_preferences()
+        self.appearance = Appearance(preferences)
+        self._restore_geometry()
         self.saved = SavedWork(workspace, self, preferences, autosave)
         self.files = FileActions(workspace, self, self.saved.open)
         self.top_bar = TopBar(workspace.selection)
         self.sidebar = Sidebar(workspace)
         self.sentence_bar = SentenceBar(workspace)
         self.area = PanelArea(workspace)
-        self.exports = Exports(self)
-        self.presenting, self.teaching = Presenting(self), Teaching(self)
-        self._lay_out()
         self.menus = Menus(self)
-        self.presenting.add_actions()
-        self.teaching.add_actions()
+        self.exports = Exports(workspace, self.area, self.saved)
+        self.presenting = Presenting(self, self.appearance, self.top_bar, self.sidebar, self.area)
+        self.teaching = Teaching(
+            self.saved.document, self.menus, self.area, self.presenting, self.sentence_bar
+        )
+        self._lay_out()
+        self._fill_menus()
+        self.appearance.changed.connect(self.follow)
         self.area.command.connect(lambda name: self.menus.actions[name].trigger())
         self.sidebar.edit_dataset_wanted.connect(lambda id: self.files.import_text(editing=id))
         self.sidebar.export_wanted.connect(self.files.export_arpa)
@@ -80,8 +83,8 @@ class Window(QMainWindow):
         self._soon.stop()
         self.notice.setText(self.workspace.notice)
         self._notice_frame.setVisible(bool(self.workspace.notice))
-        self.presenting.follow()
         self.teaching.follow()
+        self.presenting.follow()
         for part in (self.top_bar, self.sentence_bar, self.area, self.sidebar, self.menus):
             part.follow()
         self.saved.follow()
@@ -100,16 +103,7 @@ class Window(QMainWindow):
         return not self._soon.isActive() and all(panel.up_to_date for panel in panels)
 
     def set_theme(self, look: theme.Theme) -> None:
-        theme.apply(look)
-        if not look.presenting:
-            self.preferences.setValue("dark", look.dark)
-            self.preferences.setValue("zoom", look.zoom)
-        self.follow()
-
-    def zoom(self, change: float | None) -> None:
-        """Zoom in or out, or with None back to the actual size."""
-        zoom = 1 if change is None else round(theme.current().zoom + change, 2)
-        self.set_theme(replace(theme.current(), zoom=min(max(zoom, SMALLEST_ZOOM), LARGEST_ZOOM)))
+        self.appearance.set_theme(look)
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
         return move_focus(self, forwards) or super().focusNextPrevChild(forwards)
@@ -136,10 +130,17 @@ class Window(QMainWindow):
         self.workspace.close()
         self.saved.close()
 
-    def _restore_preferences(self) -> None:
-        dark = self.preferences.value("dark", theme.system_is_dark(), bool)
-        zoom = self.preferences.value("zoom", 1.0, float)
-        theme.apply(theme.Theme(bool(dark), zoom if isinstance(zoom, float) else 1.0))
+    def _fill_menus(self) -> None:
+        menus, workspace, files, sidebar = self.menus, self.workspace, self.files, self.sidebar
+        menu_contents.fill_file_menu(menus, workspace, self.saved, files, self.exports, sidebar)
+        menu_contents.fill_edit_menu(menus, workspace, files, sidebar, self.sentence_bar)
+        menu_contents.fill_view_menu(menus, workspace.selection, self.area, self.appearance)
+        menu_contents.fill_notation_menu(menus, workspace.selection)
+        menu_contents.fill_help_menu(menus, self)
+        self.presenting.add_actions(menus)
+        self.teaching.add_actions()
+
+    def _restore_geometry(self) -> None:
         geometry = self.preferences.value("geometry")
         if not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
             room = self.screen().availableGeometry()
@@ -157,6 +158,8 @@ class Window(QMainWindow):
         self.centre = column(
             self._notice_frame, self.teaching.bar, sentence, self.area, spacing=7, stretch=3
         )
+        if self.saved.recovery:
+            self.centre.insertWidget(0, self.saved.recovery)
         body = row(self.sidebar, self.centre, spacing=7, stretch=1)
         body.setContentsMargins(8, 7, 8, 8)
         self.setCentralWidget(holder(column(self.top_bar, body, spacing=0, stretch=1)))

@@ -10,7 +10,7 @@ from lmstudio.errors import InputError
 from lmstudio.lessons.kept import Kept
 from lmstudio.lessons.lesson import LAYOUT, Lesson, lesson_of
 from lmstudio.workspace import layouts
-from lmstudio.workspace.document import Document
+from lmstudio.workspace.document import WorkDocument
 from lmstudio.workspace.selection import SHARED_OPTIONS
 from lmstudio.workspace.storage import saved_selection
 from lmstudio.workspace.storage.archive import Damaged, field, require
@@ -30,12 +30,12 @@ class Shelf:
     kept: Kept
 
     @classmethod
-    def of(cls, document: Document) -> Shelf:
+    def of(cls, document: WorkDocument) -> Shelf:
         listed = document.workspace.selection.options.get(KEY)
         records = filter(_is_listable, listed if isinstance(listed, list) else ())
         return cls(tuple(records), Kept.of(document.lessons))
 
-    def put(self, document: Document) -> None:
+    def put(self, document: WorkDocument) -> None:
         document.lessons = self.kept.only(set(_kept_ids(self.records)))
         document.workspace.selection.set_option(KEY, list(self.records))
 
@@ -76,7 +76,7 @@ class Shelf:
         return replace(lesson, own=True)
 
 
-def record_scene(document: Document, maximised: str | None = None) -> tuple[Record, Kept]:
+def record_scene(document: WorkDocument, maximised: str | None = None) -> tuple[Record, Kept]:
     """What is on screen as a step with no words, and what must be kept for it."""
     workspace = document.workspace
     kept, texts, models, text_ids = Kept.of(document.lessons), {}, {}, {}

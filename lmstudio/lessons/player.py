@@ -11,7 +11,7 @@ from lmstudio.lessons.numbers import Reading, Subject, read_out
 from lmstudio.models.registry import Spec
 from lmstudio.progress import Progress
 from lmstudio.text.corpus import Corpus
-from lmstudio.workspace.document import Document
+from lmstudio.workspace.document import WorkDocument
 from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan
 from lmstudio.workspace.scene import Scene
 from lmstudio.workspace.selection import SHARED_OPTIONS
@@ -24,7 +24,7 @@ OPENING, NUMBERS = "lesson", "lesson numbers"
 class Player:
     """It tells of its changes through `workspace.changed`. Call `follow` after each."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: WorkDocument) -> None:
         self.document, self._workspace = document, document.workspace
         self._lesson: Lesson | None = None
         self._corpora: Mapping[Source, Corpus] = {}

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from lmstudio.progress import Progress
 from lmstudio.workspace.scene import Scene
 from lmstudio.workspace.selection import SHARED_OPTIONS
 from lmstudio.workspace.storage import file as storage
@@ -15,13 +17,23 @@ from lmstudio.workspace.storage.file import Work
 from lmstudio.workspace.workspace import LOADING, SAVING, Suspended, Workspace
 
 
-class Document:
+class Stamp(NamedTuple):
+    """What changes whenever a file is written."""
+
+    size: int
+    nanoseconds: int
+
+
+class WorkDocument:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         #: None until the work is saved or opened.
         self.path: Path | None = None
         self._saved: object = None
         self._recovered = False
+        #: Each file as this window last read or wrote it. The worker that saves keeps it up to
+        #: date, so that a save that waits behind another does not take that for a stranger's.
+        self._stamps: dict[Path, Stamp | None] = {}
         #: Saved with the workspace, and played by `lmstudio.lessons`.
         self.lessons = Scene()
         #: The work to save and its selection, while the workspace shows something else.
@@ -78,40 +90,63 @@ class Document:
     def saving(self) -> bool:
         return self.workspace.jobs.progress(SAVING) is not None
 
-    def new(self) -> None:
-        self.adopt(Work(), None)
+    @property
+    def stamp(self) -> Stamp | None:
+        return self._stamps.get(self.path) if self.path else None
 
-    def adopt(self, work: Work, path: Path | None, recovered: bool = False) -> None:
-        """Replace the open work. Work that is `recovered` is newer than the file at `path`."""
+    def new(self) -> None:
+        self._adopt(Work(), None, None)
+
+    def recover(self, work: Work, path: Path | None, stamp: Stamp | None) -> None:
+        """Open unsaved changes to the file at `path`, as it was at `stamp`."""
+        self._adopt(work, path, stamp, recovered=True)
+
+    def open(self, path: Path, then: Callable[[], object] = lambda: None) -> None:
+        """If the file cannot be read, the open work stays as it is."""
+
+        def opened(found: tuple[Stamp | None, Work]) -> None:
+            stamp, work = found
+            self._adopt(work, path.absolute(), stamp)
+            then()
+
+        workspace = self.workspace
+        workspace.jobs.submit(LOADING, "files", partial(_read, path), opened, workspace.tell)
+        workspace.tell("")
+
+    def save(
+        self,
+        path: Path,
+        then: Callable[[], object] = lambda: None,
+        if_changed: Callable[[], object] | None = None,
+    ) -> None:
+        """Save the work as it is now. Editing and training go on meanwhile.
+
+        Given `if_changed`, a file that another window or program has written since this one did is
+        left as it is, and that function is called.
+        """
+        workspace, contents, path = self.workspace, self._contents(), path.absolute()
+
+        def done(written: bool) -> None:
+            if written:
+                self._kept(path, contents)
+                then()
+            elif if_changed:
+                if_changed()
+
+        write = partial(_write, self.snapshot(), path, self._stamps, bool(if_changed))
+        workspace.jobs.add(SAVING, "files", write, done, workspace.tell)
+        workspace.tell("")
+
+    def _adopt(
+        self, work: Work, path: Path | None, stamp: Stamp | None, recovered: bool = False
+    ) -> None:
         self.workspace.jobs.cancel(SAVING)
         if self._away:
             self._away[0].results.clear()
         self._away, self.lessons = None, work.lessons
         storage.restore(self.workspace, work)
+        self._stamps = {path: stamp} if path else {}
         self._kept(path, self._contents(), recovered)
-
-    def open(self, path: Path, then: Callable[[], object] = lambda: None) -> None:
-        """If the file cannot be read, the open work stays as it is."""
-
-        def opened(work: Work) -> None:
-            self.adopt(work, path.absolute())
-            then()
-
-        workspace = self.workspace
-        workspace.jobs.submit(LOADING, "files", partial(storage.read, path), opened, workspace.tell)
-        workspace.tell("")
-
-    def save(self, path: Path, then: Callable[[], object] = lambda: None) -> None:
-        """Save the work as it is now. Editing and training go on meanwhile."""
-        workspace, contents = self.workspace, self._contents()
-
-        def saved(_: None) -> None:
-            self._kept(path.absolute(), contents)
-            then()
-
-        write = partial(storage.write, self.snapshot(), path)
-        workspace.jobs.add(SAVING, "files", write, saved, workspace.tell)
-        workspace.tell("")
 
     def _kept(self, path: Path | None, contents: object, recovered: bool = False) -> None:
         self.path, self._saved, self._recovered = path, contents, recovered
@@ -123,3 +158,29 @@ class Document:
         options = {k: v for k, v in selection["options"].items() if not k.startswith("layout.")}
         focus = selection["focus"]
         return self.revision, focus["page"] or focus["sentence"], options
+
+
+def _stamp_of(path: Path) -> Stamp | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return Stamp(status.st_size, status.st_mtime_ns) if path.is_file() else None
+
+
+def _read(path: Path, progress: Progress) -> tuple[Stamp | None, Work]:
+    return _stamp_of(path), storage.read(path, progress)
+
+
+def _write(
+    work: Work,
+    path: Path,
+    stamps: dict[Path, Stamp | None],
+    only_unchanged: bool,
+    progress: Progress,
+) -> bool:
+    if only_unchanged and _stamp_of(path) not in (None, stamps.get(path)):
+        return False
+    storage.write(work, path, progress)
+    stamps[path] = _stamp_of(path)
+    return True

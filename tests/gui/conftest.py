@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import QCoreApplication, QEvent, QSettings, Qt
 
 from lmstudio.gui import theme
-from lmstudio.gui.window import Window
+from lmstudio.gui.window import MainWindow
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings, build_dataset
 from lmstudio.workspace.workspace import Workspace
@@ -21,7 +21,7 @@ class Studio:
         self.selection = self.workspace.selection
         preferences = QSettings(str(folder / "preferences.ini"), QSettings.Format.IniFormat)
         preferences.setValue("dark", False)
-        self.window = Window(self.workspace, preferences)
+        self.window = MainWindow(self.workspace, preferences)
         self.window.resize(1280, 720)
         self.window.show()
 

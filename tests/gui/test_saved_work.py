@@ -1,20 +1,22 @@
-import os
 import shutil
 import subprocess
 import sys
-import time
+import threading
 
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, QSettings, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
+from lmstudio.errors import InputError
 from lmstudio.gui.launch import launch
 from lmstudio.gui.widgets.settings_form import SettingEditor
 from lmstudio.text.corpus import Corpus
 from lmstudio.workspace import starter
+from lmstudio.workspace.document import WorkDocument
 from lmstudio.workspace.results import step_of
 from lmstudio.workspace.storage import file as storage
+from lmstudio.workspace.workspace import SAVING, WRITING, Workspace
 from tests.gui.dialogs import choose, shown_dialog
 
 TEXT = "owls hunt\nowls sleep\nbats hunt"
@@ -182,45 +184,149 @@ def test_the_copy_goes_once_the_work_is_saved_or_closed(studio, saved, relaunch,
         assert not copies(tmp_path)
 
 
-def test_a_copy_is_restored_over_its_own_file_unless_that_is_newer(
-    studio, saved, relaunch, tmp_path
-):
-    def crash_with(k):
-        edit(studio, k)
-        studio.window.saved.autosave.follow()
-        studio.settle()
-        shutil.copy(copies(tmp_path)[0], tmp_path / "autosave" / "crashed.lmstudio")
+def crash(studio, tmp_path, name, lock=None):
+    """Leave this window's copy behind under another name, as a kill would."""
+    studio.window.saved.autosave.follow()
+    studio.settle()
+    own, left = studio.window.saved.autosave.path, tmp_path / "autosave" / f"{name}.lmstudio"
+    for suffix in (".lmstudio", ".json"):
+        shutil.copy(own.with_suffix(suffix), left.with_suffix(suffix))
+    if lock is not None:
+        left.with_suffix(".lock").write_text(lock)
+    return left
 
-    def opened():
-        return studio.workspace.models[0].spec.settings.k, studio.window.saved.document.path
 
+def opened(studio):
+    return studio.workspace.models[0].spec.settings.k, studio.window.saved.document.path
+
+
+def offered(studio):
+    bar = studio.window.saved.recovery
+    titles = [bar.copies.itemText(index) for index in range(bar.copies.count())]
+    return [title.partition(" (")[0] for title in titles] if bar.isVisible() else []
+
+
+def test_every_copy_is_offered_and_none_is_deleted_unasked(studio, saved, relaunch, tmp_path):
     other = shutil.copy(saved, tmp_path / "other.lmstudio")
+    for path, k in ((saved, 0.5), (other, 0.25)):
+        relaunch(path)
+        edit(studio, k)
+        crash(studio, tmp_path, path.stem)
+    text = tmp_path / "text.txt"
+    text.write_text(TEXT)
+    relaunch(text)
+    assert offered(studio) == ["other.lmstudio", "owls.lmstudio"]
+    studio.click(studio.window.saved.recovery.later)
+    studio.settle()
+    assert not offered(studio)
+
     relaunch(saved)
-    crash_with(0.5)
-    relaunch(other)
-    assert opened() == (1, other)
-    relaunch(saved)
-    assert opened() == (0.5, saved)
-    relaunch(saved)
-    crash_with(0.25)
-    os.utime(saved, (0, time.time() + 60))
-    relaunch()
-    assert opened() == (0.25, None)
+    assert opened(studio) == (0.5, saved) and offered(studio) == ["other.lmstudio"]
+    studio.click(studio.window.saved.recovery.delete)
+    answer(studio, Answer.Cancel)
+    studio.click(studio.window.saved.recovery.restore)
+    answer(studio, Answer.Save)
+    assert opened(studio) == (0.25, other) and k_in(saved) == 0.5 and not offered(studio)
+    assert list(map(k_in, copies(tmp_path))) == [0.25]
 
 
-def test_a_damaged_copy_is_set_aside(studio, saved, relaunch, tmp_path):
+@pytest.mark.parametrize("lock", ["", "1\nlmstudio\nanother-computer\nits-id\n"])
+def test_work_on_a_text_is_offered_whatever_its_lock_says(studio, relaunch, tmp_path, lock):
+    text = tmp_path / "owls.txt"
+    text.write_text(TEXT)
+    relaunch(text)
+    studio.workspace.add_model("wb")
+    name = studio.workspace.active.corpus.name
+    crash(studio, tmp_path, "crashed", lock)
+    relaunch(text)
+    assert offered(studio) == [name]
+    studio.click(studio.window.saved.recovery.delete)
+    answer(studio, Answer.Discard)
+    assert not offered(studio) and not list((tmp_path / "autosave").glob("crashed.*"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such permissions")
+def test_a_copy_is_private(studio, saved, relaunch, tmp_path):
+    relaunch(saved)
+    edit(studio, 0.5)
+    studio.window.saved.autosave.follow()
+    studio.settle()
+    (copy,) = copies(tmp_path)
+    for path in (copy, copy.with_suffix(".json"), copy.parent):
+        assert path.stat().st_mode & 0o077 == 0
+
+
+def test_a_damaged_copy_is_named_and_kept(studio, saved, relaunch, tmp_path):
     (tmp_path / "autosave").mkdir()
     (tmp_path / "autosave" / "a.lmstudio").write_bytes(saved.read_bytes()[:700])
     relaunch()
-    assert "cannot be restored" in studio.workspace.notice and not copies(tmp_path)
-    assert studio.workspace.active.name == "Demo"
+    assert "cannot be restored" in studio.workspace.notice and copies(tmp_path)
+    assert studio.workspace.active.name == "Demo" and offered(studio) == ["Untitled"]
+
+
+def save_from_another_window(path, k):
+    elsewhere = WorkDocument(Workspace())
+    elsewhere.open(path)
+    elsewhere.workspace.jobs.wait()
+    elsewhere.workspace.edit_model(elsewhere.workspace.models[0].id, k=k)
+    elsewhere.save(path)
+    elsewhere.workspace.jobs.wait()
+    elsewhere.workspace.close()
+
+
+@pytest.mark.parametrize("after_a_crash", [False, True])
+def test_saving_over_another_windows_save_asks(studio, saved, relaunch, tmp_path, after_a_crash):
+    relaunch(saved)
+    edit(studio, 0.5)
+    save_from_another_window(saved, 0.25)
+    if after_a_crash:
+        crash(studio, tmp_path, "crashed")
+        relaunch()
+    studio.run("save")
+    answer(studio, Answer.Cancel)
+    assert k_in(saved) == 0.25 and studio.window.isWindowModified()
+    studio.run("save")
+    answer(studio, Answer.Discard)
+    assert k_in(saved) == 0.5
+    # The window's own saves are no reason to ask, even when one waits behind another.
+    edit(studio, 2)
+    studio.run("save")
+    studio.run("save")
+    studio.settle()
+    assert k_in(saved) == 2 and not studio.window.findChildren(QMessageBox)
+
+
+@pytest.mark.parametrize(("key", "fails"), [(WRITING, False), (WRITING, True), (SAVING, False)])
+def test_quitting_while_a_file_is_written_asks_and_can_wait(studio, saved, key, fails):
+    finish = threading.Event()
+
+    def write(progress):
+        finish.wait(60)
+        if fails:
+            raise InputError("The disk is full.")
+
+    studio.workspace.jobs.add(key, "files", write, lambda _: None, studio.workspace.tell)
+    studio.run("quit")
+    box = shown_dialog(studio, QMessageBox)
+    assert "still being written" in box.text()
+    studio.click(box.button(Answer.Yes))
+    studio.qtbot.wait(120)
+    assert studio.window.isVisible()
+    finish.set()
+    if fails:
+        studio.wait_until(lambda: "full" in studio.window.notice.text())
+        studio.qtbot.wait(120)
+        assert studio.window.isVisible()
+    else:
+        studio.wait_until(lambda: not studio.window.isVisible())
 
 
 TRAINS_UNTIL_KILLED = """
 import sys
 from pathlib import Path
 from PySide6.QtCore import QSettings
-from lmstudio.gui import autosave, launch
+from lmstudio.gui import launch
+from lmstudio.gui.saving import autosave
 autosave.SECONDS = 1
 app, folder = launch.start_qt(""), Path(sys.argv[1])
 preferences = QSettings(str(folder / "other.ini"), QSettings.Format.IniFormat)
@@ -233,7 +339,8 @@ app.exec()
 
 def test_after_a_crash_a_half_trained_network_goes_on(studio, saved, relaunch, tmp_path):
     def copied_a_network():
-        works = (storage.read(shutil.copy(p, tmp_path / "peek")) for p in copies(tmp_path))
+        written = [path for path in copies(tmp_path) if path.stat().st_size]
+        works = (storage.read(shutil.copy(path, tmp_path / "peek")) for path in written)
         return any(step_of(net) for work in works for net, _ in work.networks.values())
 
     with subprocess.Popen([sys.executable, "-c", TRAINS_UNTIL_KILLED, tmp_path]) as process:

@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QCursor, QImage
@@ -19,15 +18,14 @@ from lmstudio.gui.export.figure import Figure, png_of
 from lmstudio.gui.export.print_layout import figure_of
 from lmstudio.gui.importing.file_actions import choose_file
 from lmstudio.gui.panel import Panel
+from lmstudio.gui.panel_area import PanelArea
+from lmstudio.gui.saving.saved_work import SavedWork
 from lmstudio.gui.widgets.basics import literal, tooltip
 from lmstudio.progress import Progress
 from lmstudio.workspace.export import script
 from lmstudio.workspace.export.report import write_report
 from lmstudio.workspace.storage import file as storage
-from lmstudio.workspace.workspace import WRITING
-
-if TYPE_CHECKING:
-    from lmstudio.gui.window import Window
+from lmstudio.workspace.workspace import WRITING, Workspace
 
 _DRAWN: dict[str, Callable[[Figure], QImage | bytes]] = {
     "PNG": Figure.image,
@@ -37,9 +35,9 @@ _DRAWN: dict[str, Callable[[Figure], QImage | bytes]] = {
 
 
 class Exports:
-    def __init__(self, window: Window) -> None:
-        self._window, self._workspace = window, window.workspace
-        window.area.menu_opening.connect(self._fill)
+    def __init__(self, workspace: Workspace, area: PanelArea, saved: SavedWork) -> None:
+        self._workspace, self._area, self._saved = workspace, area, saved
+        area.menu_opening.connect(self._fill)
 
     def copy_figure(self, panel: Panel, kind: str) -> None:
         if (drawn := self._draw(panel, kind)) is None:
@@ -67,13 +65,13 @@ class Exports:
         if not self._workspace.shown:
             self._workspace.tell("A report needs a model that is ready.")
             return
-        panels = [name for name in self._window.area.panels if name != "lessons"]
+        panels = [name for name in self._area.panels if name != "lessons"]
         # What is on screen, even where that is a lesson and not the user's own work.
         work = storage.snapshot(self._workspace)
         self._save("Report", "HTML", partial(write_report, work, panels))
 
     def copy_python(self) -> None:
-        workspace, document = self._workspace, self._window.saved.document
+        workspace, document = self._workspace, self._saved.document
         in_file = document.path and not document.modified and document.on_screen
         if not workspace.shown:
             workspace.tell("A script needs a model that is ready.")
@@ -112,7 +110,7 @@ class Exports:
             return _DRAWN[kind](figure)
 
     def _save(self, title: str, kind: str, write: Callable[[Path, Progress], None]) -> None:
-        workspace, saved, suffix = self._workspace, self._window.saved, kind.lower()
+        workspace, saved, suffix = self._workspace, self._saved, kind.lower()
 
         def save(path: Path) -> None:
             saved.folder = path.parent
@@ -121,7 +119,9 @@ class Exports:
 
         name = "-".join(re.findall(r"\w+", title.lower().replace("'", "")))[:60] or "table"
         kinds = f"{kind} files (*.{suffix})"
-        choose_file(self._window, f"Save as {kind}", kinds, save, f"{name}.{suffix}", saved.folder)
+        choose_file(
+            self._area.window(), f"Save as {kind}", kinds, save, f"{name}.{suffix}", saved.folder
+        )
 
 
 def say(words: str) -> None:

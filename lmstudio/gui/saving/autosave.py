@@ -1,39 +1,36 @@
-"""Keeping a copy of unsaved work, and bringing it back after a crash.
-
-Each window writes a file of its own, and locks it. A file that nobody has locked was left behind.
-"""
+"""Keeping a copy of unsaved work, and bringing copies back after a crash."""
 
 from __future__ import annotations
 
 import contextlib
-import os
 import secrets
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QLockFile, QObject, QTimer
+from PySide6.QtCore import QObject, QTimer
 
+from lmstudio.gui.saving import copies
+from lmstudio.gui.saving.copies import LeftCopy, Origin
 from lmstudio.progress import Progress
-from lmstudio.workspace.document import Document
+from lmstudio.workspace.document import WorkDocument
 from lmstudio.workspace.storage import file as storage
 from lmstudio.workspace.workspace import LOADING
 
 SECONDS = 30
 _KEY = "autosave"
-#: In the saved selection: the file that the copy is of.
-_ORIGIN = "autosave_of"
 
 
 class Autosave(QObject):
-    def __init__(self, document: Document, folder: Path, parent: QObject) -> None:
+    def __init__(self, document: WorkDocument, folder: Path, parent: QObject) -> None:
         super().__init__(parent)
-        self._document, self._workspace, self._folder = document, document.workspace, folder
+        self._document, self._workspace = document, document.workspace
         with contextlib.suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        #: The copies to offer: those of windows that did not close properly, the newest first.
+        self.left = copies.left_behind(folder)
         self.path = folder / f"{secrets.token_hex(8)}{storage.SUFFIX}"
-        self._lock = _locked(self.path)
+        self._lock = copies.lock_copy(self.path)
         self._written: object = None
         self._warned = False
         timer = QTimer(self, interval=SECONDS * 1000)
@@ -42,56 +39,77 @@ class Autosave(QObject):
 
     def follow(self) -> None:
         """Write the copy if there is something new in it, or remove it once all is saved."""
-        workspace, origin = self._workspace, self._document.path
+        workspace = self._workspace
         if not self._document.modified:
             if self._written is not None:
                 self._written = None
                 self._submit(partial(_remove, self.path))
         elif workspace.jobs.progress(_KEY) is None:
-            work = self._document.snapshot()
-            work = replace(work, selection={**work.selection, _ORIGIN: origin and str(origin)})
-            if self._written != (state := (self._document.revision, work.selection)):
+            work, origin = self._document.snapshot(), self._origin()
+            if self._written != (state := (self._document.revision, work.selection, origin)):
                 self._written = state
-                self._submit(partial(storage.write, work, self.path))
+                self._submit(partial(copies.write_copy, work, origin, self.path))
 
-    def recover(self, otherwise: Callable[[], object], of: Path | None = None) -> None:
-        """Open the newest work that a crash left behind. With `of`, only if it is that file's."""
-        workspace = self._workspace
-        copies = sorted(self._folder.glob(f"*{storage.SUFFIX}"), key=lambda p: -p.stat().st_mtime)
-        left = next(((path, lock) for path in copies if (lock := _locked(path))), None)
-        if left is None:
-            otherwise()
-            return
-        path, lock = left
-
-        def recovered(found: tuple[storage.Work, Path | None]) -> None:
-            work, origin = found
-            if of and origin != of.absolute():
-                lock.unlock()
-                otherwise()
+    def resume(self, path: Path | None, otherwise: Callable[[], object]) -> None:
+        """At the start: restore the newest copy of this file or, with no file, of any work."""
+        for copy in self.left:
+            if path is None or copy.origin.path == path.resolve():
+                self.restore(copy, otherwise)
                 return
-            self.path, self._lock, self._written = path, lock, ()
-            self._document.adopt(work, origin, recovered=True)
+        otherwise()
+
+    def restore(self, copy: LeftCopy, otherwise: Callable[[], object] = lambda: None) -> None:
+        """Replace the open work with a copy, which becomes this window's own."""
+        workspace = self._workspace
+
+        def restored(work: storage.Work) -> None:
+            lock = copies.lock_copy(copy.path)
+            self._stop_offering(copy)
+            if lock is None:
+                otherwise()
+                workspace.tell("That work is open in another window.")
+                return
+            self._submit(partial(_remove, self.path))
+            self.path, self._lock, self._written = copy.path, lock, ()
+            self._document.recover(work, copy.origin.path, copy.origin.stamp)
             workspace.tell("The program did not close properly. Your unsaved work is restored.")
 
         def failed(message: str) -> None:
-            kept = path.with_suffix(".damaged")
-            with contextlib.suppress(OSError):
-                path.replace(kept)
             otherwise()
-            workspace.tell(f"Your unsaved work cannot be restored, and is in {kept}. {message}")
+            workspace.tell(
+                f"Your unsaved work cannot be restored, and is in {copy.path}. {message}"
+            )
 
-        workspace.jobs.submit(LOADING, "files", partial(_read, path), recovered, failed)
+        workspace.jobs.submit(LOADING, "files", partial(storage.read, copy.path), restored, failed)
+
+    def delete(self, copy: LeftCopy) -> None:
+        self._stop_offering(copy)
+        remove = partial(_remove_unless_open, copy.path)
+        self._workspace.jobs.add("delete", "files", remove, lambda _: None, self._workspace.tell)
+
+    def put_off(self) -> None:
+        """The copies stay, and are offered again at the next start."""
+        self.left = []
+        self._workspace.changed.emit()
 
     def close(self) -> None:
         """After the workers have stopped."""
-        with contextlib.suppress(OSError):
-            self.path.unlink()
+        copies.remove_copy(self.path)
         if self._lock:
             self._lock.unlock()
 
+    def _origin(self) -> Origin:
+        if path := self._document.path:
+            return Origin(path.name, path.resolve(), self._document.stamp)
+        texts = dict.fromkeys(text.corpus.name for text in self._workspace.datasets)
+        return Origin(", ".join(texts)) if texts else Origin()
+
+    def _stop_offering(self, copy: LeftCopy) -> None:
+        self.left = [other for other in self.left if other != copy]
+        self._workspace.changed.emit()
+
     def _submit(self, work: Callable[[Progress], None]) -> None:
-        self._workspace.jobs.submit(_KEY, "files", work, lambda _: None, self._failed)
+        self._workspace.jobs.add(_KEY, "files", work, lambda _: None, self._failed)
 
     def _failed(self, message: str) -> None:
         self._written = ()
@@ -100,23 +118,11 @@ class Autosave(QObject):
             self._workspace.tell(f"Autosave failed, so save your work yourself. {message}")
 
 
-def _locked(path: Path) -> QLockFile | None:
-    lock = QLockFile(str(path.with_suffix(".lock")))
-    # A lock is stale when its process is gone, and never by age.
-    lock.setStaleLockTime(0)
-    return lock if lock.tryLock(0) else None
-
-
-def _read(path: Path, progress: Progress) -> tuple[storage.Work, Path | None]:
-    """The work and its own file, unless that has been saved since and must not be replaced."""
-    for unfinished in path.parent.glob(f".{path.name}.*.part"):
-        unfinished.unlink()
-    work = storage.read(path, progress)
-    name = work.selection.get(_ORIGIN)
-    if not isinstance(name, str) or not os.path.isfile(name):
-        return work, None
-    return work, Path(name) if os.path.getmtime(name) <= path.stat().st_mtime else None
-
-
 def _remove(path: Path, progress: Progress) -> None:
-    path.unlink(missing_ok=True)
+    copies.remove_copy(path)
+
+
+def _remove_unless_open(path: Path, progress: Progress) -> None:
+    if lock := copies.lock_copy(path):
+        copies.remove_copy(path)
+        lock.unlock()

@@ -6,31 +6,37 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSettings, Qt, QTimer
-from PySide6.QtWidgets import QMenu, QMessageBox, QWidget
+from PySide6.QtCore import QSettings, QTimer
+from PySide6.QtWidgets import QMenu, QWidget
 
 from lmstudio.gui.importing.file_actions import choose_file
 from lmstudio.gui.saving.autosave import Autosave
+from lmstudio.gui.saving.question import Answer, Then, ask_user
+from lmstudio.gui.saving.recovery_bar import RecoveryBar
 from lmstudio.gui.top_bar import TITLE
 from lmstudio.gui.widgets.basics import literal
-from lmstudio.workspace.document import Document
+from lmstudio.workspace.document import WorkDocument
 from lmstudio.workspace.storage.file import SUFFIX
-from lmstudio.workspace.workspace import Workspace
+from lmstudio.workspace.workspace import WRITING, Workspace
 
 MOST_RECENT = 8
 _FILES = f"Workspaces (*{SUFFIX});;All files (*)"
-Answer = QMessageBox.StandardButton
-Then = Callable[[], object]
 
 
 class SavedWork:
     def __init__(
         self, workspace: Workspace, window: QWidget, preferences: QSettings, autosave: Path | None
     ) -> None:
-        self._window, self._preferences = window, preferences
-        self.document = Document(workspace)
+        self._workspace, self._window, self._preferences = workspace, window, preferences
+        self.document = WorkDocument(workspace)
         self.autosave = Autosave(self.document, autosave, window) if autosave else None
+        self.recovery = RecoveryBar(self.autosave, self.confirm) if self.autosave else None
         self._given_up = False
+        #: While a quit waits for files to be written.
+        self._waiting = QTimer(window, interval=50)
+        self._waiting.timeout.connect(self._quit_once_written)
+        #: Whether an export that is no job yet is under way.
+        self.drawing: Callable[[], bool] = lambda: False
         #: Where the work or an export last went, for the next dialog to begin in.
         self.folder: Path | None = None
         self.recent_menu = QMenu("Open &recent", window)
@@ -47,6 +53,8 @@ class SavedWork:
         name = path.name.replace("[*]", "[*][*]") if path else "Untitled"
         self._window.setWindowTitle(f"{name}[*] – {TITLE}")
         self._window.setWindowModified(self.document.modified)
+        if self.recovery:
+            self.recovery.follow()
 
     def new(self) -> None:
         def start() -> None:
@@ -62,8 +70,8 @@ class SavedWork:
         self.confirm(partial(self.document.open, path, self._kept))
 
     def save(self, then: Then | None = None) -> None:
-        if self.document.path:
-            self._save(then, self.document.path)
+        if path := self.document.path:
+            self._save(then, path, if_changed=partial(self._ask_to_replace, then, path))
         else:
             self.save_as(then)
 
@@ -78,34 +86,33 @@ class SavedWork:
             then()
             return
         name = f"“{self.document.path.name}”" if self.document.path else "your work"
-        box = QMessageBox(QMessageBox.Icon.Warning, TITLE, "", parent=self._window)
-        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        box.setTextFormat(Qt.TextFormat.PlainText)
-        box.setText(f"Save the changes to {name}?")
-        box.setInformativeText("What is not saved will be lost.")
-        box.setStandardButtons(Answer.Save | Answer.Discard | Answer.Cancel)
-        box.setDefaultButton(Answer.Save)
-        box.button(Answer.Discard).setText("&Don't save")
-
-        def answered(answer: int) -> None:
-            if answer == Answer.Save:
-                self.save(then)
-            elif answer == Answer.Discard:
-                then()
-
-        box.finished.connect(answered)
-        box.open()
+        ask_user(
+            self._window,
+            f"Save the changes to {name}?",
+            "What is not saved will be lost.",
+            {
+                Answer.Save: ("&Save", partial(self.save, then)),
+                Answer.Discard: ("&Don't save", then),
+            },
+        )
 
     def may_close(self) -> bool:
         """If not, the user is asked, and the window is closed again after the answer."""
-
-        def close() -> None:
-            self._given_up = True
-            QTimer.singleShot(0, self._window, self._window.close)
-
-        if self._given_up or not self._at_risk:
+        if self._given_up or not (self._writing or self._at_risk):
             return True
-        self.confirm(close)
+        if self._writing:
+            self._workspace.tell("")
+            ask_user(
+                self._window,
+                "A file is still being written. Quit when it is done?",
+                "If you quit now, it will not be written.",
+                {
+                    Answer.Yes: ("Quit when &done", self._waiting.start),
+                    Answer.Discard: ("Quit &now", partial(self.confirm, self._quit)),
+                },
+            )
+        else:
+            self.confirm(self._quit)
         return False
 
     def close(self) -> None:
@@ -116,13 +123,40 @@ class SavedWork:
     def _at_risk(self) -> bool:
         return self.document.modified or self.document.saving
 
-    def _save(self, then: Then | None, path: Path) -> None:
+    @property
+    def _writing(self) -> bool:
+        exporting = self._workspace.jobs.progress(WRITING) is not None or self.drawing()
+        return exporting or self.document.saving
+
+    def _quit_once_written(self) -> None:
+        if not self._writing:
+            self._waiting.stop()
+            # A notice means that the writing failed, which the user must see.
+            if not self._workspace.notice:
+                self._window.close()
+
+    def _quit(self) -> None:
+        self._given_up = True
+        QTimer.singleShot(0, self._window, self._window.close)
+
+    def _ask_to_replace(self, then: Then | None, path: Path) -> None:
+        ask_user(
+            self._window,
+            f"“{path.name}” has been changed by another window or program. Replace it?",
+            "If you replace it, those changes will be lost.",
+            {
+                Answer.Save: ("Save &as…", partial(self.save_as, then)),
+                Answer.Discard: ("&Replace", partial(self._save, then, path)),
+            },
+        )
+
+    def _save(self, then: Then | None, path: Path, if_changed: Then | None = None) -> None:
         def saved() -> None:
             self._kept()
             if then:
                 then()
 
-        self.document.save(path, saved)
+        self.document.save(path, saved, if_changed)
 
     def _kept(self) -> None:
         if path := self.document.path:

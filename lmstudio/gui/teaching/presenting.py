@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QApplication, QFrame, QMenu
+from PySide6.QtWidgets import QApplication, QFrame, QMainWindow, QMenu
 
 from lmstudio.gui import theme
+from lmstudio.gui.appearance import Appearance
+from lmstudio.gui.menus import Menus
+from lmstudio.gui.panel_area import PanelArea
+from lmstudio.gui.sidebar.sidebar import Sidebar
+from lmstudio.gui.top_bar import TopBar
 from lmstudio.gui.widgets.basics import button, row, tooltip
 from lmstudio.workspace.layouts import LAYOUTS
-
-if TYPE_CHECKING:
-    from lmstudio.gui.window import Window
 
 #: Every screen shows what a window of this size would at the actual size, so that a talk that
 #: fits at the desk fits in the hall.
@@ -38,9 +39,19 @@ class _Desk:
 class Presenting(QFrame):
     """The few buttons that stand in for the menus and the top bar, beside the sentence."""
 
-    def __init__(self, window: Window) -> None:
+    def __init__(
+        self,
+        window: QMainWindow,
+        appearance: Appearance,
+        top_bar: TopBar,
+        sidebar: Sidebar,
+        area: PanelArea,
+    ) -> None:
         super().__init__()
-        self._window = window
+        self._window, self._appearance = window, appearance
+        self._top_bar, self._sidebar, self._area = top_bar, sidebar, area
+        #: Whether the sidebar shows when not presenting. It could give a lesson's answer away.
+        self.sidebar_at_desk = True
         self._desk: _Desk | None = None
         self.setProperty("role", "card")
         self.views = button("Views", role="link", tip="Layouts, panels and the theme")
@@ -57,16 +68,14 @@ class Presenting(QFrame):
     def on(self) -> bool:
         return self._desk is not None
 
-    def add_actions(self) -> None:
-        window = self._window
-        menus = window.menus
+    def add_actions(self, menus: Menus) -> None:
         menus.view.addSeparator()
         menus.add(menus.view, "fill", "&Maximise or restore the panel", self.fill, "F6")
         present = menus.add(menus.view, "present", "Pr&esent", self.toggle, "", lambda: self.on)
         # A clicker's start button sends either.
         present.setShortcuts([QKeySequence("F5"), QKeySequence("Shift+F5")])
-        window.top_bar.present.clicked.connect(self.toggle)
-        window.top_bar.present.setToolTip(tooltip("Full screen, with large type (F5)"))
+        self._top_bar.present.clicked.connect(self.toggle)
+        self._top_bar.present.setToolTip(tooltip("Full screen, with large type (F5)"))
         menu = QMenu(self)
         names = [*(f"layout_{name}" for name in LAYOUTS), "fill", "conceal", "dark"]
         menu.addActions([menus.actions[name] for name in [*names, "zoom_in", "zoom_out"]])
@@ -90,30 +99,28 @@ class Presenting(QFrame):
         self._desk = _Desk(look.zoom, window.windowState())
         zoom = max(look.zoom, zoom_for(screen.width(), screen.height()))
         self.follow()
-        window.set_theme(replace(look, zoom=zoom, presenting=True))
+        self._appearance.set_theme(replace(look, zoom=zoom, presenting=True))
         window.showFullScreen()
 
     def stop(self) -> None:
         if desk := self._desk:
             self._desk = None
             self.settings.setChecked(False)
-            self._window.set_theme(replace(theme.current(), zoom=desk.zoom, presenting=False))
+            self._appearance.set_theme(replace(theme.current(), zoom=desk.zoom, presenting=False))
             self._window.setWindowState(desk.state)
 
     def fill(self) -> None:
         """Maximise the panel that has the focus, or else the one under the pointer."""
-        area, focus = self._window.area, QApplication.focusWidget()
+        area, focus = self._area, QApplication.focusWidget()
         focused = [tile for tile in area.tiles if focus and tile.isAncestorOf(focus)]
         pointed = [tile for tile in area.tiles if tile.underMouse()]
         if tiles := focused or pointed or area.tiles:
             area.maximise(tiles[0].current)
 
     def follow(self) -> None:
-        window = self._window
         self.setVisible(self.on)
-        window.menuBar().setVisible(not self.on)
-        window.top_bar.setVisible(not self.on)
-        at_desk = not window.teaching.hides_sidebar
-        window.sidebar.setVisible(self.settings.isChecked() if self.on else at_desk)
+        self._window.menuBar().setVisible(not self.on)
+        self._top_bar.setVisible(not self.on)
+        self._sidebar.setVisible(self.settings.isChecked() if self.on else self.sidebar_at_desk)
         for key in self._keys:
             key.setEnabled(self.on)

@@ -3,41 +3,46 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QMenu
 
 from lmstudio.errors import InputError
 from lmstudio.gui.export.exports import say
+from lmstudio.gui.menus import Menus
+from lmstudio.gui.panel_area import PanelArea
+from lmstudio.gui.sentence_bar import SentenceBar
 from lmstudio.gui.teaching.lesson_bar import LessonBar
 from lmstudio.gui.teaching.lesson_dialog import StepDialog
+from lmstudio.gui.teaching.presenting import Presenting
 from lmstudio.lessons.lesson import LAYOUT
 from lmstudio.lessons.own import WORDS, Shelf, record_scene
 from lmstudio.lessons.player import Player
-
-if TYPE_CHECKING:
-    from lmstudio.gui.window import Window
+from lmstudio.workspace.document import WorkDocument
 
 _WHILE_PLAYING = ("previous_step", "reset_step", "leave_lesson", "keep_lesson")
 
 
 class Teaching:
-    def __init__(self, window: Window) -> None:
-        self._window, self._workspace = window, window.workspace
-        self.player = Player(window.saved.document)
-        self._document = window.saved.document
+    def __init__(
+        self,
+        document: WorkDocument,
+        menus: Menus,
+        area: PanelArea,
+        presenting: Presenting,
+        sentence_bar: SentenceBar,
+    ) -> None:
+        self._workspace, self._menus, self._area = document.workspace, menus, area
+        self._presenting, self._sentence_bar = presenting, sentence_bar
+        self._document, self.player = document, Player(document)
         self.bar = LessonBar(self.player)
-        window.area.needs["lessons"] = (self.player,)
+        area.needs["lessons"] = (self.player,)
         self._staged: object = None
         self._answered_when_folded = False
 
     def add_actions(self) -> None:
-        window, player = self._window, self.player
-        window.area.maximised_changed.connect(self._maximised)
-        menu = QMenu("&Lesson", window)
-        window.menuBar().insertMenu(window.menuBar().actions()[-1], menu)
-        add = partial(window.menus.add, menu)
+        menu, player = self._menus.lesson, self.player
+        self._area.maximised_changed.connect(self._maximised)
+        add = partial(self._menus.add, menu)
         add("all_lessons", "&All lessons", self._catalogue)
         menu.addSeparator()
         add("next_step", "Reveal, or go to the &next step", self._forward, "PgDown")
@@ -50,29 +55,26 @@ class Teaching:
         add("replace_step", "Make this step show &what is on screen", self._replace_step)
 
     def follow(self) -> None:
-        window, player = self._window, self.player
+        window, player = self._area.window(), self.player
         player.follow()
         if self._staged is not player.staged:
             self._staged = player.staged
-            window.presenting.settings.setChecked(self._sidebar == "always")
-            window.area.maximise(None)
+            self._presenting.settings.setChecked(self._sidebar == "always")
+            self._area.maximise(None)
         if player.lesson is None and self.bar.isAncestorOf(window.focusWidget() or window):
             # Left to Qt, the focus would arrive as if by Tab, and select the whole sentence.
-            window.sentence_bar.field.setFocus()
-        filled = window.presenting.on and window.area.maximised is not None
+            self._sentence_bar.field.setFocus()
+        self._presenting.sidebar_at_desk = not (self._sidebar == "later" and player.waits)
+        filled = self._presenting.on and self._area.maximised is not None
         revealed = player.answered and player.reading.answer and not self._answered_when_folded
         self.bar.follow(folded=filled and not revealed)
-        actions = window.menus.actions
+        actions = self._menus.actions
         for name in _WHILE_PLAYING:
             actions[name].setEnabled(player.lesson is not None)
-        starts = window.presenting.on and Shelf.of(self._document).titles
+        starts = self._presenting.on and Shelf.of(self._document).titles
         actions["next_step"].setEnabled(bool(player.lesson or starts))
         actions["add_step"].setEnabled(bool(self._workspace.datasets or self._workspace.models))
         actions["replace_step"].setEnabled(self._own_title() is not None)
-
-    @property
-    def hides_sidebar(self) -> bool:
-        return self._sidebar == "later" and self.player.waits
 
     @property
     def _sidebar(self) -> str:
@@ -106,13 +108,13 @@ class Teaching:
     def _catalogue(self) -> None:
         self.player.leave()
         self._workspace.selection.set(layout=LAYOUT)
-        self._window.area.reveal("lessons")
+        self._area.reveal("lessons")
 
     def _add_step(self) -> None:
         """The scene is taken now, since a network may go on training while the note is typed."""
         workspace = self._workspace
         try:
-            scene, kept = record_scene(self._document, self._window.area.maximised)
+            scene, kept = record_scene(self._document, self._area.maximised)
         except InputError as error:
             workspace.tell(str(error))
             return
@@ -123,17 +125,17 @@ class Teaching:
             self._put(shelf.with_steps(title, steps, kept))
             # After the dialog has closed, which would take the message with it.
             message = f"Added as step {len(steps)} of “{title}”"
-            QTimer.singleShot(200, self._window, partial(say, message))
+            QTimer.singleShot(200, self._area.window(), partial(say, message))
 
         titles = Shelf.of(self._document).titles
         StepDialog(
-            self._window, titles, self._own_title() or "".join(titles[-1:]), None, add
+            self._area.window(), titles, self._own_title() or "".join(titles[-1:]), None, add
         ).open()
 
     def _replace_step(self) -> None:
         workspace, title, index = self._workspace, self._own_title(), self.player.index
         try:
-            scene, kept = record_scene(self._document, self._window.area.maximised)
+            scene, kept = record_scene(self._document, self._area.maximised)
         except InputError as error:
             workspace.tell(str(error))
             return

@@ -59,7 +59,7 @@ def edit(studio, k):
 
 
 def k_in(path):
-    return storage.read(path).plan.models[0].spec.settings.k
+    return storage.read(path).scene.plan.models[0].spec.settings.k
 
 
 def title(studio):
@@ -341,7 +341,7 @@ def test_after_a_crash_a_half_trained_network_goes_on(studio, saved, relaunch, t
     def copied_a_network():
         written = [path for path in copies(tmp_path) if path.stat().st_size]
         works = (storage.read(shutil.copy(path, tmp_path / "peek")) for path in written)
-        return any(step_of(net) for work in works for net, _ in work.networks.values())
+        return any(step_of(net) for work in works for net, _ in work.scene.networks.values())
 
     with subprocess.Popen([sys.executable, "-c", TRAINS_UNTIL_KILLED, tmp_path]) as process:
         try:

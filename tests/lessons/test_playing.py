@@ -15,6 +15,7 @@ from lmstudio.lessons.player import Player
 from lmstudio.models.arpa import read_arpa, write_arpa
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings, build_dataset
+from lmstudio.workspace.document import WorkDocument
 from lmstudio.workspace.storage import file as storage
 from lmstudio.workspace.workspace import Workspace
 

@@ -15,7 +15,11 @@ Number = TypeVar("Number", float, Floats)
 
 _NATS_PER_UNIT = {"bits": math.log(2), "nats": 1.0, "log10": math.log(10)}
 _BOUNDARIES = {START: (START, END), "START": ("START", "END"), "BOS": ("BOS", "EOS")}
-_PICTURES = {code: 0x2400 + code for code in range(32)} | {ord(" "): ord("␣")}
+#: Unicode has a picture for each ASCII control character, and none for the later ones.
+_CONTROLS = {code: chr(0x2400 + code) for code in range(0x20)} | {0x7F: "␡"}
+_CONTROLS |= {code: f"<U+{code:04X}>" for code in range(0x80, 0xA0)}
+_PICTURES = _CONTROLS | {ord(" "): "␣"}
+_STAND_INS = {code: shown for code, shown in _CONTROLS.items() if chr(code) not in "\t\n"}
 #: A fraction with a larger denominator is no easier to read than its decimal.
 LARGEST_DENOMINATOR = 10_000
 
@@ -56,6 +60,11 @@ class Notation(Settings):
 def visible(token: str) -> str:
     """A token with its spaces and control characters made visible."""
     return token.translate(_PICTURES)
+
+
+def printable(text: str) -> str:
+    """Text that is safe in a terminal or a document. Spaces, tabs and line ends stay."""
+    return text.translate(_STAND_INS)
 
 
 def number(value: float | None, digits: int = 3) -> str:

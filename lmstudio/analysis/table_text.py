@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from lmstudio.analysis.notation import printable
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.analysis.working.markup import latex_text
 from lmstudio.atomic import replacing
@@ -40,37 +41,43 @@ def as_markdown(table: Table) -> str:
 
     lines = [f"| {' | '.join(cells)} |" for cells in _written(table, escaped, "**{}**")]
     lines.insert(1, "|" + "".join("---:|" if c.numeric else "---|" for c in table.columns))
-    note = _left_out(table)
-    return "\n".join(lines + ["", note] * bool(note)) + "\n"
+    if note := _left_out(table):
+        lines += ["", note]
+    return "\n".join(lines) + "\n"
 
 
 def as_latex(table: Table) -> str:
     """A tabular that needs no package."""
     rows = (" & ".join(cells) for cells in _written(table, latex_text, r"\textbf{{{}}}"))
     # The \\ that ends a row would take a [ or a * that begins the next for its own.
-    head, *body = ("{}" * row.startswith(("[", "*")) + row + r" \\" for row in rows)
+    guarded = ("{}" + row if row.startswith(("[", "*")) else row for row in rows)
+    head, *body = (row + r" \\" for row in guarded)
     sides = "".join("r" if column.numeric else "l" for column in table.columns)
     lines = [rf"\begin{{tabular}}{{{sides}}}", r"\hline", head, r"\hline", *body, r"\hline"]
-    note = _left_out(table)
-    return "\n".join([*lines, r"\end{tabular}", *[f"% {note}"] * bool(note)]) + "\n"
+    lines.append(r"\end{tabular}")
+    if note := _left_out(table):
+        lines.append(f"% {note}")
+    return "\n".join(lines) + "\n"
 
 
 def as_html(table: Table) -> str:
-    sides = [' class="figure"' * column.numeric for column in table.columns]
-    lines = []
+    sides = [' class="figure"' if column.numeric else "" for column in table.columns]
+    lines = ["<table>"]
     for index, cells in enumerate(_written(table, html.escape, "<strong>{}</strong>")):
         tag = "td" if index else "th"
         row = (f"<{tag}{side}>{cell}</{tag}>" for side, cell in zip(sides, cells, strict=False))
         lines.append(f"<tr>{''.join(row)}</tr>")
-    note = _left_out(table)
-    return "\n".join(["<table>", *lines, "</table>", *[f"<p>{note}</p>"] * bool(note)])
+    lines.append("</table>")
+    if note := _left_out(table):
+        lines.append(f"<p>{note}</p>")
+    return "\n".join(lines)
 
 
 def _written(table: Table, escaped: Callable[[str], str], strong: str) -> Iterator[list[str]]:
     """The headings, and then each row, as they read on screen."""
 
     def written(cell: Cell) -> str:
-        text = escaped(" ".join(cell.text.split()))
+        text = escaped(printable(" ".join(cell.text.split())))
         return strong.format(text) if cell.strong and text else text
 
     yield [written(Cell(column.title)) for column in table.columns]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lmstudio.api.models import FilePath, Models, TrainedModel, listed
+from lmstudio.api.outputs import check_output
 from lmstudio.errors import InputError
 from lmstudio.models.arpa import read_arpa, write_arpa
 from lmstudio.models.kind import Fitting
@@ -41,16 +42,19 @@ def load(path: FilePath, *, progress: Sink | None = None) -> list[TrainedModel]:
 
 def save(models: Models, path: FilePath, *, progress: Sink | None = None) -> None:
     """Write a workspace file with these models, the models they build on, and their texts."""
+    check_output(Path(path), "workspace")
     storage.write(_work_of(models), Path(path), Progress(progress))
 
 
 def export_arpa(model: TrainedModel, path: FilePath, *, progress: Sink | None = None) -> None:
     """Write an ARPA file, gzipped if the name ends in `.gz`, or say why the format cannot."""
+    check_output(Path(path), "arpa")
     write_arpa(model._model, Path(path), Progress(progress))
 
 
 def export_html(models: Models, path: FilePath, *, progress: Sink | None = None) -> None:
     """Write one self-contained page of figures, tables, settings and seeds."""
+    check_output(Path(path), "html")
     work = _work_of(models)
     work = replace(work, selection={**work.selection, "show_test": True})
     write_report(work, (), Path(path), Progress(progress))

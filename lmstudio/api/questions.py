@@ -11,8 +11,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lmstudio.analysis.evaluation.evaluate import evaluate, part_for
-from lmstudio.analysis.evaluation.spelling import bits_per_char, unpaid
+from lmstudio.analysis import notes
+from lmstudio.analysis.evaluation.contender import Contender
+from lmstudio.analysis.evaluation.evaluate import evaluate
+from lmstudio.analysis.evaluation.leaderboard import Standing, leaderboard
+from lmstudio.analysis.evaluation.measurement import counts_ends
+from lmstudio.analysis.evaluation.paired_test import paired_test
+from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.analysis.score import perplexity_of
 from lmstudio.analysis.score import score as score_sentences
 from lmstudio.api.models import Models, TrainedModel, bases_among, distinct, listed
@@ -25,7 +30,6 @@ from lmstudio.text.corpus import Part
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.reading import read_sentences
 from lmstudio.text.sentences import normalise, split_sentences
-from lmstudio.text.statistics import overlap
 from lmstudio.text.vocabulary import END, START, UNKNOWN_SPELLINGS
 
 if TYPE_CHECKING:
@@ -36,69 +40,87 @@ Result = dict[str, Any]
 Text = str | os.PathLike[str] | Sequence[str]
 
 
-def compare(models: Models, test: Text | None = None, *, progress: Sink | None = None) -> Result:
-    """Perplexities on `test`, or else on each model's test, validation or training part."""
-    chosen, stages = listed(models), Progress(progress)
-    texts = None if test is None else _sentences(test)
+def compare(
+    models: Models,
+    test: Text | None = None,
+    *,
+    intervals: bool = False,
+    progress: Sink | None = None,
+) -> Result:
+    """The leaderboard on `test`, or else on each model's test, validation or training part.
+
+    `intervals` adds the bootstrap's intervals, and its verdict on the best two.
+    """
+    chosen, stages = _some(models), Progress(progress)
+    contenders = _contenders(chosen)
     common = next((one._dataset for one in chosen if one._dataset), None)
-    yardsticks = set()
-
-    def measure(one: TrainedModel) -> Result:
-        model, dataset = one._model, one._dataset or common
-        part: Part = "test"
-        if texts:
-            sentences = model.encode(texts, progress=stages)
-        elif dataset:
-            part = "test" if len(dataset.test) else dataset.tuning_part
-            sentences = part_for(model, dataset, part, stages)
-        else:
-            raise InputError(f"{one.name} has no text to be measured on. Give a test file.")
-        yardsticks.add((model.vocabulary, sentences.ids.tobytes()))
-        measured, valid = evaluate(model, sentences, stages), None
+    datasets = [one._dataset or common for one in chosen]
+    if test is not None:
+        passages = [Passage("test text", list(map(normalise, _sentences(test))))] * len(chosen)
+    elif common:
+        passages = [_held_out(dataset or common) for dataset in datasets]
+    else:
+        raise InputError(f"{chosen[0].name} has no text to be measured on. Give a test file.")
+    board = leaderboard(contenders, passages, stages, intervals)
+    ends = counts_ends([one._model for one in chosen])
+    rows = []
+    for one, dataset, standing in zip(chosen, datasets, board.as_given, strict=True):
+        valid = None
         if dataset and len(dataset.valid):
-            valid = evaluate(model, part_for(model, dataset, "valid", stages), stages).perplexity
-        per_char = bits_per_char(model, sentences, stages)
-        return {
-            "perplexity": measured.perplexity,
-            "measured_on": part,
-            "valid_perplexity": valid,
-            "bits_per_token": measured.bits_per_token,
-            "bits_per_char": per_char.value,
-            "bits_per_char_comparable": per_char.comparable,
-            "vocabulary": len(model.vocabulary),
-            "tokens": measured.tokens,
-            "oov": measured.unknown,
-            "zeros": measured.zeros,
-            "seconds": one.seconds,
-        }
+            sentences = Passage.of(dataset, "valid").sentences_for(one._model, stages)
+            valid = evaluate(one._model, sentences, stages, ends).perplexity
+        figures = _figures(standing, intervals)
+        rows.append(
+            {"name": standing.name, "spec": one.spec, **figures, "valid_perplexity": valid}
+            | {"seconds": one.seconds, "notes": list(one.notes)}
+        )
+    result = {
+        "vocabulary": rows[0]["vocabulary"],
+        "ranked_by": board.ruling.measure,
+        "models": rows,
+        "notes": [*notes_on_texts(chosen), *board.ruling.notes],
+    }
+    best = [standing for standing in board.standings if standing.rank][:2]
+    if intervals and len(best) == 2:
+        paired = paired_test([s.contender for s in best], best[0].measurement.passage, stages)
+        result |= {"verdict": paired.verdict, "grounds": paired.grounds}
+    return result
 
-    rows = _ask_each(chosen, measure)["models"]
-    datasets = dict.fromkeys(one._dataset for one in chosen if one._dataset)
-    notes = [note for dataset in datasets for note in dataset.corpus.notes]
-    overlaps = [dataset.derived(overlap) for dataset in datasets if not texts]
-    notes += [found.warning for found in overlaps if found.is_serious]
-    if any(row["measured_on"] == "train" for row in rows):
-        notes.append(
-            "There is no held-out text, so this is training perplexity: "
-            "it rewards memorising, and says little about new text."
-        )
-    if len(yardsticks) > 1:
-        notes.append(
-            "These models differ in vocabulary or text, so their perplexities cannot be ranked. "
-            "On the same text, compare bits per character."
-        )
-    free = [set(unpaid(one._model)) for one in chosen]
-    if uneven := sorted(set.union(*free) - set.intersection(*free)):
-        notes.append(
-            f"Only some of these models pay for {' and '.join(uneven)}, "
-            "so bits per character favours the others."
-        )
-    told = {bool(one._model.labels) for one in chosen}
-    if texts and any(told):
-        notes.append("This text is measured without labels, even by the models that can use them.")
-    elif len(told) > 1:
-        notes.append("Only some of these models are told each sentence's label, which helps them.")
-    return {"vocabulary": rows[0]["vocabulary"], "models": rows, "notes": notes}
+
+def _contenders(chosen: Sequence[TrainedModel]) -> list[Contender]:
+    names = distinct(one.name for one in chosen)
+    return [Contender(name, one._model) for name, one in zip(names, chosen, strict=True)]
+
+
+def _held_out(dataset: Dataset) -> Passage:
+    return Passage.of(dataset, "test" if len(dataset.test) else dataset.tuning_part)
+
+
+def _figures(standing: Standing, intervals: bool) -> Result:
+    """A row of the leaderboard."""
+    measured, evaluation = standing.measurement, standing.measurement.evaluation
+    estimates = {
+        "perplexity": measured.perplexity,
+        "known_perplexity": measured.known_perplexity,
+        "bits_per_char": measured.bits_per_char,
+    }
+    figures: Result = {"rank": standing.rank}
+    for name, estimate in estimates.items():
+        figures[name] = estimate.value if estimate else None
+        if intervals:
+            figures[f"{name}_interval"] = (
+                list(estimate.interval) if estimate and estimate.interval else None
+            )
+    return figures | {
+        "measured_on": measured.passage.part or "test",
+        "bits_per_token": evaluation.bits_per_token,
+        "bits_per_char_comparable": bool(measured.bits_per_char and not measured.literal_unknowns),
+        "vocabulary": len(measured.model.vocabulary),
+        "tokens": evaluation.tokens,
+        "oov": evaluation.unknown,
+        "zeros": evaluation.zeros,
+        "overlap": standing.overlap,
+    }
 
 
 def score(
@@ -138,7 +160,11 @@ def next_words(
         p = model.distribution(model.context(context, label))
         ranked = largest(p, top or len(p)).tolist()
         words = [{"token": model.vocabulary.symbol(w), "p": float(p[w])} for w in ranked]
-        return {"next": words, "undefined": not p.any(), "notes": _new_words(model, context)}
+        return {
+            "next": words,
+            "undefined": not p.any(),
+            "notes": notes.on_new_words(model, context),
+        }
 
     return _ask_each(models, answer, label)
 
@@ -154,13 +180,13 @@ def explain(models: Models, context: str, word: str, *, label: str | None = None
         working = work_out(explanation, model.vocabulary, Notation())
         undefined = math.isnan(explanation.probability)
         p = 0.0 if undefined else explanation.probability
-        known = word == END or word in model.vocabulary
+        known = word == END or word in UNKNOWN_SPELLINGS or word in model.vocabulary
         return {
             "p": p,
             "undefined": undefined,
             "text": working.text(),
             "latex": working.latex(),
-            "notes": _new_words(model, context, "" if known else word),
+            "notes": notes.on_new_words(model, context, "" if known else word),
         }
 
     return _ask_each(models, answer, label)
@@ -191,7 +217,7 @@ def generate(
         return {
             "samples": [s.text for s in samples],
             "endings": [s.ending for s in samples],
-            "notes": _new_words(one._model, prompt),
+            "notes": notes.on_new_words(one._model, prompt),
         }
 
     return _ask_each(models, answer, label)
@@ -211,12 +237,6 @@ def classify(
     for text, spec, name in zip(typed, parsed, distinct(s.title for s in parsed), strict=True):
         classifiers.append(train_classifier(spec, dataset, stages, bases_among(classifiers, spec)))
         confusion = classifiers[-1].confusion(dataset.part(part), stages)
-        notes = list(dict.fromkeys(n for model in classifiers[-1].models for n in model.notes))
-        if confusion.undecided:
-            notes.append(
-                f"The prior alone decided {confusion.undecided:,} of {len(confusion.texts):,} "
-                "sentences, which scored 0 under every label."
-            )
         rows.append(
             {
                 "name": name,
@@ -226,17 +246,16 @@ def classify(
                 "measured_on": part,
                 "labels": list(confusion.labels),
                 "confusion": confusion.counts.tolist(),
-                "notes": notes,
+                "notes": classifiers[-1].notes(confusion),
             }
         )
-    return {"models": rows, "notes": list(dataset.corpus.notes)}
+    return {"models": rows, "notes": notes.on_text(dataset)}
 
 
 def _ask_each(
     models: Models, answer: Callable[[TrainedModel], Result], label: str | None = None
 ) -> Result:
-    if not (chosen := listed(models)):
-        raise InputError("There is no model to ask.")
+    chosen = _some(models)
     known = dict.fromkeys(known for one in chosen for known in one._model.labels)
     if label is not None and label not in known:
         raise InputError(
@@ -248,17 +267,18 @@ def _ask_each(
     for name, one in zip(distinct(one.name for one in chosen), chosen, strict=True):
         row = {"name": name, "spec": one.spec, **answer(one)}
         rows.append(row | {"notes": [*one.notes, *row.get("notes", ())]})
-    return {"models": rows}
+    return {"models": rows, "notes": notes_on_texts(chosen)}
 
 
-def _new_words(model: Model, *texts: str) -> list[str]:
-    """A note on the typed tokens that the model does not know, if there are any."""
-    tokens = (token for text in texts for token in model.tokenizer.tokenize(normalise(text)))
-    new = dict.fromkeys(
-        t for t in tokens if t not in model.vocabulary and t not in UNKNOWN_SPELLINGS
-    )
-    read = "" if model.vocabulary.unknown is None else ", so read as <unk>"
-    return [f"Not in the vocabulary{read}: {', '.join(map(repr, new))}."] if new else []
+def _some(models: Models) -> list[TrainedModel]:
+    if not (chosen := listed(models)):
+        raise InputError("There is no model to ask.")
+    return chosen
+
+
+def notes_on_texts(models: Sequence[TrainedModel]) -> list[str]:
+    datasets = dict.fromkeys(one._dataset for one in models if one._dataset)
+    return list(dict.fromkeys(note for dataset in datasets for note in notes.on_text(dataset)))
 
 
 def _sentences(text: Text) -> list[str]:
@@ -278,6 +298,8 @@ def _word_id(model: Model, word: str) -> int:
     vocabulary, tokenizer = model.vocabulary, model.tokenizer
     if word in vocabulary or (word == END and vocabulary.end is not None):
         return vocabulary.id_of(word)
+    if word in UNKNOWN_SPELLINGS:
+        return vocabulary.new_word
     if word in (START, END):
         raise InputError(f"This model never predicts {word}.")
     tokens = tokenizer.tokenize(normalise(word))

@@ -26,7 +26,11 @@ def main() -> NoReturn:
         # ones at exit, would take a fifth of a short run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    if status and sys.stdout is not None:
+        # Python would try again at exit to write what a full disk refused, and complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -34,17 +38,24 @@ def run(arguments: Sequence[str]) -> int:
     try:
         if not arguments or not (arguments[0] in COMMANDS or arguments[0].startswith("-")):
             return _open_window(arguments)
+        if sys.stdout is None:
+            raise InputError("Standard output is closed, so there is nowhere to print the results.")
         from lmstudio.cli.commands import run_command
 
         return run_command(arguments)
     except (InputError, MemoryError) as error:
-        print(f"lmstudio: {' '.join(describe(error).splitlines())}", file=sys.stderr)
-        return 2
+        return _refuse(describe(error))
     except OSError as error:
-        print(f"lmstudio: {error}", file=sys.stderr)
-        return 2
+        return _refuse(str(error))
     except KeyboardInterrupt:
         return 130
+
+
+def _refuse(message: str) -> int:
+    from lmstudio.cli.streams import tell
+
+    tell(f"lmstudio: {message}")
+    return 2
 
 
 def _open_window(arguments: Sequence[str]) -> int:

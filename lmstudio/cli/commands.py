@@ -1,6 +1,5 @@
 """The commands. Each reads its options, calls the Python API and prints what comes back."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,9 +8,12 @@ from typing import Annotated
 import typer
 
 import lmstudio
+from lmstudio.api.outputs import OutputKind, check_output
+from lmstudio.api.questions import notes_on_texts
 from lmstudio.cli import output
 from lmstudio.cli.meter import Meter
 from lmstudio.cli.options import Choice, Data, Specs, option, with_groups
+from lmstudio.cli.streams import standard_input
 from lmstudio.errors import InputError
 from lmstudio.text.reading import read_sentences
 
@@ -59,14 +61,14 @@ def studio(
     """
 
 
-def _check_output(path: Path | None, data: Data) -> None:
+def _check_output(path: Path | None, kind: OutputKind, data: Data) -> None:
     """Refuse a place that cannot be written before training, not after it."""
-    if path and (path.is_dir() or not path.parent.is_dir()):
-        cause = "it is a folder" if path.is_dir() else "its folder does not exist"
-        raise InputError(f"Cannot write {path}: {cause}.")
+    if path is None:
+        return
     texts = map(Path, filter(None, [*(data.corpus or ()), data.train, data.valid, data.test]))
-    if path and path.exists() and any(text.exists() and path.samefile(text) for text in texts):
+    if path.exists() and any(text.exists() and path.samefile(text) for text in texts):
         raise InputError(f"Cannot write {path}: it is a text that this command reads.")
+    check_output(path, kind)
 
 
 @app.command()
@@ -77,17 +79,20 @@ def compare(
     save: Annotated[
         Path | None, option("--save", "OUT.lmstudio", "Save the text and the models.")
     ] = None,
+    intervals: Annotated[
+        bool, option("--intervals", None, "Add 95% intervals, and test the gap of the best two.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Train models, and print their perplexities."""
-    _check_output(save, data)
+    _check_output(save, "workspace", data)
     with Meter() as meter:
         models = choice.models(data if data.has_text else replace(data, test=None), meter)
         # An opened model has a test text of its own, or none.
         test = data.test_sentences(models) if choice.files else None
         if save:
             lmstudio.save(models, save, progress=meter.about(""))
-        result = lmstudio.compare(models, test, progress=meter.about(""))
+        result = lmstudio.compare(models, test, intervals=intervals, progress=meter.about(""))
     output.show(result, output.comparison, as_json)
 
 
@@ -103,7 +108,7 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Print the probability of each token of a text."""
-    source = sys.stdin.buffer if file == "-" else Path(file)
+    source = standard_input() if file == "-" else Path(file)
     if file == "-" and data.corpus == ["-"]:
         raise InputError("Standard input can be the corpus or the text to score, but not both.")
     notes: list[str] = []
@@ -111,7 +116,8 @@ def score(
     with Meter() as meter:
         models = choice.models(data, meter)
         result = lmstudio.score(models, sentences, label=label, progress=meter.about(""))
-    output.show(result, output.scores, as_json, *notes)
+    result["notes"] += notes
+    output.show(result, output.scores, as_json)
 
 
 @app.command("next")
@@ -186,8 +192,10 @@ def export(
     """Write a model as an ARPA file, or a report as HTML."""
     if not arpa and not html:
         raise InputError("Say what to write: --arpa OUT or --html OUT.")
-    _check_output(arpa, data)
-    _check_output(html, data)
+    if arpa and html and arpa.resolve() == html.resolve():
+        raise InputError("--arpa and --html name the same file.")
+    _check_output(arpa, "arpa", data)
+    _check_output(html, "html", data)
     with Meter() as meter:
         models = choice.models(data, meter)
         if arpa and len(models) != 1:
@@ -199,14 +207,14 @@ def export(
         if html:
             lmstudio.export_html(models, html, progress=meter.about(""))
     rows = [{"name": m.name, "spec": m.spec, "notes": list(m.notes)} for m in models]
-    tokenizer, notes = models[0]._model.tokenizer, []
+    tokenizer, notes = models[0]._model.tokenizer, notes_on_texts(models)
     if arpa and (tokenizer.lowercase or tokenizer.name not in ("space", "char")):
         notes.append(
             "An ARPA file does not keep the tokenizer: give it text that is already "
             f"{'lower-cased and ' * tokenizer.lowercase}cut into this model's tokens."
         )
     files = [str(path) for path in (arpa, html) if path]
-    output.show({"models": rows, "files": files}, output.written, as_json, *notes)
+    output.show({"models": rows, "files": files, "notes": notes}, output.written, as_json)
 
 
 @app.command()

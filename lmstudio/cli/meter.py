@@ -6,6 +6,7 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
+from lmstudio.cli.streams import one_line, tell
 from lmstudio.progress import Sink
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ class Meter:
     """Use it in a `with`, which takes the bar away before results or an error are printed."""
 
     def __init__(self) -> None:
-        self._on_terminal = sys.stderr.isatty()
+        self._on_terminal = sys.stderr is not None and sys.stderr.isatty()
         wait = SECONDS_BEFORE_A_BAR if self._on_terminal else SECONDS_BETWEEN_LINES
         self._due = time.monotonic() + wait
         self._bar: Progress | None = None
@@ -35,13 +36,13 @@ class Meter:
     def about(self, subject: str) -> Sink:
         def report(fraction: float, message: str) -> None:
             if time.monotonic() >= self._due:
-                self._show(fraction, ": ".join(filter(None, [subject, message])))
+                self._show(fraction, one_line(": ".join(filter(None, [subject, message]))))
 
         return report
 
     def _show(self, fraction: float, words: str) -> None:
         if not self._on_terminal:
-            print(f"{words} ({fraction:.0%})", file=sys.stderr, flush=True)
+            tell(f"{words} ({fraction:.0%})")
             self._due = time.monotonic() + SECONDS_BETWEEN_LINES
             return
         if self._bar is None:

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path, PurePath
@@ -13,6 +12,7 @@ import typer
 import lmstudio
 from lmstudio.api.models import TrainedModel, bases_among, distinct
 from lmstudio.cli.meter import Meter
+from lmstudio.cli.streams import standard_input
 from lmstudio.errors import InputError
 from lmstudio.models.registry import Spec
 from lmstudio.text.dataset import Dataset, DatasetSettings
@@ -91,7 +91,7 @@ class Data:
             raise InputError("--train, --valid and --test take files. Only --corpus takes -.")
         given = self.given()
         if self.corpus == ["-"]:
-            data = Collector().read(sys.stdin.buffer, PurePath("standard input")).data
+            data = Collector().read(standard_input(), PurePath("standard input")).data
             given |= {"corpus": None, "text": decode(data, "standard input", self.encoding)}
         elif self.corpus and len(self.corpus) == 1:
             given["corpus"] = self.corpus[0]

@@ -4,26 +4,33 @@ from __future__ import annotations
 
 import json
 import math
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from lmstudio.analysis.notation import duration, number, probability, visible
+from lmstudio.analysis.notation import duration, number, printable, probability, visible
 from lmstudio.api.questions import Result
+from lmstudio.cli.streams import one_line, tell
+from lmstudio.errors import InputError
 from lmstudio.text.corpus import PART_NAMES
 
 _ENDINGS = {"end": "", "limit": "  [length limit]", "undefined": "  [undefined from here]"}
 
 
-def show(
-    result: Result, as_text: Callable[[Result], Iterator[str]], as_json: bool, *more_notes: str
-) -> None:
+def show(result: Result, as_text: Callable[[Result], Iterator[str]], as_json: bool) -> None:
     """The result goes to standard output, and its notes to standard error."""
-    print(json.dumps(_strict(result), allow_nan=False) if as_json else "\n".join(as_text(result)))
-    sys.stdout.flush()
+    if as_json:
+        text = json.dumps(_strict(result), allow_nan=False)
+    else:
+        text = printable("\n".join(as_text(result)))
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        raise InputError(
+            "Standard output was closed before all the results were printed."
+        ) from None
     notes = [f"{row['name']}: {note}" for row in result["models"] for note in row.get("notes", ())]
-    for note in (*notes, *result.get("notes", ()), *more_notes):
-        print(f"Note: {note}", file=sys.stderr)
+    for note in (*notes, *result["notes"]):
+        tell(f"Note: {note}")
 
 
 def _strict(value: Any) -> Any:
@@ -38,6 +45,7 @@ def _strict(value: Any) -> Any:
 
 def _table(rows: Sequence[Sequence[str]], indent: str = "") -> Iterator[str]:
     """The first column is set left and the figures right."""
+    rows = [list(map(one_line, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for first, *figures in rows:
         cells = [first.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]
@@ -55,7 +63,9 @@ def _by_model(
 
     def as_text(result: Result) -> Iterator[str]:
         for place, row in enumerate(result["models"]):
-            yield "\n" * bool(place) + row["name"] + (f" ({row['spec']})" if row["spec"] else "")
+            if place:
+                yield ""
+            yield f"{row['name']} ({row['spec']})" if row["spec"] else row["name"]
             yield from lines_of(row)
 
     return as_text
@@ -67,9 +77,11 @@ def comparison(result: Result) -> Iterator[str]:
     columns: dict[str, Callable[[Result], str]] = {
         "model": lambda row: row["spec"] or row["name"],
         f"{parts} perplexity": lambda row: _fixed(row["perplexity"]),
+        "95% interval": lambda row: " to ".join(map(_fixed, row["perplexity_interval"] or [None])),
+        "without <unk>": lambda row: _fixed(row["known_perplexity"]),
         "validation": lambda row: _fixed(row["valid_perplexity"]),
         "bits/token": lambda row: _fixed(row["bits_per_token"], 3),
-        "bits/char": lambda row: _fixed(row["bits_per_char"], 3) + "*" * _is_marked(row),
+        "bits/char": lambda row: _fixed(row["bits_per_char"], 3) + ("*" if _is_marked(row) else ""),
         "V": lambda row: f"{row['vocabulary']:,}",
         "tokens": lambda row: f"{row['tokens']:,}",
         "unknown": lambda row: f"{row['oov']:,}",
@@ -78,9 +90,15 @@ def comparison(result: Result) -> Iterator[str]:
     }
     if parts == "validation" or all(row["valid_perplexity"] is None for row in rows):
         del columns["validation"]
+    if "perplexity_interval" not in rows[0]:
+        del columns["95% interval"]
+    if not any(row["oov"] for row in rows):
+        del columns["without <unk>"]
     yield from _table([list(columns), *([cell(row) for cell in columns.values()] for row in rows)])
     if any(map(_is_marked, rows)):
         yield "* The text contains <unk>, whose spelling is not paid for: compare with no other."
+    if "verdict" in result:
+        yield f"{result['verdict']} {result['grounds']}"
 
 
 def _is_marked(row: Result) -> bool:
@@ -93,7 +111,7 @@ def scores(row: Result) -> Iterator[str]:
         columns = (sentence[key] for key in ("tokens", "log10", "unknown", "undefined"))
         lines = [
             (
-                visible(token) + " (unknown)" * unknown,
+                f"{visible(token)} (unknown)" if unknown else visible(token),
                 _fixed(log10, 4),
                 probability(math.nan if undefined else 10**log10, 3),
             )

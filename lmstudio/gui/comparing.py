@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import QBoxLayout, QPushButton, QWidget
 
 from lmstudio.analysis.evaluation.bootstrap import FEWEST_SENTENCES, Estimate
+from lmstudio.analysis.evaluation.contender import Contender
 from lmstudio.analysis.notation import number
 from lmstudio.analysis.table import Cell
 from lmstudio.gui.panel import Panel
@@ -26,6 +27,16 @@ def steady(workspace: Workspace) -> tuple[ModelEntry, ...]:
     """The shown models that are not changing: all but the networks that are training now."""
     settled = {entry.id for entry in workspace.settled}
     return tuple(e for e in workspace.shown if e.id in settled or workspace.controls(e.id).paused)
+
+
+def contenders(entries: Sequence[ModelEntry]) -> tuple[Contender, ...]:
+    """The models as the rules of fairness see them."""
+    return tuple(Contender(e.name, e.model, _stays_stale(e)) for e in entries)
+
+
+def _stays_stale(entry: ModelEntry) -> bool:
+    """A count model is stale between any two moves of its slider, and keeps its rank meanwhile."""
+    return entry.stale and (entry.trains_in_steps or entry.status != "working")
 
 
 def needs_steady_models(panel: Panel, what: str) -> bool:

@@ -13,9 +13,10 @@ from lmstudio.analysis.counts.effective_counts import CountClasses
 from lmstudio.analysis.decoding import generate
 from lmstudio.analysis.decoding.copying import copied_spans
 from lmstudio.analysis.evaluation import measurement, spelling
+from lmstudio.analysis.evaluation.contender import Contender
 from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate, part_for
-from lmstudio.analysis.evaluation.leaderboard import paired_test
 from lmstudio.analysis.evaluation.loss_by_count import breakdown
+from lmstudio.analysis.evaluation.paired_test import paired_test
 from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.analysis.networks import embedding_map
 from lmstudio.analysis.notation import Notation
@@ -248,7 +249,8 @@ def win_share(model: Model, rival: Model, part: Part) -> float:
 
 @measure
 def really_beats(model: Model, rival: Model, part: Part) -> bool:
-    return paired_test(["", ""], _measured(model, part), _measured(rival, part)).winner == 0
+    pair = [Contender("", model), Contender("", rival)]
+    return paired_test(pair, Passage.of(_dataset(model), part)).winner == 0
 
 
 @measure

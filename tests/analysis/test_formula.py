@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from lmstudio.analysis.notation import Notation
 from lmstudio.analysis.working.chain_rule import work_out_sentence
-from lmstudio.analysis.working.formula import explanation_text, work_out
+from lmstudio.analysis.working.formula import work_out
 from lmstudio.analysis.working.markup import latex, plain
 from lmstudio.models.base import Context
 from lmstudio.models.explanation import Explanation, Step
@@ -33,7 +33,7 @@ def fit(spec, text, **settings):
 
 def text_of(model, context, word, notation=None):
     explanation = model.explain(model.context(context), model.vocabulary.id_of(word))
-    return explanation_text(explanation, model.vocabulary, notation or Notation())
+    return work_out(explanation, model.vocabulary, notation or Notation()).text()
 
 
 def evaluate(text):

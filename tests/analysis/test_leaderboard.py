@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from lmstudio.analysis.evaluation.bootstrap import ratio
+from lmstudio.analysis.evaluation.contender import Contender
 from lmstudio.analysis.evaluation.extremes import disagreements, extremes
 from lmstudio.analysis.evaluation.fairness import rule
-from lmstudio.analysis.evaluation.leaderboard import leaderboard, paired_test
+from lmstudio.analysis.evaluation.leaderboard import leaderboard
 from lmstudio.analysis.evaluation.measurement import measure, next_word_accuracy
+from lmstudio.analysis.evaluation.paired_test import paired_test
 from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.errors import InputError
 from lmstudio.models.kind import Fitting
@@ -25,11 +27,11 @@ def fit(spec, text=TEXT, bases=(), **settings):
 
 
 def board(*models, passage=NEW):
-    return leaderboard("ABCD"[: len(models)], models, passage)
+    return leaderboard(list(map(Contender, "ABCD", models)), passage)
 
 
 def compare(first, second, passage=NEW):
-    return paired_test("AB", measure(first, passage), measure(second, passage))
+    return paired_test([Contender("A", first), Contender("B", second)], passage)
 
 
 def test_perplexity_with_and_without_unknown_words():
@@ -94,15 +96,14 @@ def test_nothing_ranks_other_vocabularies_on_a_text_with_literal_unknowns():
 
 
 def test_figures_from_different_texts_are_not_ranked():
-    model = fit("wb")
-    ruling = rule("AB", [measure(model, NEW), measure(model, Passage("other", ["a"]))])
+    ruling = rule([Contender("A", fit("wb"))] * 2, [NEW, Passage("other", ["a"])])
     assert ruling.measure is None and "different texts" in ruling.reason
 
 
 def test_a_model_that_trained_on_the_text_is_left_out():
     last = board(fit("wb", TEXT + "\na bat sat\na bee"), fit("wb")).standings[-1]
     assert (last.name, last.rank) == ("A", None)
-    assert last.measurement.seen == pytest.approx(16 / 28) and "57%" in last.exclusion
+    assert last.overlap == pytest.approx(16 / 28) and "57%" in last.exclusion
 
 
 def test_the_same_text_cut_into_other_sentences_counts_as_seen():

@@ -28,13 +28,14 @@ def test_undefined_is_not_shown_as_zero(command):
 
 def test_a_test_text_that_was_trained_on_is_warned_about(command):
     (note,) = command.json(f"compare {TRAIN} --test train.txt --model wb")["notes"]
-    assert "3 of 3 test sentences also occur in the training text" in note
+    assert "100% of this text is also in the training text" in note
     assert command.json(f"compare {TRAIN} --test test.txt --model wb")["notes"] == []
 
 
 def test_what_only_some_models_pay_for_is_named(command):
     command(f"compare {TRAIN} --lowercase --model wb --open", INPUTS / "clean.arpa")
-    assert "pay for letter case and spacing" in command.err
+    assert "pays nothing for letter case" in command.err
+    assert "pays nothing for spacing" in command.err
 
 
 def test_an_opened_model_may_be_told_what_it_does_anyway(command):

@@ -17,7 +17,7 @@ from lmstudio.text.encoded import Sentences
 
 @dataclass(frozen=True)
 class Evaluation:
-    #: Predictions made, ends included.
+    #: Predictions made, with the ends of sentences where those count.
     tokens: int
     #: How many of them the model read as the unknown word.
     unknown: int
@@ -34,9 +34,13 @@ class Evaluation:
         return None if self.cross_entropy is None else self.cross_entropy / math.log(2)
 
 
-def evaluate(model: Model, sentences: Sentences, progress: Progress = SILENT) -> Evaluation:
+def evaluate(
+    model: Model, sentences: Sentences, progress: Progress = SILENT, ends: bool = True
+) -> Evaluation:
     """`sentences` must be in the model's own ids: see `part_for` and `Model.encode`."""
     log_probs = model.remembered_log_probs(sentences, progress)
+    if not ends:
+        log_probs = log_probs[sentences.ids != model.vocabulary.end]
     measurable = model.is_distribution and len(log_probs)
     return Evaluation(
         tokens=len(log_probs),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import weakref
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate
 from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.analysis.evaluation.spelling import spelling_of
 from lmstudio.analysis.score import perplexity_of, sentence_totals
-from lmstudio.arrays import Floats, Ints
+from lmstudio.arrays import Bools, Floats, Ints
 from lmstudio.errors import InputError
 from lmstudio.models.base import Context, Model
 from lmstudio.progress import SILENT, Progress
@@ -35,8 +36,6 @@ class Measurement:
     nats: Floats
     spelling_nats: Floats
     literal_unknowns: int
-    #: The share of the text that the model was trained on.
-    seen: float
     #: Nats per token.
     cross_entropy: Estimate | None = None
     #: The same, leaving out the predictions of unknown words.
@@ -53,7 +52,7 @@ class Measurement:
 
     @property
     def unknown_rate(self) -> float:
-        return self.evaluation.unknown / self.evaluation.tokens
+        return self.evaluation.unknown / max(self.evaluation.tokens, 1)
 
     @property
     def bits(self) -> Floats:
@@ -61,32 +60,60 @@ class Measurement:
         return (self.nats + self.spelling_nats) / math.log(2)
 
 
-def measure(model: Model, passage: Passage, progress: Progress = SILENT) -> Measurement:
+def measure(
+    model: Model,
+    passage: Passage,
+    progress: Progress = SILENT,
+    intervals: bool = True,
+    ends: bool = True,
+) -> Measurement:
+    """Without `ends`, the model is not charged for the ends of sentences."""
     if not len(passage):
         raise InputError(f"The {passage.name} is empty. Hold some text out, or choose another.")
     sentences = passage.sentences_for(model, progress.part(0, 0.2))
     log_probs = model.remembered_log_probs(sentences, progress.part(0.2, 0.8))
     spelling = spelling_of(model, sentences, progress.part(0.8, 1))
-    nats, spelled = (sentence_totals(cost, sentences) for cost in (-log_probs, spelling.nats))
-    known = sentences.ids != model.vocabulary.new_word
+    counted = np.full(len(log_probs), True) if ends else sentences.ids != model.vocabulary.end
+    known = counted & (sentences.ids != model.vocabulary.new_word)
+
+    def totals(values: Floats | Bools) -> Floats:
+        return sentence_totals(values, sentences)
+
+    def estimate(costs: Floats, sizes: Floats | Ints) -> Estimate:
+        return ratio(costs, sizes) if intervals else Estimate(float(costs.sum() / sizes.sum()))
+
+    lengths = totals(counted).astype(np.int64)
+    nats, spelled = totals(np.where(counted, -log_probs, 0)), totals(spelling.nats)
     figures = {}
-    if model.is_distribution:
-        figures["cross_entropy"] = ratio(nats, sentences.lengths)
-        figures["bits_per_char"] = ratio((nats + spelled) / math.log(2), passage.characters)
+    if model.is_distribution and counted.any():
+        figures["cross_entropy"] = estimate(nats, lengths)
+        figures["bits_per_char"] = estimate((nats + spelled) / math.log(2), passage.characters)
     if model.is_distribution and known.any():
-        known_nats = sentence_totals(np.where(known, -log_probs, 0), sentences)
-        figures["known_cross_entropy"] = ratio(known_nats, sentence_totals(known, sentences))
+        known_nats = totals(np.where(known, -log_probs, 0))
+        figures["known_cross_entropy"] = estimate(known_nats, totals(known))
+    evaluation = evaluate(model, sentences, ends=ends)
     return Measurement(
-        model,
-        passage,
-        evaluate(model, sentences),
-        sentences.lengths,
-        nats,
-        spelled,
-        spelling.literal_unknowns,
-        passage.seen_by(model),
-        **figures,
+        model, passage, evaluation, lengths, nats, spelled, spelling.literal_unknowns, **figures
     )
+
+
+def counts_ends(models: Sequence[Model]) -> bool:
+    """False where only some of the models predict the end of a sentence, so none is charged."""
+    return len({model.vocabulary.end is None for model in models}) <= 1
+
+
+def measure_alike(
+    models: Sequence[Model],
+    passages: Sequence[Passage],
+    progress: Progress = SILENT,
+    intervals: bool = True,
+) -> list[Measurement]:
+    """Each model on its passage, with the ends of sentences counted for all or for none."""
+    count, ends = len(models), counts_ends(models)
+    return [
+        measure(model, passage, progress.part(i / count, (i + 1) / count), intervals, ends)
+        for i, (model, passage) in enumerate(zip(models, passages, strict=True))
+    ]
 
 
 def _as_perplexity(nats: Estimate | None) -> Estimate | None:

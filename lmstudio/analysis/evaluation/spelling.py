@@ -86,11 +86,6 @@ def spelling_of(model: Model, sentences: Sentences, progress: Progress = SILENT)
     return spelling
 
 
-def unpaid(model: Model) -> tuple[str, ...]:
-    """What the model is never asked to predict, such as "letter case"."""
-    return model.tokenizer.discards + ("sentence ends",) * (model.vocabulary.end is None)
-
-
 class _Letters(Tokenizer):
     def tokenize(self, sentence: str) -> list[str]:
         return list(sentence)

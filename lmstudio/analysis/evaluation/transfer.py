@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from lmstudio.analysis.evaluation.contender import Contender
 from lmstudio.analysis.evaluation.leaderboard import Leaderboard, leaderboard
 from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.analysis.tasks.classify import members_by_label, train_classifier
 from lmstudio.errors import InputError
-from lmstudio.models.base import Model
 from lmstudio.models.kind import Fitting
 from lmstudio.models.registry import Spec
 from lmstudio.progress import SILENT, Progress
@@ -28,17 +28,16 @@ class Transfer:
 
 
 def transfer(
-    names: Sequence[str],
-    models: Sequence[Model],
+    contenders: Sequence[Contender],
     passages: Sequence[Passage],
     progress: Progress = SILENT,
 ) -> Transfer:
     count = len(passages)
     columns = (
-        leaderboard(names, models, passage, progress.part(i / count, (i + 1) / count))
+        leaderboard(contenders, passage, progress.part(i / count, (i + 1) / count))
         for i, passage in enumerate(passages)
     )
-    return Transfer(tuple(names), tuple(columns))
+    return Transfer(tuple(contender.name for contender in contenders), tuple(columns))
 
 
 def across_datasets(
@@ -53,7 +52,7 @@ def across_datasets(
         spec.fit(Fitting(dataset, progress=progress.part(i * share, (i + 1) * share)))
         for i, dataset in enumerate(datasets.values())
     ]
-    return transfer(list(datasets), models, passages, progress.part(0.5, 1))
+    return transfer(list(map(Contender, datasets, models)), passages, progress.part(0.5, 1))
 
 
 def across_labels(
@@ -76,4 +75,5 @@ def across_labels(
     passages += others
     if not passages:
         raise InputError(f"No {PART_NAMES[part]} sentence has a label. Add a text to measure on.")
-    return transfer(classifier.labels, classifier.models, passages, progress.part(0.4, 1))
+    contenders = list(map(Contender, classifier.labels, classifier.models))
+    return transfer(contenders, passages, progress.part(0.4, 1))

@@ -127,6 +127,16 @@ class Classifier:
             undecided=int(undecided.sum()),
         )
 
+    def notes(self, confusion: Confusion) -> list[str]:
+        """What to know about its fits, and about how it did on these sentences."""
+        notes = list(dict.fromkeys(note for model in self.models for note in model.notes))
+        if confusion.undecided:
+            notes.append(
+                f"The prior alone decided {confusion.undecided:,} of {len(confusion.texts):,} "
+                "sentences, which scored 0 under every label."
+            )
+        return notes
+
     def verdict(self, text: str, progress: Progress = SILENT) -> Verdict:
         model = self.models[0]
         sentence = model.encode([text])

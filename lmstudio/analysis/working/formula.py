@@ -106,10 +106,6 @@ def equation_text(equation: Equation) -> str:
     return plain(equation.left) + _plain_sides(equation.sides)
 
 
-def explanation_text(explanation: Explanation, vocabulary: Vocabulary, notation: Notation) -> str:
-    return work_out(explanation, vocabulary, notation).text()
-
-
 def work_out(explanation: Explanation, vocabulary: Vocabulary, notation: Notation) -> Working:
     steps, p = explanation.steps, explanation.probability
     sections = [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from lmstudio.analysis.notation import printable
 from lmstudio.analysis.working.expression import Atom, Over, Piece, Power, Row
 
 #: Splits a symbol into runs that are on the line and below it, in turn.
@@ -18,6 +19,9 @@ _TEXT |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasc
 _TEXT |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "-": "{-}"}
 _TEXT |= {"␣": r"\textvisiblespace{}", "▁": r"\textunderscore{}", "★": r"$\star$"}
 _TEXT |= {sign: f"${_MATH[sign].strip()}$" for sign in (*_GREEK, "·", "−", "∞", "≈")}
+# pdfLaTeX has no pictures of control characters, so their code points stand in.
+_TEXT |= {chr(0x2400 + code): rf"\texttt{{U+{code:04X}}}" for code in range(0x20)}
+_TEXT |= {"␡": r"\texttt{U+007F}"}
 
 
 def plain(row: Row) -> str:
@@ -50,7 +54,7 @@ def latex(row: Row) -> str:
 
 def latex_text(text: str) -> str:
     """For text mode: every character stands for itself."""
-    return "".join(_TEXT.get(character, character) for character in text)
+    return "".join(_TEXT.get(character, character) for character in printable(text))
 
 
 def latex_signs(text: str) -> str:

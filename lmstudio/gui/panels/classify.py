@@ -158,10 +158,9 @@ class ClassifyPanel(Panel):
             boxes.append([_box(labels, r, c, counts) for c in range(len(counts))])
         if confusion:
             notes.append(f"Always answering the commonest gets {percent(confusion.baseline)}.")
+            notes += classifier.notes(confusion)
         else:
             self.accuracy.setText(f"No {PART_NAMES[part]} sentence has a label.")
-        if confusion and confusion.undecided:
-            notes.append(f"{confusion.undecided:,} sentences get zero under every label.")
         if part == "train":
             notes.append("Training text flatters a classifier.")
         self.method.setText(" ".join(notes))

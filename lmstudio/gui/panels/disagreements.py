@@ -9,7 +9,8 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox, QComboBox
 
 from lmstudio.analysis.evaluation.extremes import Extreme, disagreements, extremes
-from lmstudio.analysis.evaluation.measurement import Measurement, measure
+from lmstudio.analysis.evaluation.fairness import ENDS_LEFT_OUT
+from lmstudio.analysis.evaluation.measurement import Measurement, counts_ends, measure_alike
 from lmstudio.analysis.notation import number, visible
 from lmstudio.analysis.score import perplexity_of
 from lmstudio.analysis.table import Cell, Column, Table
@@ -30,7 +31,8 @@ Found = tuple[list[Measurement], list[Extreme], list[Extreme]]
 def _find(
     entries: Sequence[ModelEntry], source: Source, per_character: bool, progress: Progress
 ) -> Found:
-    measured = [measure(entry.model, source.passage(), progress) for entry in entries]
+    models, passages = [entry.model for entry in entries], [source.passage()] * len(entries)
+    measured = measure_alike(models, passages, progress, intervals=False)
     if len(measured) == 1:
         return measured, extremes(measured[0], worst=False), extremes(measured[0], worst=True)
     first, second = measured
@@ -97,7 +99,7 @@ class DisagreementsPanel(Panel):
                     if lists[side]
                     else f"None is likelier under {entry.name}"
                 )
-                unit = self.notation.unit_name + " per char." * per_character
+                unit = self.notation.unit_name + (" per char." if per_character else "")
                 word = Column("most of all", "The word on which the two differ most.")
                 figure = Column(f"by, {unit}", "How much less surprised this model is.", True)
                 own, other = measured[side], measured[1 - side]
@@ -121,7 +123,10 @@ class DisagreementsPanel(Panel):
             view.show_table(Table([Column("sentence"), word, figure], rows, title))
         self.set_subtitle(f"of {len(measured[0].passage):,} sentences · click one to open it")
         scoring = [entry.name for entry in entries if not entry.model.is_distribution]
-        self.note.say(" ".join(f"{name} gives scores, not probabilities." for name in scoring))
+        notes = [f"{name} gives scores, not probabilities." for name in scoring]
+        if not counts_ends([entry.model for entry in entries]):
+            notes.append(ENDS_LEFT_OUT)
+        self.note.say(" ".join(notes))
 
     def _gap(self, own: Measurement, other: Measurement, index: int, per_character: bool) -> Cell:
         costs = [float(m.nats[index] + m.spelling_nats[index]) for m in (own, other)]

@@ -8,14 +8,10 @@ from dataclasses import replace
 from functools import partial
 
 from lmstudio.analysis.evaluation.bootstrap import FEWEST_SENTENCES
-from lmstudio.analysis.evaluation.leaderboard import (
-    Leaderboard,
-    PairedTest,
-    Standing,
-    leaderboard,
-    paired_test,
-)
-from lmstudio.analysis.evaluation.measurement import Accuracy, Measurement, next_word_accuracy
+from lmstudio.analysis.evaluation.contender import Contender
+from lmstudio.analysis.evaluation.leaderboard import Leaderboard, Standing, leaderboard
+from lmstudio.analysis.evaluation.measurement import Accuracy, next_word_accuracy
+from lmstudio.analysis.evaluation.paired_test import PairedTest, paired_test
 from lmstudio.analysis.notation import compact, duration, number
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import comparing, terms
@@ -26,7 +22,6 @@ from lmstudio.gui.widgets.basics import Label, column, frame, row
 from lmstudio.gui.widgets.gap_chart import GapChart
 from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.models.base import Model
-from lmstudio.progress import Progress
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.jobs import JobProgress
 from lmstudio.workspace.other_texts import Source
@@ -39,14 +34,12 @@ _KNOWN = "Perplexity over the tokens that are in the model's vocabulary. Lower i
 
 
 def _measure(
-    names: Sequence[str], models: Sequence[Model], quick: int, source: Source, progress: JobProgress
+    contenders: Sequence[Contender], quick: int, source: Source, progress: JobProgress
 ) -> Leaderboard:
     """The first `quick` models are shown while the networks are still being scored."""
-    if 0 < quick < len(models):
-        progress.post(
-            leaderboard(names[:quick], models[:quick], source.passage(), progress.part(0, 0))
-        )
-    return leaderboard(names, models, source.passage(), progress)
+    if 0 < quick < len(contenders):
+        progress.post(leaderboard(contenders[:quick], source.passage(), progress.part(0, 0)))
+    return leaderboard(contenders, source.passage(), progress)
 
 
 def _guess(
@@ -57,12 +50,6 @@ def _guess(
         found[model, source] = next_word_accuracy(model, source.passage(), progress)
         progress.post(dict(found))
     return found
-
-
-def _test(
-    names: Sequence[str], first: Measurement, second: Measurement, progress: Progress
-) -> PairedTest:
-    return paired_test(names, first, second)
 
 
 class LeaderboardPanel(Panel):
@@ -100,12 +87,10 @@ class LeaderboardPanel(Panel):
             self.hint("The ranking needs a text to measure on.", "Open a text", "open_text")
             return
         entries = comparing.steady(self.workspace)
-        names, models = tuple(e.name for e in entries), tuple(e.model for e in entries)
+        contenders, models = comparing.contenders(entries), tuple(e.model for e in entries)
         quick = next((i for i, e in enumerate(entries) if e.trains_in_steps), 0)
         take = partial(self._take, entries, source)
-        self.ask(
-            _measure, names, models, quick, source, then=take, lane="slow", partial_results=True
-        )
+        self.ask(_measure, contenders, quick, source, then=take, lane="slow", partial_results=True)
         self.ask(
             _guess,
             models,
@@ -139,7 +124,8 @@ class LeaderboardPanel(Panel):
                     rows.append([Cell(standing.name), Cell(name), *figures])
         columns = [Column("model"), Column("measure")]
         columns += [Column(title, numeric=True) for title in ("value", "low", "high")]
-        return super().tables() + [Table(columns, rows, "95% intervals")] * bool(rows)
+        shown = super().tables()
+        return [*shown, Table(columns, rows, "95% intervals")] if rows else shown
 
     def _take(self, entries: Sequence[ModelEntry], source: Source, board: Leaderboard) -> None:
         count = len(board.standings)
@@ -157,33 +143,27 @@ class LeaderboardPanel(Panel):
             return
         ruling, entries = board.ruling, self._measured[0]
         hidden = self.reveal.hides()
-        listed = sorted(board.standings, key=lambda s: s.index) if hidden else board.standings
+        listed = board.as_given if hidden else board.standings
         self.table.set_concealed(hidden)
         self.table.show_table(
             Table(self._columns(), [self._row(board, s) for s in listed], self.title)
         )
         ranked = f"ranked by {ruling.measure}, lower is better" if ruling.measure else "not ranked"
-        intervals = " · ± 95% interval" * (len(board.passage) >= FEWEST_SENTENCES)
+        intervals = " · ± 95% interval" if len(board.passage) >= FEWEST_SENTENCES else ""
         self.set_subtitle(f"{len(board.passage):,} sentences · {ranked}{intervals}")
-        instead = " So they are ranked by bits per character, on the same text."
-        self.reason.say(ruling.reason and ruling.reason + instead * bool(ruling.measure))
-        left_out = [
-            f"{s.name} is not ranked. {s.exclusion}" for s in board.standings if s.exclusion
-        ]
-        notes = [*left_out, *ruling.warnings, comparing.still_training(self.workspace)]
-        if self._measured[1].dataset and self._measured[1].part == "train" and not ruling.warnings:
-            notes.append("This is training text, which flatters a model.")
+        self.reason.say(ruling.reason)
+        notes = [*ruling.warnings, comparing.still_training(self.workspace)]
         self.warning.say(" ".join(filter(None, notes)))
         self.paired.setVisible(len(entries) > 1 and not hidden)
         if len(entries) > 1:
             standings = {entries[s.index].id: s for s in board.standings}
             pair = self.pair.offer([entries[s.index] for s in board.standings])
             self.ask(
-                _test,
-                tuple(entry.name for entry in pair),
-                *(standings[entry.id].measurement for entry in pair),
+                paired_test,
+                tuple(standings[entry.id].contender for entry in pair),
+                board.passage,
                 then=partial(self._show_test, (pair[0].color, pair[1].color)),
-                lane="quick",
+                lane="views",
                 name="pair",
             )
 
@@ -206,7 +186,7 @@ class LeaderboardPanel(Panel):
     def _row(self, board: Leaderboard, standing: Standing) -> list[Cell]:
         entry, measured = self._measured[0][standing.index], standing.measurement
         unit, zeros = measured.model.tokenizer.unit, measured.evaluation.zeros
-        remark = f"Per {unit}." + f" {zeros:,} tokens have probability 0." * bool(zeros)
+        remark = f"Per {unit}. {zeros:,} tokens have probability 0." if zeros else f"Per {unit}."
         remark = remark if measured.model.is_distribution else standing.exclusion
         spelled = measured.spelling_nats.sum() / math.log(2) / board.passage.characters.sum()
         spelling = f"Of this, {number(float(spelled))} is for spelling unknown words."
@@ -226,7 +206,7 @@ class LeaderboardPanel(Panel):
             per_token[1] = replace(per_token[1], strong=True)
         cells = [
             Cell(str(standing.rank or "–"), standing.rank, standing.exclusion),
-            Cell(entry.name, color=entry.color, target=entry.id),
+            Cell(standing.name, color=entry.color, target=entry.id),
             *per_token,
             Cell(percent(measured.unknown_rate), 100 * measured.unknown_rate),
             replace(bits, dim=True) if measured.literal_unknowns else bits,

@@ -8,8 +8,8 @@ from functools import lru_cache, partial
 
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit
 
-from lmstudio.analysis.evaluation.fairness import why_not_perplexity
-from lmstudio.analysis.evaluation.measurement import Accuracy, Measurement, measure
+from lmstudio.analysis.evaluation.fairness import ENDS_LEFT_OUT, why_not_perplexity
+from lmstudio.analysis.evaluation.measurement import Accuracy, Measurement, counts_ends, measure
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.analysis.tasks.rank import Disorder, OrderTest, Ranking, disordered, rank
 from lmstudio.errors import InputError
@@ -58,10 +58,11 @@ def _order_test(source: Source, how: Disorder) -> OrderTest:
 def _sit(entries: Sequence[ModelEntry], source: Source, how: Disorder, progress: Progress) -> Sat:
     test, results = _order_test(source, how), []
     models = [entry.model for entry in entries]
+    ends = counts_ends(models)
     for i, model in enumerate(models):
         stage = progress.part(i / len(models), (i + 1) / len(models))
         accuracy = test.accuracy(model, stage.part(0, 0.6))
-        results.append((accuracy, measure(model, source.passage(), stage.part(0.6, 1))))
+        results.append((accuracy, measure(model, source.passage(), stage.part(0.6, 1), ends=ends)))
     return test.chance, results
 
 
@@ -198,11 +199,13 @@ class RankPanel(Panel):
         ]
         self.table.show_table(Table(columns, rows, "Ranking accuracy"))
         self.set_subtitle("± 95% interval")
-        unfair = why_not_perplexity([entry.model for entry in entries])
+        models = [entry.model for entry in entries]
+        unfair = why_not_perplexity(models)
         notes = [
             f"{results[0][0].tried:,} sentences, each among up to four {_RIVALS[how]}. "
             f"Guessing gets {percent(chance)}.",
             unfair and f"{unfair} Compare accuracy or bits per character instead.",
+            "" if counts_ends(models) else ENDS_LEFT_OUT,
             comparing.still_training(self.workspace),
         ]
         self.note.setText(" ".join(filter(None, notes)))

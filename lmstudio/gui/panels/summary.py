@@ -4,26 +4,44 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate, part_for
+from lmstudio.analysis.evaluation.contender import Contender
+from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate
+from lmstudio.analysis.evaluation.fairness import Ruling, rule
+from lmstudio.analysis.evaluation.measurement import counts_ends
+from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.analysis.notation import compact, duration, number
 from lmstudio.analysis.table import Cell, Column, Table
-from lmstudio.gui import terms
+from lmstudio.gui import comparing, terms
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label, button
 from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.progress import Progress
-from lmstudio.text.corpus import PART_NAMES
+from lmstudio.text.corpus import PART_NAMES, Part
+from lmstudio.text.dataset import Dataset
 from lmstudio.workspace.entries import ModelEntry
 
+Evaluations = dict[tuple[ModelEntry, Part], Evaluation]
 
-def evaluate_on_test(
-    entries: Sequence[ModelEntry], progress: Progress
-) -> dict[ModelEntry, Evaluation]:
-    return {
-        entry: evaluate(entry.model, part_for(entry.model, entry.dataset, "test"), progress)
-        for entry in entries
-        if entry.dataset and len(entry.dataset.test)
-    }
+
+def _evaluate(
+    wanted: Sequence[tuple[ModelEntry, Part]], ends: bool, progress: Progress
+) -> Evaluations:
+    found = {}
+    for entry, part in wanted:
+        if entry.dataset and len(passage := Passage.of(entry.dataset, part)):
+            sentences = passage.sentences_for(entry.model, progress)
+            found[entry, part] = evaluate(entry.model, sentences, progress, ends)
+    return found
+
+
+def _rule(
+    contenders: Sequence[Contender], datasets: Sequence[Dataset], progress: Progress
+) -> Ruling:
+    return rule(contenders, [Passage.of(dataset, dataset.tuning_part) for dataset in datasets])
+
+
+def _everyday_part(entry: ModelEntry) -> Part:
+    return entry.dataset.tuning_part if entry.dataset else "valid"
 
 
 def _perplexity(entry: ModelEntry, value: float | None, evaluation: Evaluation | None) -> Cell:
@@ -42,55 +60,64 @@ class SummaryPanel(Panel):
         self.body.addWidget(self.table, 1)
         self.body.addWidget(self.warning)
         self.controls.addWidget(self.test)
-        self._tested: dict[ModelEntry, Evaluation] = {}
+        self.warning.hide()
+        self._evaluations: Evaluations = {}
+        self._ends = True
 
     def refresh(self) -> None:
         self.test.setText(f"{'Hide' if self.selection.show_test else 'Show'} test perplexity")
         if self.needs_models("Each model's perplexity"):
             return
         self.set_subtitle("lower is better")
+        shown, settled = self.workspace.shown, self.workspace.settled
+        self._ends = counts_ends([entry.model for entry in shown])
+        # Each entry comes with its everyday figure, which counts the ends of sentences.
+        wanted = [] if self._ends else [(entry, _everyday_part(entry)) for entry in settled]
         if self.selection.show_test:
-            self.ask(evaluate_on_test, self.workspace.settled, then=self._show_tested, lane="slow")
+            wanted += [(entry, "test") for entry in settled]
+        if wanted:
+            self.ask(_evaluate, tuple(wanted), self._ends, then=self._take, lane="slow")
         else:
-            self.forget()
+            self.forget(keep=lambda name: name == "ruling")
+        contenders = comparing.contenders([entry for entry in shown if entry.dataset])
+        datasets = tuple(entry.dataset for entry in shown if entry.dataset)
+        self.ask(_rule, contenders, datasets, then=self._warn, name="ruling", dims=False)
         self._show()
 
     def _toggle_test(self) -> None:
         self.selection.set(show_test=not self.selection.show_test)
 
-    def _show_tested(self, tested: dict[ModelEntry, Evaluation]) -> None:
-        self._tested = tested
+    def _take(self, evaluations: Evaluations) -> None:
+        self._evaluations = evaluations
         self._show()
 
+    def _warn(self, ruling: Ruling) -> None:
+        self.warning.say(" ".join(ruling.notes))
+
     def _show(self) -> None:
-        entries, with_test = self.workspace.shown, self.selection.show_test
-        parts = {PART_NAMES[entry.dataset.tuning_part] for entry in entries if entry.dataset}
-        columns = [
-            Column("model"),
-            Column(" or ".join(sorted(parts)) or "validation", terms.PERPLEXITY, True),
-            *[Column("test", terms.TEST, True)] * with_test,
+        entries = self.workspace.shown
+        parts = {PART_NAMES[_everyday_part(entry)] for entry in entries}
+        columns = [Column("model"), Column(" or ".join(sorted(parts)), terms.PERPLEXITY, True)]
+        if self.selection.show_test:
+            columns.append(Column("test", terms.TEST, True))
+        columns += [
             Column("size", "How many n-grams or parameters the model holds.", True),
-            Column(
-                "time", "Training time. Counts are shared: the first model pays for them.", True
-            ),
+            Column("time", "Training time. The first model pays for the shared counts.", True),
         ]
-        rows = []
-        for entry in entries:
-            test = self._tested.get(entry)
-            rows.append(
-                [
-                    Cell(entry.name, color=entry.color, target=entry.id),
-                    _perplexity(entry, entry.perplexity, entry.evaluation),
-                    *[_perplexity(entry, test.perplexity if test else None, test)] * with_test,
-                    Cell(
-                        compact(entry.size), entry.size, f"{entry.size:,} {entry.model.size_unit}"
-                    ),
-                    Cell(duration(entry.seconds), entry.seconds),
-                ]
-            )
+        rows = list(map(self._row, entries, comparing.contenders(entries)))
         self.table.show_table(Table(columns, rows, "Perplexity"))
-        mixed = len({(entry.model.vocabulary, entry.dataset_id) for entry in entries}) > 1
-        self.warning.say(
-            "These models differ in text or vocabulary, so their perplexities cannot be ranked. "
-            "The leaderboard compares them fairly." * mixed
-        )
+
+    def _row(self, entry: ModelEntry, contender: Contender) -> list[Cell]:
+        def evaluated(part: Part) -> Cell:
+            evaluation = self._evaluations.get((entry, part))
+            return _perplexity(entry, evaluation.perplexity if evaluation else None, evaluation)
+
+        cells = [Cell(contender.name, color=entry.color, target=entry.id)]
+        if self._ends:
+            cells.append(_perplexity(entry, entry.perplexity, entry.evaluation))
+        else:
+            cells.append(evaluated(_everyday_part(entry)))
+        if self.selection.show_test:
+            cells.append(evaluated("test"))
+        size = Cell(compact(entry.size), entry.size, f"{entry.size:,} {entry.model.size_unit}")
+        return [*cells, size, Cell(duration(entry.seconds), entry.seconds)]

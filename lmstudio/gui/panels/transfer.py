@@ -8,6 +8,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QComboBox
 
+from lmstudio.analysis.evaluation.contender import Contender
 from lmstudio.analysis.evaluation.leaderboard import Leaderboard, Standing
 from lmstudio.analysis.evaluation.transfer import Transfer, across_datasets, across_labels, transfer
 from lmstudio.analysis.notation import number
@@ -19,7 +20,6 @@ from lmstudio.gui.text_choice import AddTextButton, ShowTestButton
 from lmstudio.gui.widgets.basics import Label, holder, row, scrolling
 from lmstudio.gui.widgets.matrix import Box, Heading, Matrix
 from lmstudio.gui.widgets.option_chooser import OptionChooser
-from lmstudio.models.base import Model
 from lmstudio.models.registry import Spec
 from lmstudio.progress import Progress
 from lmstudio.text.corpus import PART_NAMES, Part
@@ -36,9 +36,9 @@ _ROWS = {
 
 
 def _models(
-    names: Sequence[str], models: Sequence[Model], sources: Sequence[Source], progress: Progress
+    contenders: Sequence[Contender], sources: Sequence[Source], progress: Progress
 ) -> Transfer:
-    return transfer(names, models, [source.passage() for source in sources], progress)
+    return transfer(contenders, [source.passage() for source in sources], progress)
 
 
 def _texts(
@@ -95,9 +95,8 @@ class TransferPanel(Panel):
             self._retrain(entry, rows, sources)
         elif not comparing.needs_steady_models(self, "Each model's cost on each text"):
             entries = comparing.steady(workspace)
-            names, models = tuple(e.name for e in entries), tuple(e.model for e in entries)
             then = partial(self._take, entries, "model")
-            self.ask(_models, names, models, sources, then=then, lane="slow")
+            self.ask(_models, comparing.contenders(entries), sources, then=then, lane="slow")
         self._show()
 
     def tables(self) -> list[Table]:
@@ -138,7 +137,7 @@ class TransferPanel(Panel):
         if not self._result or self.hint_text:
             return
         entries, corner, result = self._result
-        rows = [Heading(entry.name, entry.color) for entry in entries]
+        rows = [Heading(name, e.color) for name, e in zip(result.names, entries, strict=False)]
         self.matrix.show_boxes(
             corner,
             rows or [Heading(name) for name in result.names],
@@ -152,16 +151,18 @@ class TransferPanel(Panel):
         reasons += [w for w in warnings[0] if all(w in others for others in warnings)]
         self.warning.say(" ".join(dict.fromkeys(filter(None, reasons))))
         notes = [
-            "Compare down a column, since some texts are easier than others. ★ marks the best.",
-            "Add a text to see how the models fare away from home." * (len(result.columns) == 1),
-            comparing.still_training(self.workspace) * bool(entries),
+            "Compare down a column, since some texts are easier than others. ★ marks the best."
         ]
+        if len(result.columns) == 1:
+            notes.append("Add a text to see how the models fare away from home.")
+        if entries:
+            notes.append(comparing.still_training(self.workspace))
         self.note.setText(" ".join(filter(None, notes)))
 
     def _boxes(self, board: Leaderboard, entries: Sequence[ModelEntry]) -> list[Box]:
         in_perplexity = self.measure.currentText() == "perplexity"
         fair = not (in_perplexity and board.ruling.reason)
-        standings = sorted(board.standings, key=lambda standing: standing.index)
+        standings = board.as_given
         cells = [
             estimate_cell(
                 s.measurement.perplexity if in_perplexity else s.measurement.bits_per_char
@@ -179,7 +180,8 @@ class TransferPanel(Panel):
             tip = f"{standing.name} on {board.passage.name}\n{cell.tooltip}\n{standing.exclusion}"
             target = (entries[standing.index].id, board.passage.name) if entries else None
             fixed = cell.value is not None and math.isfinite(cell.value) and not in_perplexity
-            text = "★ " * (rank == 1) + (f"{cell.value:.3f}" if fixed else number(cell.value))
+            figure = f"{cell.value:.3f}" if fixed else number(cell.value)
+            text = f"★ {figure}" if rank == 1 else figure
             note = _note(standing)
             boxes.append(Box(text, note, strength, tip.strip(), target, rank == 1, cell.value))
         return boxes
@@ -189,6 +191,10 @@ def _note(standing: Standing) -> str:
     measured = standing.measurement
     if not measured.model.is_distribution:
         return "scores"
+    if standing.contender.stale or not standing.contender.is_normalised:
+        return "not ranked"
+    if standing.overlap is None:
+        return "overlap unknown"
     if standing.exclusion:
-        return f"{percent(measured.seen)} seen"
+        return f"{percent(standing.overlap)} seen"
     return f"{percent(measured.unknown_rate)} <unk>" if measured.unknown_rate >= 0.001 else ""

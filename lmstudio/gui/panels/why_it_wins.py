@@ -11,6 +11,7 @@ from lmstudio.analysis.evaluation.loss_by_count import Breakdown, breakdown, com
 from lmstudio.analysis.focus import Focus
 from lmstudio.analysis.notation import number
 from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.gui import comparing
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.bars import Bar, BarChart, BarRow
 from lmstudio.gui.widgets.basics import Label, column, row
@@ -74,7 +75,10 @@ class WhyItWinsPanel(Panel):
         self.verdict.setVisible(not self.selection.conceal)
         for chart in (self.by_ngram, self.by_word):
             chart.set_concealed(self.selection.conceal)
-        rivals = tuple(_Rival(e.id, e.name, e.color, e.model, e.stale) for e in entries)
+        rivals = tuple(
+            _Rival(e.id, c.name, e.color, e.model, e.stale)
+            for e, c in zip(entries, comparing.contenders(entries), strict=True)
+        )
         live = any(entry not in self.workspace.settled for entry in entries)
         arguments = rivals, dataset, self.order.value(), live
         self.ask(_compare, *arguments, then=self._show, lane="slow", dims=not live)
@@ -158,5 +162,5 @@ def _compare(
     whole = dataset.part(dataset.tuning_part)
     text, models = sample_of(dataset) if live else whole, [rival.model for rival in rivals]
     by_ngram = breakdown(models, dataset, text, order, progress)
-    name = f"{PART_NAMES[dataset.tuning_part]} text" + ", a sample" * (text is not whole)
+    name = f"{PART_NAMES[dataset.tuning_part]} text{'' if text is whole else ', a sample'}"
     return _Answer(rivals, order, by_ngram, breakdown(models, dataset, text, 1), name)

@@ -1,7 +1,15 @@
 """The ARPA format, in which toolkits such as KenLM and SRILM exchange backoff models."""
 
 from lmstudio.models.arpa.model import ArpaModel, restore_arpa
-from lmstudio.models.arpa.reader import is_arpa, read_arpa
+from lmstudio.models.arpa.reader import has_arpa_header, is_arpa, read_arpa
 from lmstudio.models.arpa.writer import why_not_arpa, write_arpa
 
-__all__ = ["ArpaModel", "is_arpa", "read_arpa", "restore_arpa", "why_not_arpa", "write_arpa"]
+__all__ = [
+    "ArpaModel",
+    "has_arpa_header",
+    "is_arpa",
+    "read_arpa",
+    "restore_arpa",
+    "why_not_arpa",
+    "write_arpa",
+]

@@ -32,8 +32,10 @@ _HEADER = re.compile(rb"\\data\\\s+ngram\s+1\s*=", re.IGNORECASE)
 
 def is_arpa(path: Path) -> bool:
     """Whether a file is meant as an ARPA model, by its name or its first lines."""
-    if path.name.lower().endswith((".arpa", ".arpa.gz")):
-        return True
+    return path.name.lower().endswith((".arpa", ".arpa.gz")) or has_arpa_header(path)
+
+
+def has_arpa_header(path: Path) -> bool:
     try:
         with _opened(path) as (_, stream):
             return bool(_HEADER.search(stream.read(10_000)))

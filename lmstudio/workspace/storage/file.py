@@ -80,7 +80,7 @@ def _joined(own: Scene, other: Scene) -> Scene:
 
 def is_saved_work(path: Path) -> bool:
     """By its name or, if it has been renamed, by how it begins."""
-    return path.suffix.lower() == SUFFIX or _is_marked(path)
+    return path.suffix.lower() == SUFFIX or is_marked(path)
 
 
 def write(work: Work, path: Path, progress: Progress = SILENT) -> None:
@@ -136,7 +136,7 @@ def _limits() -> str:
     )
 
 
-def _is_marked(path: Path) -> bool:
+def is_marked(path: Path) -> bool:
     try:
         # Reading from a pipe would use up what it holds.
         if not path.is_file():
@@ -154,7 +154,7 @@ def _refusal(path: Path, error: Exception) -> InputError:
         cause = f" ({error} is missing or wrong)"
     elif isinstance(error, InputError):
         cause = f" ({str(error).split('. ')[0].rstrip('.')[:200]})"
-    if cause or _is_marked(path):
+    if cause or is_marked(path):
         return InputError(f"{path.name} is damaged or cut short{cause}. Try another copy of it.")
     return InputError(
         f"{path.name} is not a Language Model Studio workspace, or is damaged at its very start."

@@ -1,0 +1,39 @@
+"""What the user should know about a text, in the same words wherever it is shown.
+
+The notes on a comparison are in `evaluation/fairness.py`.
+"""
+
+from __future__ import annotations
+
+from lmstudio.models.base import Model
+from lmstudio.text.corpus import PARTS
+from lmstudio.text.dataset import Dataset
+from lmstudio.text.sentences import normalise
+from lmstudio.text.vocabulary import UNKNOWN_SPELLINGS
+
+
+def on_text(dataset: Dataset) -> list[str]:
+    """How it was read, such as rows that were skipped, and how much of it was held out."""
+    held_out = on_held_out(dataset)
+    return [*dataset.corpus.notes, held_out] if held_out else list(dataset.corpus.notes)
+
+
+def on_held_out(dataset: Dataset) -> str:
+    """Empty where nothing was held out, and where the user gave the parts as separate files."""
+    train, valid, test = (len(dataset.part(part).ids) for part in PARTS)
+    if not valid + test or any(document.part for document in dataset.corpus.documents):
+        return ""
+    total = train + valid + test
+    return (
+        f"{(valid + test) / total:.0%} of {dataset.corpus.name} is held out of training: "
+        f"{valid / total:.0%} for validation and {test / total:.0%} for the test."
+    )
+
+
+def on_new_words(model: Model, *texts: str) -> list[str]:
+    """A note on the typed tokens that the model does not know, if there are any."""
+    vocabulary = model.vocabulary
+    tokens = (token for text in texts for token in model.tokenizer.tokenize(normalise(text)))
+    new = dict.fromkeys(t for t in tokens if t not in vocabulary and t not in UNKNOWN_SPELLINGS)
+    read = "" if vocabulary.unknown is None else ", so read as <unk>"
+    return [f"Not in the vocabulary{read}: {', '.join(map(repr, new))}."] if new else []

@@ -1,0 +1,41 @@
+"""Where the commands and the API may write. Unlike the window, they cannot ask before replacing."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Literal
+
+from lmstudio.atomic import require_writable
+from lmstudio.errors import InputError
+from lmstudio.text.compression import naming_failures
+
+OutputKind = Literal["workspace", "arpa", "html"]
+_NAMES = {"workspace": "a workspace", "arpa": "an ARPA model", "html": "a report of this program"}
+
+
+def check_output(path: Path, kind: OutputKind) -> None:
+    """Refuse a place that cannot be written, and a file that is not of the kind to be written."""
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: its folder does not exist.")
+    require_writable(path)
+    if path.exists() and path.stat().st_size and not _holds(path, kind):
+        raise InputError(
+            f"Cannot write {path}: it exists, and is not {_NAMES[kind]}. "
+            "Choose another name, or delete it first."
+        )
+
+
+def _holds(path: Path, kind: OutputKind) -> bool:
+    """By what is in the file, whatever its name."""
+    if kind == "workspace":
+        from lmstudio.workspace.storage.file import is_marked
+
+        return is_marked(path)
+    if kind == "arpa":
+        from lmstudio.models.arpa import has_arpa_header
+
+        return has_arpa_header(path)
+    with naming_failures(path), path.open("rb") as file:
+        beginning = file.read(100_000)
+    signs = (b"Content-Security-Policy", b">Language Model Studio ")
+    return beginning.startswith(b"<!DOCTYPE html>") and all(sign in beginning for sign in signs)

@@ -20,6 +20,7 @@ from lmstudio.gui.saving.saved_work import SavedWork
 from lmstudio.gui.sentence_bar import SentenceBar
 from lmstudio.gui.sidebar.sidebar import Sidebar
 from lmstudio.gui.top_bar import TITLE
+from lmstudio.gui.widgets.basics import literal
 from lmstudio.workspace import layouts, starter
 from lmstudio.workspace.selection import Selection
 from lmstudio.workspace.workspace import Workspace
@@ -72,8 +73,10 @@ def fill_edit_menu(
         files.import_text(editing=workspace.active.id if workspace.active else None)
 
     menu, add = menus.edit, partial(menus.add, menus.edit)
-    add("undo", "&Undo", workspace.undo, Key.Undo, enabled=lambda: bool(workspace.undo_stack.past))
-    redo = add("redo", "&Redo", workspace.redo, enabled=lambda: bool(workspace.undo_stack.future))
+    undo = add("undo", "&Undo", workspace.undo, Key.Undo, enabled=lambda: bool(workspace.undo_name))
+    redo = add("redo", "&Redo", workspace.redo, enabled=lambda: bool(workspace.redo_name))
+    menus.retitle(undo, lambda: f"&Undo {literal(workspace.undo_name)}".strip())
+    menus.retitle(redo, lambda: f"&Redo {literal(workspace.redo_name)}".strip())
     redo.setShortcuts(Key.Redo)
     menu.addSeparator()
     add("add_model", "Add &model…", sidebar.show_kinds, "Ctrl+M", enabled=has_text)

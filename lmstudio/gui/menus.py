@@ -16,6 +16,7 @@ class Menus:
         self.actions: dict[str, QAction] = {}
         self._ticked: dict[QAction, Callable[[], bool]] = {}
         self._enabled: dict[QAction, Callable[[], bool]] = {}
+        self._titled: dict[QAction, Callable[[], str]] = {}
         titles = "&File", "&Edit", "&View", "&Notation", "&Lesson", "&Help"
         self.file, self.edit, self.view, self.notation, self.lesson, self.help = (
             window.menuBar().addMenu(title) for title in titles
@@ -46,7 +47,13 @@ class Menus:
             self._enabled[action] = enabled
         return action
 
+    def retitle(self, action: QAction, text: Callable[[], str]) -> None:
+        """Ask for the action's text again after every change."""
+        self._titled[action] = text
+
     def follow(self) -> None:
+        for action, text in self._titled.items():
+            action.setText(text())
         for action, ticked in self._ticked.items():
             action.setChecked(ticked())
         for action, enabled in self._enabled.items():

@@ -77,7 +77,14 @@ class Kind:
     #: For models' names, where the title is too long for a card.
     short_title: str = ""
 
+    @property
+    def keeps_its_fit(self) -> bool:
+        """Whether a fit is work that would be lost, so that undo and saved files keep it."""
+        return self.stored_as == "arrays" and not self.from_file
+
     def __post_init__(self) -> None:
+        if self.stored_as == "arrays" and self.bases != "none":
+            raise ValueError(f"{self.name} builds on other models, so it is stored as settings.")
         if (self.stored_as == "arrays") != (self.restore is not None):
             raise ValueError(f"{self.name}: stored_as='arrays' and `restore` go together.")
         if (self.trains_in_steps or self.from_file) and self.stored_as != "arrays":

@@ -8,10 +8,12 @@ from typing import Literal
 from lmstudio.analysis.evaluation.evaluate import Evaluation
 from lmstudio.analysis.score import perplexity_of
 from lmstudio.models.base import Model
-from lmstudio.models.history import History
+from lmstudio.models.fitting import FitRequest
+from lmstudio.models.history import History, LossPoint
 from lmstudio.models.registry import Spec, ngram_name
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings
+from lmstudio.workspace.checkpoints import step_of
 
 #: "idle" waits for the user to start it; "waiting" for its dataset or the models it builds on.
 Status = Literal["idle", "waiting", "working", "ready", "failed"]
@@ -40,18 +42,26 @@ class ModelEntry:
     bases: tuple[int, ...]
     status: Status
     error: str
-    #: The last fit, a snapshot of a run, or the earlier moment that the user went back to.
+    #: The last fit, a snapshot of a run, or the checkpoint that the user went back to.
     fitted: Model | None
     #: Whether `fitted` and its figures are from earlier settings or text. Views dim them.
     stale: bool
     #: The dataset that it was trained on, or that an imported model is evaluated on.
     dataset: Dataset | None
-    #: On the dataset's `tuning_part`. None while a network trains.
+    #: Of `fitted`, on the dataset's `tuning_part`. None while a network trains, and for a costly
+    #: model until the user has it measured.
     evaluation: Evaluation | None
-    #: The whole run so far, even when `fitted` is an earlier moment.
+    #: The whole run so far, even when `fitted` is an earlier checkpoint.
     history: History | None
     seconds: float
     size: int
+    #: What `fitted` was fitted from, for views that fit it again on other text or settings.
+    request: FitRequest | None = None
+    #: Whether `fitted` is an earlier checkpoint.
+    rewound: bool = False
+    #: See `ModelPlan`.
+    device: str = "auto"
+    adopted: bool = False
 
     @property
     def model(self) -> Model:
@@ -69,13 +79,45 @@ class ModelEntry:
         return self.spec.kind.trains_in_steps
 
     @property
+    def is_costly(self) -> bool:
+        return self.request.is_costly if self.request else self.spec.kind.cost == "costly"
+
+    @property
+    def step(self) -> int | None:
+        """The step that the weights on show are from, if it has a run."""
+        if self.fitted is None or self.fitted.history is None:
+            return None
+        return self.fitted.history.step or step_of(self.fitted)
+
+    @property
+    def is_estimate(self) -> bool:
+        """Whether `cross_entropy` is from only a sample of the text, or from an earlier step."""
+        if self.evaluation or (point := self._point) is None:
+            return False
+        return point.estimate or point.step != self.step
+
+    @property
+    def caption(self) -> str:
+        """What must be said beside its figures, such as "step 120, estimate". Mostly empty."""
+        words = [f"step {self.step:,}"] if self.rewound else []
+        if self.is_estimate:
+            words.append("estimate")
+        return ", ".join(words)
+
+    @property
+    def _point(self) -> LossPoint | None:
+        """The last measurement up to the step on show."""
+        if self.fitted is None or (history := self.fitted.history) is None:
+            return None
+        points = [p for p in history.validation or history.training if p.step <= (self.step or 0)]
+        return history.exact or (points[-1] if points else None)
+
+    @property
     def cross_entropy(self) -> float | None:
         """Nats per token: the exact figure, or else the latest point of the curve."""
         if self.evaluation:
             return self.evaluation.cross_entropy
-        history = self.fitted.history if self.fitted else None
-        points = (history.validation or history.training) if history else ()
-        return points[-1].loss if points else None
+        return self._point.loss if self._point else None
 
     @property
     def perplexity(self) -> float | None:

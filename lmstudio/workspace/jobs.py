@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 from lmstudio.errors import Cancelled, InputError, describe
@@ -19,21 +20,30 @@ from lmstudio.progress import Progress
 T = TypeVar("T")
 
 #: Each lane is one thread. "quick" answers about one sentence, and never waits behind the rest;
-#: "views" takes up to a second; "slow" is for long analyses.
-Lane = Literal["quick", "views", "slow", "fit", "train", "files"]
+#: "views" takes up to a second; "slow" is for long analyses. Costly models have two of their own:
+#: "costly" loads and measures them, and "costly questions" asks them about a sentence.
+Lane = Literal["quick", "views", "slow", "fit", "train", "files", "costly", "costly questions"]
 
 
 class JobProgress(Progress):
     """A job's progress, which the asking thread may read at any time."""
 
-    def __init__(self, post: Callable[[Any], None]) -> None:
+    def __init__(self, post: Callable[[Any], None], free_lane: Callable[[], None]) -> None:
         super().__init__(self._note)
         #: Hands an immutable partial result to the job's `on_partial`.
         self.post = post
         self.fraction = 0.0
         self.message = ""
         self.started: float | None = None
+        self.left_lane = False
+        self._free_lane = free_lane
         self._pace: list[tuple[float, float]] = []
+
+    def leave_lane(self) -> None:
+        """For a job that will wait for long: it keeps its thread, and the lane gets a new one."""
+        if not self.left_lane:
+            self.left_lane = True
+            self._free_lane()
 
     @property
     def seconds(self) -> float:
@@ -73,7 +83,8 @@ class Jobs:
     """
 
     def __init__(self) -> None:
-        self._lanes: dict[Lane, tuple[queue.SimpleQueue[int | None], threading.Thread]] = {}
+        self._lanes: dict[Lane, queue.SimpleQueue[int | None]] = {}
+        self._threads: list[threading.Thread] = []
         self._numbers = itertools.count()
         self._open: dict[int, _Job] = {}
         #: What the workers may see of the open jobs: no callbacks, which may hold widgets.
@@ -116,7 +127,9 @@ class Jobs:
             return
         number, results = next(self._numbers), self._results
         job = self._open[number] = _Job(key, work, on_done, on_error)
-        job.progress = JobProgress(lambda value: results.put((number, "partial", value)))
+        job.progress = JobProgress(
+            lambda value: results.put((number, "partial", value)), partial(self._start_worker, lane)
+        )
         self._work[number] = (work, job.progress)
         if on_partial:
             self._partial[number] = on_partial
@@ -154,10 +167,11 @@ class Jobs:
         self._closed = True
         for job in self._open.values():
             job.progress.cancelled.set()
-        for waiting, _ in self._lanes.values():
+        for waiting in self._lanes.values():
             waiting.put(None)
-        for _, thread in self._lanes.values():
-            thread.join()
+        # A job that leaves its lane meanwhile adds a thread.
+        while self._threads:
+            self._threads.pop().join()
         for held in (self._lanes, self._open, self._work, self._partial):
             held.clear()
 
@@ -178,19 +192,29 @@ class Jobs:
 
     def _lane(self, lane: Lane) -> queue.SimpleQueue[int | None]:
         if lane not in self._lanes:
-            waiting: queue.SimpleQueue[int | None] = queue.SimpleQueue()
-            thread = threading.Thread(
-                target=self._serve, args=(lane, waiting), name=f"lmstudio-{lane}", daemon=True
-            )
-            self._lanes[lane] = (waiting, thread)
-            thread.start()
-        return self._lanes[lane][0]
+            self._lanes[lane] = queue.SimpleQueue()
+            self._start_worker(lane)
+        return self._lanes[lane]
 
-    def _serve(self, lane: Lane, waiting: queue.SimpleQueue[int | None]) -> None:
-        while (number := waiting.get()) is not None:
-            self._results.put((number, *_run(*self._work.pop(number))))
-            if lane in ("slow", "train", "files") and waiting.empty():
+    def _start_worker(self, lane: Lane) -> None:
+        thread = threading.Thread(
+            target=self._serve, args=(lane,), name=f"lmstudio-{lane}", daemon=True
+        )
+        thread.start()
+        self._threads.append(thread)
+
+    def _serve(self, lane: Lane) -> None:
+        waiting, left_lane = self._lanes[lane], False
+        while not left_lane and (number := waiting.get()) is not None:
+            left_lane = self._do(number)
+            if lane in ("slow", "train", "files", "costly") and waiting.empty():
                 _give_memory_back()
+
+    def _do(self, number: int) -> bool:
+        """Run a job, and return whether it left its lane."""
+        work, progress = self._work.pop(number)
+        self._results.put((number, *_run(work, progress)))
+        return progress.left_lane
 
 
 def _give_memory_back() -> None:

@@ -13,7 +13,30 @@ from lmstudio.models.base import Model
 from lmstudio.models.placeholder import Placeholder
 from lmstudio.models.registry import Spec
 from lmstudio.text.corpus import Corpus
-from lmstudio.text.dataset import DatasetSettings
+from lmstudio.text.dataset import Dataset, DatasetSettings
+
+
+@dataclass(frozen=True)
+class DatasetKey:
+    """Everything that decides what a dataset comes to."""
+
+    corpus: Corpus
+    settings: DatasetSettings
+
+    @staticmethod
+    def of(dataset: Dataset) -> DatasetKey:
+        return DatasetKey(dataset.corpus, dataset.settings)
+
+
+@dataclass(frozen=True)
+class ModelKey:
+    """Everything that decides what a model comes to. It is fitted again when this changes."""
+
+    spec: Spec
+    text: DatasetKey | None
+    run: int
+    #: The fitted models that it builds on. None while one of them is not ready.
+    bases: tuple[Model, ...] | None = ()
 
 
 @dataclass(frozen=True)
@@ -21,6 +44,10 @@ class DatasetPlan:
     id: int
     corpus: Corpus
     settings: DatasetSettings
+
+    @property
+    def key(self) -> DatasetKey:
+        return DatasetKey(self.corpus, self.settings)
 
 
 @dataclass(frozen=True)
@@ -38,10 +65,12 @@ class ModelPlan:
     bases: tuple[int, ...] = ()
     #: The model as it was read, for a kind that is `from_file`.
     imported: Model | None = None
-    #: Goes up with each reset, so that undo can bring the earlier run back.
+    #: Goes up with each reset and each further training, so that undo brings the earlier run back.
     run: int = 0
     #: One of `DEVICES`. It changes where a model is trained, and not which model is wanted.
     device: str = "auto"
+    #: Whether a setting was taken from a sweep's best point, and so tuned on validation text.
+    adopted: bool = False
     #: What a file held of a model whose kind is missing. `spec` is then the placeholder's.
     placeholder: Placeholder | None = None
 
@@ -56,6 +85,11 @@ class Plan:
 
     def model(self, model_id: int) -> ModelPlan:
         return {model.id: model for model in self.models}[model_id]
+
+    def key_of(self, model: ModelPlan) -> ModelKey:
+        """Without its bases, which are known only once they are fitted."""
+        text = None if model.dataset is None else self.dataset(model.dataset).key
+        return ModelKey(model.spec, text, model.run)
 
     def with_dataset(self, dataset_id: int, **changes: Any) -> Plan:
         edited = (replace(d, **changes) if d.id == dataset_id else d for d in self.datasets)
@@ -105,21 +139,29 @@ class Plan:
         return names
 
 
+@dataclass(frozen=True)
+class UndoStep:
+    #: The plan that undoing or redoing the step leads to.
+    plan: Plan
+    #: What the user did, such as "Remove Kneser-Ney trigram".
+    name: str
+
+
 class UndoStack:
     DEPTH = 100
     #: Edits of one thing that follow within this many seconds, like a drag's, are undone as one.
     MERGE_SECONDS = 1.5
 
     def __init__(self) -> None:
-        self.past: list[Plan] = []
-        self.future: list[Plan] = []
+        self.past: list[UndoStep] = []
+        self.future: list[UndoStep] = []
         self._last: tuple[Hashable, float] = (None, 0)
 
-    def record(self, before: Plan, subject: Hashable = None) -> None:
+    def record(self, before: Plan, name: str, subject: Hashable = None) -> None:
         last_subject, last_time = self._last
         self._last = (subject, now := time.monotonic())
         if subject is None or subject != last_subject or now - last_time > self.MERGE_SECONDS:
-            self.past = [*self.past[1 - self.DEPTH :], before]
+            self.past = [*self.past[1 - self.DEPTH :], UndoStep(before, name)]
         self.future.clear()
 
     def undo(self, current: Plan) -> Plan:
@@ -128,9 +170,10 @@ class UndoStack:
     def redo(self, current: Plan) -> Plan:
         return self._move(current, self.future, self.past)
 
-    def _move(self, current: Plan, source: list[Plan], target: list[Plan]) -> Plan:
+    def _move(self, current: Plan, source: list[UndoStep], target: list[UndoStep]) -> Plan:
         self._last = (None, 0)
         if not source:
             return current
-        target.append(current)
-        return source.pop()
+        step = source.pop()
+        target.append(UndoStep(current, step.name))
+        return step.plan

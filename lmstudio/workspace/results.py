@@ -2,77 +2,58 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Literal
 
-from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate, part_for
 from lmstudio.models.base import Model
-from lmstudio.models.history import Controls
-from lmstudio.models.kind import Fitting
-from lmstudio.models.registry import Spec
-from lmstudio.text.corpus import Corpus
-from lmstudio.text.dataset import Dataset, DatasetSettings, build_dataset
+from lmstudio.models.fitting import FitRequest
+from lmstudio.text.dataset import Dataset, build_dataset
+from lmstudio.workspace.checkpoints import with_checkpoint
 from lmstudio.workspace.entries import Status
+from lmstudio.workspace.fits import Fit, QueuedControls, evaluated, fit_and_evaluate
 from lmstudio.workspace.jobs import JobProgress, Jobs, Lane
-from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan
-
-#: How many snapshots of a run the user can go back through.
-MOMENTS = 14
-#: How many replaced or removed networks undo can bring back without training them again.
-SHELVED_NETWORKS = 6
-
-Source = tuple[Corpus, DatasetSettings]
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """Everything that decides what a model comes to."""
-
-    spec: Spec
-    source: Source | None
-    bases: tuple[Model | None, ...]
-    run: int
-
-
-@dataclass(frozen=True)
-class Fit:
-    recipe: Recipe
-    model: Model
-    dataset: Dataset | None
-    seconds: float
-    size: int
-    evaluation: Evaluation | None = None
+from lmstudio.workspace.past_runs import PastRun, PastRuns
+from lmstudio.workspace.plan import DatasetKey, DatasetPlan, ModelKey, ModelPlan, Plan
+from lmstudio.workspace.scene import Scene
+from lmstudio.workspace.sweeps import Sweeps
 
 
 @dataclass
 class DatasetState:
-    wanted: Source | None = None
+    wanted: DatasetKey | None = None
     dataset: Dataset | None = None
     error: str = ""
 
     @property
     def current(self) -> Dataset | None:
         built = self.dataset
-        return built if built and (built.corpus, built.settings) == self.wanted else None
+        return built if built and DatasetKey.of(built) == self.wanted else None
 
 
 @dataclass
 class ModelState:
-    wanted: Recipe | None = None
+    wanted: ModelKey | None = None
+    device: str = "auto"
+    #: The newest fit. It is from earlier settings until one for `wanted` arrives.
     fit: Fit | None = None
     status: Status = "waiting"
     error: str = ""
     #: The user has yet to start it.
     held: bool = False
-    controls: Controls = field(default_factory=Controls)
-    moments: list[Model] = field(default_factory=list)
-    rewound: Model | None = None
+    controls: QueuedControls = field(default_factory=QueuedControls)
+    checkpoints: tuple[Model, ...] = ()
+    #: The checkpoint that is shown in place of `fit`.
+    rewound: Fit | None = None
 
     @property
     def current(self) -> Fit | None:
-        return self.fit if self.fit and self.fit.recipe == self.wanted else None
+        return self.fit if self.fit and self.fit.key == self.wanted else None
+
+    @property
+    def shown(self) -> Fit | None:
+        return self.rewound or self.fit
 
 
 class Results:
@@ -83,63 +64,131 @@ class Results:
         self._changed = changed
         self.datasets: dict[int, DatasetState] = {}
         self.models: dict[int, ModelState] = {}
-        self._shelf: dict[tuple[int, Recipe], Fit] = {}
+        self.past_runs = PastRuns()
+        self.sweeps = Sweeps(jobs, changed)
         #: Goes up whenever a network has learned something.
         self.learned = 0
 
     def follow(self, plan: Plan) -> None:
         for gone in self.datasets.keys() - {dataset.id for dataset in plan.datasets}:
-            self._jobs.cancel(("dataset", gone))
+            self._jobs.cancel((self, "dataset", gone))
             del self.datasets[gone]
         for gone in self.models.keys() - {model.id for model in plan.models}:
-            self._jobs.cancel(("model", gone))
-            self._shelve(gone, self.models.pop(gone))
+            self._cancel_jobs(gone)
+            self._put_away(gone, self.models.pop(gone))
         for dataset in plan.datasets:
             self._follow_dataset(dataset)
         for model in plan.models:
-            self._follow_model(model)
+            self._follow_model(model, plan.key_of(model))
 
     def clear(self) -> None:
         self.follow(Plan())
-        self._shelf.clear()
-
-    def provide_dataset(self, dataset_id: int, dataset: Dataset) -> None:
-        """Use a dataset that is already built."""
-        self._jobs.cancel(("dataset", dataset_id))
-        self.datasets[dataset_id] = DatasetState((dataset.corpus, dataset.settings), dataset)
-
-    def provide_network(self, plan: ModelPlan, model: Model, seconds: float) -> None:
-        """Use a network that is already trained."""
-        assert model.dataset is not None
-        recipe = Recipe(plan.spec, (model.dataset.corpus, model.dataset.settings), (), plan.run)
-        self._shelf[plan.id, recipe] = Fit(recipe, model, model.dataset, seconds, model.size)
+        self.sweeps.stop()
+        self.past_runs, self.sweeps = PastRuns(), Sweeps(self._jobs, self._changed)
 
     def state(self, model_id: int) -> ModelState:
         return self.models.setdefault(model_id, ModelState())
 
-    def start(self, plan: ModelPlan) -> None:
-        """Start a model that is idle or has failed, or train a network further."""
-        state = self.state(plan.id)
-        state.held = False
-        if state.current and state.status == "ready":
-            self._submit(plan, state, state.current.dataset, further=True)
-        elif state.status != "working":
-            state.status = "waiting"
+    def progress(
+        self, job: Literal["dataset", "model", "evaluation"], of: int
+    ) -> JobProgress | None:
+        """A job's key begins with its `Results`, so that several of them can share one `Jobs`."""
+        return self._jobs.progress((self, job, of))
+
+    def provide_dataset(self, dataset_id: int, dataset: Dataset) -> None:
+        """Use a dataset that is already built."""
+        self._jobs.cancel((self, "dataset", dataset_id))
+        self.datasets[dataset_id] = DatasetState(DatasetKey.of(dataset), dataset)
+
+    def provide(self, scene: Scene) -> None:
+        """Use what the scene has ready, once its plan is followed."""
+        for dataset_id, dataset in scene.datasets.items():
+            self.provide_dataset(dataset_id, dataset)
+        for model_id, (model, seconds) in scene.networks.items():
+            plan = scene.plan.model(model_id)
+            text = model.dataset or scene.datasets.get(plan.dataset or 0)
+            request = FitRequest(plan.spec, text, device=plan.device)
+            fit = Fit(scene.plan.key_of(plan), request, model, seconds, model.size)
+            earlier = scene.rewound.get(model_id)
+            rewound = replace(fit, model=earlier) if earlier else None
+            checkpoints = with_checkpoint(scene.checkpoints.get(model_id, ()), model)
+            self.past_runs.put(model_id, PastRun(fit, checkpoints, rewound))
+        self.sweeps.provide(scene.plan, scene.sweeps)
+
+    # Runs
+
+    def start(self, model_id: int) -> None:
+        """Have the next `follow` fit the model. A network goes on from where it is."""
+        state = self.state(model_id)
+        if state.status != "working":
+            state.held, state.status, state.controls = False, "waiting", QueuedControls()
+
+    def branch(self, model_id: int, run: int) -> None:
+        """Go on with a network under a new run number. It stays as it is under the old one."""
+        state = self.state(model_id)
+        assert state.fit is not None
+        self._put_away(model_id, state)
+        state.wanted = replace(state.fit.key, run=run)
+        state.fit = replace(state.fit, key=state.wanted)
+        self.start(model_id)
 
     def cancel(self, model_id: int) -> None:
         """Stop at once. A network keeps its last snapshot."""
-        self._jobs.cancel(("model", model_id))
+        self._cancel_jobs(model_id)
         state = self.state(model_id)
         state.status, state.held = ("ready", False) if state.current else ("idle", True)
+        self._evaluate_if_cheap(model_id, state)
+
+    def rewind(self, model_id: int, checkpoint: Model | None) -> None:
+        state = self.state(model_id)
+        if checkpoint is (state.rewound.model if state.rewound else None):
+            return
+        state.rewound = None
+        if state.current and checkpoint and checkpoint is not state.current.model:
+            state.rewound = replace(state.current, model=checkpoint, evaluation=None)
+        self._jobs.cancel((self, "evaluation", model_id))
+        self._evaluate_if_cheap(model_id, state)
+
+    def evaluate(self, model_id: int) -> None:
+        """Measure the model that is shown on the whole of the tuning text."""
+        state = self.state(model_id)
+        if (shown := state.shown) is None or shown.evaluation:
+            return
+
+        def done(measured: Fit) -> None:
+            if state.rewound is shown:
+                state.rewound = measured
+            elif state.fit is shown:
+                state.fit = measured
+            self._changed()
+
+        def failed(message: str) -> None:
+            state.error = message
+            self._changed()
+
+        lane: Lane = "costly" if shown.request.is_costly else "slow"
+        self._jobs.submit(
+            (self, "evaluation", model_id), lane, partial(evaluated, shown), done, failed
+        )
+
+    def _evaluate_if_cheap(self, model_id: int, state: ModelState) -> None:
+        at_rest = state.rewound or (state.current and state.status != "working")
+        if at_rest and state.shown and not state.shown.request.is_costly:
+            self.evaluate(model_id)
+
+    def _cancel_jobs(self, model_id: int) -> None:
+        self._jobs.cancel((self, "model", model_id))
+        self._jobs.cancel((self, "evaluation", model_id))
+
+    # Following the plan
 
     def _follow_dataset(self, plan: DatasetPlan) -> None:
         state = self.datasets.setdefault(plan.id, DatasetState())
-        source = (plan.corpus, plan.settings)
-        if source == state.wanted:
+        if plan.key == state.wanted:
             return
-        state.wanted, state.error = source, ""
+        state.wanted, state.error = plan.key, ""
         if state.current:
-            self._jobs.cancel(("dataset", plan.id))
+            self._jobs.cancel((self, "dataset", plan.id))
             return
 
         def built(dataset: Dataset) -> None:
@@ -150,129 +199,108 @@ class Results:
             state.error = message
             self._changed()
 
-        self._jobs.submit(
-            ("dataset", plan.id), "fit", partial(build_dataset, *source), built, failed
-        )
+        work = partial(build_dataset, plan.corpus, plan.settings)
+        self._jobs.submit((self, "dataset", plan.id), "fit", work, built, failed)
 
-    def _follow_model(self, plan: ModelPlan) -> None:
+    def _follow_model(self, plan: ModelPlan, key: ModelKey) -> None:
         state = self.state(plan.id)
-        text = None if plan.dataset is None else self.datasets[plan.dataset]
         bases = [self.models[base] for base in plan.bases]
-        base_models = (
-            b.current.model if b.current and b.status == "ready" else None for b in bases
-        )
-        recipe = Recipe(plan.spec, text.wanted if text else None, tuple(base_models), plan.run)
-        if recipe != state.wanted:
-            self._change_recipe(plan, state, recipe)
+        ready = [base.current for base in bases if base.current and base.status == "ready"]
+        key = replace(key, bases=tuple(fit.model for fit in ready))
+        # A key that no fit has, so that the last fit counts as stale while a base is missing.
+        key = key if len(ready) == len(bases) else replace(key, bases=None)
+        if key != state.wanted:
+            self._change_key(plan, state, key)
+        elif plan.device != state.device:
+            self._change_device(plan, state)
+        state.device = plan.device
         if state.status not in ("idle", "waiting"):
             return
         state.status = "idle" if state.held else "waiting"
-        if not state.held and None not in recipe.bases and (text is None or text.current):
-            self._submit(plan, state, text.current if text else None)
+        text = None if plan.dataset is None else self.datasets[plan.dataset]
+        if not state.held and key.bases is not None and (text is None or text.current):
+            self._submit(plan, state, _request(plan, state, text.current if text else None, ready))
 
-    def _change_recipe(self, plan: ModelPlan, state: ModelState, recipe: Recipe) -> None:
-        state.wanted, state.status, state.error = recipe, "waiting", ""
-        if plan.spec.kind.trains_in_steps:
-            self._jobs.cancel(("model", plan.id))
-            shelved = self._shelf.pop((plan.id, recipe), None)
-            self._shelve(plan.id, state)
-            state.moments, state.rewound = [], None
-            if shelved:
-                state.fit, state.status, state.held = shelved, "ready", False
-                if shelved.evaluation is None:
-                    self._queue(plan.id, state, "slow", partial(_evaluated, shelved))
+    def _change_key(self, plan: ModelPlan, state: ModelState, key: ModelKey) -> None:
+        state.wanted, state.status, state.error = key, "waiting", ""
+        state.controls = QueuedControls()
+        self._jobs.cancel((self, "evaluation", plan.id))
+        if not plan.spec.kind.keeps_its_fit:
+            return
+        self._jobs.cancel((self, "model", plan.id))
+        self._put_away(plan.id, state)
+        state.checkpoints, state.rewound = (), None
+        if past := self.past_runs.take(plan.id, key):
+            state.fit, state.checkpoints, state.rewound = past.fit, past.checkpoints, past.rewound
+            state.status, state.held = "ready", False
+            self._evaluate_if_cheap(plan.id, state)
 
-    def _shelve(self, model_id: int, state: ModelState) -> None:
-        if state.fit and state.fit.model.history:
-            self._shelf[model_id, state.fit.recipe] = state.fit
-            if len(self._shelf) > SHELVED_NETWORKS + len(self.models):
-                del self._shelf[next(iter(self._shelf))]
+    def _change_device(self, plan: ModelPlan, state: ModelState) -> None:
+        """A run stops where it is, and goes on from there. A trained model stays as it is."""
+        controls = state.controls
+        if state.status == "working" and plan.spec.kind.trains_in_steps:
+            if not controls.stopping:
+                controls.moving = True
+                controls.stop()
+        elif state.status == "failed":
+            self.start(plan.id)
 
-    def _submit(
-        self, plan: ModelPlan, state: ModelState, dataset: Dataset | None, further: bool = False
-    ) -> None:
-        assert state.wanted is not None
+    def _put_away(self, model_id: int, state: ModelState) -> None:
+        fit = state.fit
+        # A stale fit was put away when it became stale, with the checkpoints that it had then.
+        if fit and fit.key.spec.kind.keeps_its_fit and not self.past_runs.has(model_id, fit.key):
+            self.past_runs.put(model_id, PastRun(fit, state.checkpoints, state.rewound))
+
+    def _submit(self, plan: ModelPlan, state: ModelState, request: FitRequest) -> None:
+        key, controls, stepwise = state.wanted, state.controls, plan.spec.kind.trains_in_steps
+        assert key is not None
         state.status, state.error, state.rewound = "working", "", None
-        state.controls = Controls()
-        earlier = state.current if further else None
-        work = partial(_fit, state.wanted, dataset, plan.imported, state.controls, earlier)
-        stepwise = plan.spec.kind.trains_in_steps
-        self._queue(plan.id, state, "train" if stepwise else "fit", work)
-
-    def _queue(
-        self, model_id: int, state: ModelState, lane: Lane, work: Callable[[JobProgress], Fit]
-    ) -> None:
-        recipe = state.wanted
+        self._jobs.cancel((self, "evaluation", plan.id))
 
         def arrived(fit: Fit) -> None:
             state.fit = fit
-            if lane == "train":
+            if plan.spec.kind.keeps_its_fit:
                 self.learned += 1
-                state.moments = _with_moment(state.moments, fit.model)
+            if stepwise:
+                state.checkpoints = with_checkpoint(state.checkpoints, fit.model)
             self._changed()
 
         def done(fit: Fit) -> None:
-            if recipe == state.wanted:
-                state.status = "ready"
+            if key == state.wanted:
+                state.status, state.fit = "ready", fit
+                if controls.moving:
+                    self._finish_moving(plan.id, state)
             arrived(fit)
 
         def failed(message: str) -> None:
-            if recipe == state.wanted:
-                state.status, state.error = "failed", message
-                state.fit = state.current
+            if key == state.wanted:
+                state.status, state.error, state.fit = "failed", message, state.current
+                self._evaluate_if_cheap(plan.id, state)
                 self._changed()
 
-        key = ("model", model_id)
-        self._jobs.submit(key, lane, work, done, failed, arrived, interrupt=lane != "fit")
+        lane: Lane = "train" if stepwise else "costly" if request.is_costly else "fit"
+        work = partial(fit_and_evaluate, key, request, controls)
+        self._jobs.submit(
+            (self, "model", plan.id), lane, work, done, failed, arrived, lane != "fit"
+        )
+
+    def _finish_moving(self, model_id: int, state: ModelState) -> None:
+        history, old = state.fit.model.history if state.fit else None, state.controls
+        if history and history.finished:
+            self._evaluate_if_cheap(model_id, state)
+            return
+        self.start(model_id)
+        state.controls.paused, state.controls.learning_rate = old.paused, old.learning_rate
 
 
-def _fit(
-    recipe: Recipe,
-    dataset: Dataset | None,
-    imported: Model | None,
-    controls: Controls,
-    earlier: Fit | None,
-    progress: JobProgress,
-) -> Fit:
-    started = time.perf_counter()
-
-    def fit_of(model: Model) -> Fit:
-        points = model.history.training if model.history else ()
-        seconds = points[-1].seconds if points else time.perf_counter() - started
-        return Fit(recipe, model, dataset, seconds, model.size)
-
-    fitting = Fitting(
-        dataset,
-        tuple(base for base in recipe.bases if base),
-        progress,
-        controls,
-        lambda snapshot: progress.post(fit_of(snapshot)),
-        earlier.model if earlier else imported,
-    )
-    fit = fit_of(recipe.spec.fit(fitting))
-    if fit.model.history:
-        progress.post(fit)
-    return _evaluated(fit, progress)
-
-
-def _evaluated(fit: Fit, progress: JobProgress) -> Fit:
-    if fit.dataset is None:
-        return fit
-    sentences = part_for(fit.model, fit.dataset, fit.dataset.tuning_part, progress)
-    return replace(fit, evaluation=evaluate(fit.model, sentences, progress))
-
-
-def step_of(model: Model) -> int:
-    """How many steps a network had taken."""
-    history = model.history
-    points = history.training[-1:] + history.validation[-1:] if history else ()
-    return max((point.step for point in points), default=0)
-
-
-def _with_moment(moments: list[Model], model: Model) -> list[Model]:
-    """Most happens early in a run, so the moments kept are spread evenly over the root of time."""
-    moments = [*(m for m in moments if step_of(m) < step_of(model)), model]
-    if len(moments) > MOMENTS:
-        places = [step_of(moment) ** 0.4 for moment in moments]
-        del moments[min(range(1, MOMENTS), key=lambda i: places[i + 1] - places[i - 1])]
-    return moments
+def _request(
+    plan: ModelPlan, state: ModelState, dataset: Dataset | None, bases: list[Fit]
+) -> FitRequest:
+    kind, last = plan.spec.kind, state.fit
+    below = tuple(replace(base.request, fitted=base.model) for base in bases)
+    going_on = state.current.model if state.current and kind.trains_in_steps else None
+    request = FitRequest(plan.spec, dataset, below, plan.device, going_on or plan.imported)
+    # A model that is only measured on the dataset is not loaded again for another one.
+    if last and not (kind.needs_dataset or kind.trains_in_steps) and last.key.spec == plan.spec:
+        return replace(request, fitted=last.model)
+    return request

@@ -1,4 +1,4 @@
-"""The document: a plan, what has been computed from it, and the selection."""
+"""The open work: a plan, what has been computed from it, and the selection."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from lmstudio.models.registry import Spec
 from lmstudio.progress import Progress
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings, build_dataset
+from lmstudio.workspace.checkpoints import including
 from lmstudio.workspace.entries import DatasetEntry, ModelEntry
 from lmstudio.workspace.jobs import JobProgress, Jobs
 from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan, UndoStack
@@ -19,6 +20,7 @@ from lmstudio.workspace.results import Results
 from lmstudio.workspace.scene import Scene
 from lmstudio.workspace.selection import Selection
 from lmstudio.workspace.signal import Signal
+from lmstudio.workspace.sweeps import Sweeps
 
 #: The key of the job that reads a file or a corpus.
 LOADING = "loading"
@@ -96,7 +98,11 @@ class Workspace:
     @property
     def revision(self) -> tuple[Plan, int]:
         """Differs from an earlier value if there is new work to save."""
-        return self.plan, self._results.learned
+        return self.plan, self._results.learned + self.sweeps.measured
+
+    @property
+    def sweeps(self) -> Sweeps:
+        return self._results.sweeps
 
     @property
     def loading(self) -> bool:
@@ -106,7 +112,14 @@ class Workspace:
         return {entry.id: entry for entry in self.models}[model_id]
 
     def progress(self, model_id: int) -> JobProgress | None:
-        return self.jobs.progress(("model", model_id))
+        """Of its fit, or of the measuring that a costly model was asked for."""
+        fitting = self._results.progress("model", model_id)
+        if fitting or not any(e.id == model_id and e.is_costly for e in self.models):
+            return fitting
+        return self._results.progress("evaluation", model_id)
+
+    def dataset_progress(self, dataset_id: int) -> JobProgress | None:
+        return self._results.progress("dataset", dataset_id)
 
     def tell(self, notice: str) -> None:
         self.notice = notice
@@ -152,7 +165,7 @@ class Workspace:
             adopted = (replace(m, dataset=m.dataset or dataset_id) for m in self.plan.models)
             plan = Plan((*self.plan.datasets, added), tuple(adopted))
         self._results.provide_dataset(dataset_id, dataset)
-        self._edit(plan)
+        self._edit(plan, f"Open {dataset.corpus.name}")
         self.selection.set(dataset_id=dataset_id)
         return dataset_id
 
@@ -161,12 +174,16 @@ class Workspace:
         plan = self.plan.with_dataset(
             dataset_id, corpus=corpus or old.corpus, settings=old.settings.replace(**settings)
         )
-        self._edit(plan, subject=(dataset_id, *settings))
+        changed = " and ".join(old.settings.setting(name).label for name in settings)
+        name = f"Change {changed} of {old.corpus.name}" if changed else f"Edit {old.corpus.name}"
+        self._edit(plan, name, subject=(dataset_id, *settings))
 
     def remove_dataset(self, dataset_id: int) -> None:
         """Its models go with it."""
         plan = self.plan.without_models({m.id for m in self.plan.models if m.dataset == dataset_id})
-        self._edit(replace(plan, datasets=tuple(d for d in plan.datasets if d.id != dataset_id)))
+        others = tuple(dataset for dataset in plan.datasets if dataset.id != dataset_id)
+        name = f"Remove {plan.dataset(dataset_id).corpus.name}"
+        self._edit(replace(plan, datasets=others), name)
 
     # Models
 
@@ -200,44 +217,82 @@ class Workspace:
         twin = replace(old, id=self.new_id(), color=self.plan.free_color(), visible=True)
         return self._add(twin, start=False)
 
-    def edit_model(self, model_id: int, start: bool = True, **settings: Any) -> None:
-        """Change settings. Without `start`, a network then waits for `train`."""
+    def edit_model(
+        self, model_id: int, start: bool = True, adopted: bool = False, **settings: Any
+    ) -> None:
+        """Change settings. Without `start`, a network then waits for `train`.
+
+        `adopted` says that the values were chosen for their figure on the validation text.
+        """
         old = self.plan.model(model_id)
-        plan = self.plan.with_model(model_id, spec=old.spec.replace(**settings))
-        if plan != self.plan:
+        spec = old.spec.replace(**settings)
+        if spec != old.spec:
             self._hold(old, not start)
-            self._edit(plan, subject=(model_id, *settings))
+            plan = self.plan.with_model(model_id, spec=spec, adopted=adopted or old.adopted)
+            changed = " and ".join(spec.settings.setting(name).label for name in settings)
+            name = f"Change {changed} of {self.entry(model_id).name}"
+            self._edit(plan, name, subject=(model_id, *settings))
 
     def set_model(self, model_id: int, **changes: Any) -> None:
-        """Change its `name`, `visible`, `bases` or `dataset`."""
-        self._edit(self.plan.with_model(model_id, **changes))
+        """Change its `name`, `visible`, `bases`, `dataset` or `device`."""
+        verbs = {
+            "name": "Rename",
+            "visible": "Show" if changes.get("visible") else "Hide",
+            "bases": "Change the bases of",
+            "dataset": "Change the text of",
+            "device": "Change the device of",
+        }
+        name = f"{verbs[next(iter(changes))]} {self.entry(model_id).name}"
+        self._edit(self.plan.with_model(model_id, **changes), name)
 
     def remove_model(self, model_id: int) -> None:
-        self._edit(self.plan.without_models({model_id}))
+        self._edit(self.plan.without_models({model_id}), f"Remove {self.entry(model_id).name}")
+
+    # Undo
+
+    @property
+    def undo_name(self) -> str:
+        """The action that `undo` takes back. Empty if there is none."""
+        return self.undo_stack.past[-1].name if self.undo_stack.past else ""
+
+    @property
+    def redo_name(self) -> str:
+        return self.undo_stack.future[-1].name if self.undo_stack.future else ""
 
     def undo(self) -> None:
-        self.plan = self.undo_stack.undo(self.plan)
-        self._update()
+        self._return_to(self.undo_stack.undo(self.plan))
 
     def redo(self) -> None:
-        self.plan = self.undo_stack.redo(self.plan)
+        self._return_to(self.undo_stack.redo(self.plan))
+
+    def _return_to(self, plan: Plan) -> None:
+        """A network comes back as it was left. One that had not begun waits for `train`."""
+        now = {model.id: self.plan.key_of(model) for model in self.plan.models}
+        for model in plan.models:
+            if now.get(model.id) != plan.key_of(model):
+                self._hold(model, True)
+        self.plan = plan
         self._update()
 
     # All the work at once
 
     def scene(self) -> Scene:
-        """The plan, with the datasets that are built and the networks that have begun to train."""
+        """The plan, with the datasets that are built and the results that were slow to make."""
         datasets = {e.id: e.dataset for e in self.datasets if e.dataset and not e.stale}
-        networks = {}
-        for entry in self.models:
-            if entry.trains_in_steps and (model := self.latest(entry.id)):
-                assert entry.dataset_id is not None and model.dataset is not None
-                networks[entry.id] = (model, entry.seconds)
+        networks, checkpoints, rewound = {}, {}, {}
+        for model in self.plan.models:
+            state = self._results.state(model.id)
+            if model.spec.kind.keeps_its_fit and (fit := state.current):
+                networks[model.id] = (fit.model, fit.seconds)
+                checkpoints[model.id] = state.checkpoints
+                if state.rewound:
+                    rewound[model.id] = state.rewound.model
+                    checkpoints[model.id] = including(state.checkpoints, state.rewound.model)
                 # Undo can bring a network back before its dataset is built again.
-                datasets.setdefault(entry.dataset_id, model.dataset)
-        checkpoints = {model_id: self.moments(model_id) for model_id in networks}
-        rewound = {n: model for n in networks if (model := self._results.state(n).rewound)}
-        return Scene(self.plan, datasets, networks, checkpoints, rewound)
+                if model.dataset is not None and fit.request.dataset:
+                    datasets.setdefault(model.dataset, fit.request.dataset)
+        sweeps = self.sweeps.stored(self.plan)
+        return Scene(self.plan, datasets, networks, checkpoints, rewound, sweeps)
 
     def adopt(self, scene: Scene) -> None:
         """Replace all the work, and forget the undo history. Networks wait for `train`."""
@@ -247,32 +302,27 @@ class Workspace:
         self.plan, self.undo_stack, self.notice = plan, UndoStack(), ""
         ids = [dataset.id for dataset in plan.datasets] + [model.id for model in plan.models]
         self._last_id = max(ids, default=0)
-        self._provide(scene)
+        self._results.provide(scene)
         for model in plan.models:
-            stepwise = model.spec.kind.trains_in_steps
-            self._results.state(model.id).held = stepwise
-        self._results.follow(plan)
-        for model_id, checkpoints in scene.checkpoints.items():
-            state = self._results.state(model_id)
-            state.moments, state.rewound = list(checkpoints), scene.rewound.get(model_id)
+            self._results.state(model.id).held = model.spec.kind.trains_in_steps
         self._update()
 
-    def stage(self, scene: Scene) -> None:
+    def stage(self, scene: Scene, name: str = "Change texts and models") -> None:
         """Replace the plan, as one edit. What is not ready-made starts to fit."""
-        self._provide(scene)
+        self._results.provide(scene)
         for model in scene.plan.models:
             self._results.state(model.id).held = False
         if self.plan == Plan():
             self.plan = scene.plan
-        self._edit(scene.plan)
+        self._edit(scene.plan, name)
 
     def include(self, scene: Scene) -> None:
         """Add texts and models whose ids are from `new_id`, as one edit."""
-        self._provide(scene)
+        self._results.provide(scene)
         plan = replace(self.plan, datasets=self.plan.datasets + scene.plan.datasets)
         for model in scene.plan.models:
             plan = replace(plan, models=(*plan.models, replace(model, color=plan.free_color())))
-        self._edit(plan)
+        self._edit(plan, "Add texts and models")
 
     def clear(self) -> None:
         """Drop all the work and its undo history. No id is used again."""
@@ -291,6 +341,7 @@ class Workspace:
         for entry in training:
             self._results.cancel(entry.id)
         work = Suspended(self.scene(), self.revision, self.undo_stack, self._results, interrupted)
+        self.sweeps.stop()
         self._results = Results(self.jobs, self._update)
         self.clear()
         return work
@@ -300,21 +351,26 @@ class Workspace:
         self._results.clear()
         self.plan, self.undo_stack, self._results = work.scene.plan, work.undo_stack, work.results
         for model_id in work.interrupted:
-            self._results.start(self.plan.model(model_id))
+            self._results.start(model_id)
         self._update()
-
-    def _provide(self, scene: Scene) -> None:
-        for dataset_id, dataset in scene.datasets.items():
-            self._results.provide_dataset(dataset_id, dataset)
-        for model_id, network in scene.networks.items():
-            self._results.provide_network(scene.plan.model(model_id), *network)
 
     # Runs
 
     def train(self, model_id: int) -> None:
-        """Start a model that is idle or has failed, or go on with a network."""
-        self._results.start(self.plan.model(model_id))
-        self._update()
+        """Start a model that is idle or has failed. To go on with a network is an edit."""
+        entry = self.entry(model_id)
+        if entry.trains_in_steps and not entry.stale and entry.status == "ready":
+            run = self.new_id()
+            self._results.branch(model_id, run)
+            self._edit(self.plan.with_model(model_id, run=run), f"Train {entry.name} further")
+        else:
+            self._results.start(model_id)
+            self._update()
+
+    def evaluate(self, model_id: int) -> None:
+        """Measure a costly model on the whole of its validation text."""
+        self._results.evaluate(model_id)
+        self.changed.emit()
 
     def cancel(self, model_id: int) -> None:
         self._results.cancel(model_id)
@@ -323,23 +379,24 @@ class Workspace:
     def reset(self, model_id: int) -> None:
         """Start a network again from fresh weights. Undo brings the trained one back."""
         self._results.state(model_id).held = False
-        self._edit(self.plan.with_model(model_id, run=self.new_id()))
+        name = f"Reset {self.entry(model_id).name}"
+        self._edit(self.plan.with_model(model_id, run=self.new_id()), name)
 
     def controls(self, model_id: int) -> Controls:
         """Pause, step, stop or change the learning rate of the current run."""
         return self._results.state(model_id).controls
 
-    def moments(self, model_id: int) -> tuple[Model, ...]:
-        """Snapshots of a network's run, oldest first."""
-        return tuple(self._results.state(model_id).moments)
+    def checkpoints(self, model_id: int) -> tuple[Model, ...]:
+        """Snapshots of a network's run, oldest first. The last is the newest."""
+        return self._results.state(model_id).checkpoints
 
-    def rewind(self, model_id: int, moment: Model | None) -> None:
-        """Show an earlier snapshot in every view, or with None the latest again."""
-        self._results.state(model_id).rewound = moment
+    def rewind(self, model_id: int, checkpoint: Model | None) -> None:
+        """Show an earlier checkpoint in every view, or with None the newest model again."""
+        self._results.rewind(model_id, checkpoint)
         self._update()
 
     def latest(self, model_id: int) -> Model | None:
-        """The newest model for the current settings, whatever moment is shown."""
+        """The newest model for the current settings, whatever checkpoint is shown."""
         fit = self._results.state(model_id).current
         return fit.model if fit else None
 
@@ -352,7 +409,9 @@ class Workspace:
         usable = [
             e
             for e in self.models
-            if e.dataset_id == dataset_id and e.spec.kind.needs_dataset and not e.bases
+            if e.dataset_id == dataset_id
+            and e.spec.kind.needs_dataset
+            and not (e.bases or e.is_costly)
         ]
         usable.sort(key=lambda entry: entry.perplexity or float("inf"))
         wanted = {"none": 0, "one": 1, "many": 2}[spec.kind.bases]
@@ -360,7 +419,8 @@ class Workspace:
 
     def _add(self, model: ModelPlan, start: bool = True) -> int:
         self._hold(model, not start)
-        self._edit(replace(self.plan, models=(*self.plan.models, model)))
+        plan = replace(self.plan, models=(*self.plan.models, model))
+        self._edit(plan, f"Add {plan.model_names()[model.id]}")
         return model.id
 
     def _hold(self, model: ModelPlan, held: bool) -> None:
@@ -369,10 +429,14 @@ class Workspace:
         slow = model.spec.kind.trains_in_steps and not toy
         self._results.state(model.id).held = held and slow
 
-    def _edit(self, plan: Plan, subject: Hashable = None) -> None:
+    def _edit(self, plan: Plan, name: str, subject: Hashable = None) -> None:
+        """`name` is what Undo and Redo call it. For `subject`, see `UndoStack.record`."""
         if plan != self.plan:
-            self.undo_stack.record(self.plan, subject)
+            self.undo_stack.record(self.plan, name, subject)
             self.plan = plan
+        self._results.follow(plan)
+        in_use = [state.dataset for state in self._results.datasets.values()]
+        self._results.past_runs.trim(self.undo_stack, in_use)
         self._update()
 
     def _update(self) -> None:
@@ -392,7 +456,7 @@ class Workspace:
 
     def _model_entry(self, plan: ModelPlan, name: str) -> ModelEntry:
         state = self._results.state(plan.id)
-        fit = state.fit
+        fit, shown = state.fit, state.shown
         return ModelEntry(
             id=plan.id,
             name=name,
@@ -403,11 +467,15 @@ class Workspace:
             bases=plan.bases,
             status=state.status,
             error=state.error,
-            fitted=state.rewound or (fit.model if fit else None),
+            fitted=shown.model if shown else None,
             stale=state.current is None,
-            dataset=fit.dataset if fit else None,
-            evaluation=fit.evaluation if fit and not state.rewound else None,
+            dataset=fit.request.dataset if fit else None,
+            evaluation=shown.evaluation if shown else None,
             history=fit.model.history if fit else None,
             seconds=fit.seconds if fit else 0.0,
             size=fit.size if fit else 0,
+            request=fit.request if fit else None,
+            rewound=state.rewound is not None,
+            device=plan.device,
+            adopted=plan.adopted,
         )

@@ -23,6 +23,7 @@ from lmstudio.analysis.evaluation import sweep
 from lmstudio.analysis.focus import Focus, Probe
 from lmstudio.analysis.notation import Notation
 from lmstudio.analysis.working.worksheet import context_worksheet, sentence_worksheet
+from lmstudio.models.fitting import FitRequest
 from lmstudio.models.kind import Fitting
 from lmstudio.models.registry import Spec
 from lmstudio.models.terms import Counted
@@ -138,7 +139,9 @@ def test_effective_and_held_out_counts_equal_plain_counting(spec):
     assert classes.sizes.tolist() == [len(really[r]) for r in range(10)]
     assert classes.held_out == pytest.approx([np.mean(really[r]) for r in range(10)])
     wanted = [np.mean(effective[r]) for r in range(10)]
-    assert classes.effective(fit(spec, dataset)) == pytest.approx(wanted, abs=1e-8)
+    assert classes.effective(FitRequest(Spec.parse(spec), dataset)) == pytest.approx(
+        wanted, abs=1e-8
+    )
 
 
 def test_the_worksheet_of_the_add_one_slide(film):
@@ -226,7 +229,7 @@ def test_searching_the_list(toy, query, found):
 
 def test_a_sweep_of_k_equals_hand_arithmetic():
     # V = 4 and N = 4. Validation holds b and </s>, each seen once; training holds a twice too.
-    subject = sweep.Subject(Spec.parse("addk:order=1"), dataset_of("a a b", "b"))
+    subject = FitRequest(Spec.parse("addk:order=1"), dataset_of("a a b", "b"))
     points = list(sweep.sweep(subject, "k"))
     assert len(points) == 17
     for point in points:
@@ -236,15 +239,19 @@ def test_a_sweep_of_k_equals_hand_arithmetic():
 
 
 def test_the_best_point_is_chosen_on_validation_text():
-    points = [sweep.Point(1, 2, math.inf), sweep.Point(2, 9, 5), sweep.Point(3, 3, 7)]
+    points = [
+        sweep.SweepPoint(1, 2, math.inf),
+        sweep.SweepPoint(2, 9, 5),
+        sweep.SweepPoint(3, 3, 7),
+    ]
     assert sweep.best(points).value == 2
-    assert sweep.best([sweep.Point(1, 2, None)]) is None
+    assert sweep.best([sweep.SweepPoint(1, 2, None)]) is None
 
 
 def test_more_text_is_swept_on_one_vocabulary():
     dataset = dataset_of(random_text(4, 600), random_text(5, 200))
-    unigram, uniform = (sweep.Subject(Spec.parse(s), dataset) for s in ("wb:order=1", "uniform"))
-    mixture = sweep.Subject(Spec.parse("mix"), dataset, bases=(unigram, uniform))
+    unigram, uniform = (FitRequest(Spec.parse(s), dataset) for s in ("wb:order=1", "uniform"))
+    mixture = FitRequest(Spec.parse("mix"), dataset, bases=(unigram, uniform))
     curves = [list(sweep.sweep(subject, sweep.AMOUNT)) for subject in (unigram, uniform, mixture)]
     assert [point.validation for point in curves[1]] == pytest.approx([32] * 9)
     assert curves[0][-1].value == len(dataset.train.ids)

@@ -112,7 +112,7 @@ def test_the_training_step_can_be_wound_back_to_a_network_that_knows_no_context(
     player.go(2)
     studio.settle()
     (entry,) = studio.workspace.models
-    first = studio.workspace.moments(entry.id)[0]
+    first = studio.workspace.checkpoints(entry.id)[0]
     likeliest = first.distribution(first.context("sells bread on")).argmax()
     assert first.vocabulary.symbol(likeliest) in ("the", "</s>")
 

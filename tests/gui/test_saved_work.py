@@ -13,8 +13,8 @@ from lmstudio.gui.launch import launch
 from lmstudio.gui.widgets.settings_form import SettingEditor
 from lmstudio.text.corpus import Corpus
 from lmstudio.workspace import starter
+from lmstudio.workspace.checkpoints import step_of
 from lmstudio.workspace.document import WorkDocument
-from lmstudio.workspace.results import step_of
 from lmstudio.workspace.storage import file as storage
 from lmstudio.workspace.workspace import SAVING, WRITING, Workspace
 from tests.gui.dialogs import choose, shown_dialog

@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from lmstudio.text.corpus import Corpus, Document
-from lmstudio.workspace.results import step_of
+from lmstudio.workspace.checkpoints import step_of
 
 TOY = "red fox runs\nred hen sits\nthe fox sits"
 SMALL = "order=2,embedding=2,hidden=3,tied=false"

@@ -13,8 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from lmstudio.arrays import Floats, Ints
-from lmstudio.models.base import Model
-from lmstudio.models.kind import Fitting
+from lmstudio.models.fitting import FitRequest, fit
 from lmstudio.models.ngram.counts import Counts
 from lmstudio.models.ngram.evidence import Matches
 from lmstudio.models.ngram.lookup import Lookup, TextLookup
@@ -82,12 +81,12 @@ class CountClasses:
         scale = matches.level.count.sum() / np.count_nonzero(lookup.depth >= self.order)
         return _average(_by_count(r) * scale, self.sizes)
 
-    def effective(self, model: Model, progress: Progress = SILENT) -> Floats:
+    def effective(self, request: FitRequest, progress: Progress = SILENT) -> Floats:
         """For a model that `has_counts`, refitted at this order if it has another."""
+        if (spec := request.spec.replace(order=self.order)) != request.spec:
+            request = request.with_spec(spec)
+        model = fit(request, progress)
         assert isinstance(model, NgramModel)
-        if model.order != self.order:
-            settings = model.settings.replace(order=self.order)
-            model = type(model)(settings, Fitting(self.dataset, progress=progress))
         if (seen := self._ngrams.evidence(self.order)) is None:
             return np.full(LARGEST_COUNT + 1, np.nan)
         r = seen.count.value.astype(np.int64)

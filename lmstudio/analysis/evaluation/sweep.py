@@ -5,14 +5,13 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from lmstudio.analysis.evaluation.evaluate import evaluate
 from lmstudio.errors import InputError
-from lmstudio.models.base import Model
-from lmstudio.models.kind import Fitting
+from lmstudio.models.fitting import FitRequest, fit
 from lmstudio.models.registry import Spec
 from lmstudio.progress import SILENT, Progress
 from lmstudio.settings import Setting
@@ -28,38 +27,7 @@ _SAMPLED_PASSAGES = 20
 
 
 @dataclass(frozen=True)
-class Subject:
-    """A model to sweep, and the models that it builds on."""
-
-    spec: Spec
-    dataset: Dataset
-    #: Its fit on the whole dataset, if there is one already.
-    fitted: Model | None = None
-    bases: tuple[Subject, ...] = ()
-
-    def can_sweep(self, axis: str) -> bool:
-        return axis == AMOUNT or axis in numeric_settings(self.spec)
-
-    def apart_from(self, axis: str) -> Subject:
-        """Equal for models that differ only in what is swept, and so have the same curve."""
-        if axis == AMOUNT:
-            return self
-        return replace(self, spec=with_value(self.spec, axis, values_to_try(self, axis)[0]))
-
-    def trains_networks(self, axis: str) -> bool:
-        """Whether each point is a training run."""
-        refits_network = axis == AMOUNT and any(b.trains_networks(axis) for b in self.bases)
-        return self.spec.kind.trains_in_steps or refits_network
-
-    def fit(self, spec: Spec, dataset: Dataset, progress: Progress) -> Model:
-        if self.fitted and spec == self.spec and dataset is self.dataset:
-            return self.fitted
-        bases = tuple(base.fit(base.spec, dataset, progress) for base in self.bases)
-        return spec.fit(Fitting(dataset, bases, progress))
-
-
-@dataclass(frozen=True)
-class Point:
+class SweepPoint:
     #: The setting's value, or the number of training tokens.
     value: float
     training: float
@@ -80,16 +48,38 @@ def with_value(spec: Spec, name: str, value: float) -> Spec:
     return spec.replace(**{name: (typed,) * len(old) if keeps_length else typed})
 
 
-def values_to_try(subject: Subject, axis: str) -> list[float]:
-    count = POINTS_OF_A_NETWORK if subject.trains_networks(axis) else POINTS
+def can_sweep(request: FitRequest, axis: str) -> bool:
+    if request.dataset is None or not request.spec.kind.needs_dataset:
+        return False
+    return axis == AMOUNT or axis in numeric_settings(request.spec)
+
+
+def apart_from(request: FitRequest, axis: str) -> FitRequest:
+    """Equal for models that differ only in what is swept, and so have the same curve."""
     if axis == AMOUNT:
-        sentences = len(subject.dataset.train)
+        return request
+    return request.with_spec(with_value(request.spec, axis, values_to_try(request, axis)[0]))
+
+
+def is_slow(request: FitRequest, axis: str) -> bool:
+    """Whether each point is a training run. On less text, the bases are trained again too."""
+    if axis == AMOUNT and any(is_slow(base, axis) for base in request.bases):
+        return True
+    return request.with_spec(request.spec).is_slow
+
+
+def values_to_try(request: FitRequest, axis: str) -> list[float]:
+    dataset = request.dataset
+    assert dataset is not None
+    count = POINTS_OF_A_NETWORK if is_slow(request, axis) else POINTS
+    if axis == AMOUNT:
+        sentences = len(dataset.train)
         sizes = np.geomspace(max(sentences / 256, 1), sentences, min(count, 9)).round()
         return [size / sentences for size in sorted(set(sizes.tolist()))]
-    setting = subject.spec.settings.setting(axis)
+    setting = request.spec.settings.setting(axis)
     low, high = setting.span or (max(setting.low or 1, 16), min(setting.high or 512, 512))
     if axis == "order":
-        high = min(high, 10 if subject.dataset.tokenizer.unit == "character" else 6)
+        high = min(high, 10 if dataset.tokenizer.unit == "character" else 6)
     spread = np.geomspace if is_logarithmic(setting) else np.linspace
     values = spread(low, high, count).tolist()
     rounded = (round(v) if setting.type is int else float(f"{v:.2g}") for v in values)
@@ -100,30 +90,32 @@ def is_logarithmic(setting: Setting) -> bool:
     return setting.logarithmic or setting.span is None
 
 
-def sweep(subject: Subject, axis: str, progress: Progress = SILENT) -> Iterator[Point]:
-    """Each point as it is measured, from the smallest value up."""
-    values = values_to_try(subject, axis)
-    for done, value in enumerate(values):
+def sweep(
+    request: FitRequest, axis: str, progress: Progress = SILENT, skip: int = 0
+) -> Iterator[SweepPoint]:
+    """Each point as it is measured, from the smallest value up, less the first `skip`."""
+    values, whole = values_to_try(request, axis), request.dataset
+    assert whole is not None
+    for done, value in list(enumerate(values))[skip:]:
         stage = progress.part(done / len(values), (done + 1) / len(values))
         stage.report(0, f"Point {done + 1} of {len(values)}")
-        spec, dataset = subject.spec, subject.dataset
         if axis == AMOUNT:
-            dataset = _share_of(dataset, value)
-            value = len(dataset.train.ids)
+            dataset = _share_of(whole, value)
+            varied, value = request.on(dataset), len(dataset.train.ids)
         else:
-            spec = with_value(spec, axis, value)
+            dataset, varied = whole, request.with_spec(with_value(request.spec, axis, value))
         try:
-            model = subject.fit(spec, dataset, stage)
+            model = fit(varied, stage)
         except InputError:
             # A value that does not work, such as a learning rate that diverges, leaves a gap.
-            yield Point(value, math.nan, math.nan if len(dataset.valid) else None)
+            yield SweepPoint(value, math.nan, math.nan if len(dataset.valid) else None)
             continue
         training = evaluate(model, dataset.derived(_training_sample), stage).perplexity
         validation = evaluate(model, dataset.valid, stage).perplexity
-        yield Point(value, training or math.nan, validation)
+        yield SweepPoint(value, training or math.nan, validation)
 
 
-def best(points: Sequence[Point]) -> Point | None:
+def best(points: Sequence[SweepPoint]) -> SweepPoint | None:
     """The lowest validation perplexity. Training text would always choose the least smoothing."""
     finite = [p for p in points if p.validation is not None and math.isfinite(p.validation)]
     return min(finite, key=lambda point: point.validation or 0, default=None)

@@ -10,7 +10,7 @@ from lmstudio.analysis.evaluation.leaderboard import Leaderboard, leaderboard
 from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.analysis.tasks.classify import members_by_label, train_classifier
 from lmstudio.errors import InputError
-from lmstudio.models.kind import Fitting
+from lmstudio.models.fitting import FitRequest, fit
 from lmstudio.models.registry import Spec
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.corpus import PART_NAMES, Part
@@ -45,11 +45,12 @@ def across_datasets(
     datasets: Mapping[str, Dataset],
     passages: Sequence[Passage],
     progress: Progress = SILENT,
+    device: str = "auto",
 ) -> Transfer:
     """One kind of model with one set of settings, trained on each of the named datasets."""
     share = 0.5 / len(datasets)
     models = [
-        spec.fit(Fitting(dataset, progress=progress.part(i * share, (i + 1) * share)))
+        fit(FitRequest(spec, dataset, device=device), progress.part(i * share, (i + 1) * share))
         for i, dataset in enumerate(datasets.values())
     ]
     return transfer(list(map(Contender, datasets, models)), passages, progress.part(0.5, 1))
@@ -61,11 +62,12 @@ def across_labels(
     part: Part,
     others: Sequence[Passage] = (),
     progress: Progress = SILENT,
+    device: str = "auto",
 ) -> Transfer:
     """The same, trained on each label's sentences and tested on each label's share of a part."""
     if len(dataset.labels) > MOST_LABELS:
         raise InputError(f"A matrix shows at most {MOST_LABELS} labels, and this text has more.")
-    classifier = train_classifier(spec, dataset, progress.part(0, 0.4))
+    classifier = train_classifier(spec, dataset, progress.part(0, 0.4), device=device)
     held_out = dataset.part(part)
     passages = [
         Passage(label, [held_out.texts[i] for i in members])

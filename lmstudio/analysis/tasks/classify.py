@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from lmstudio.arrays import Floats, Ints
 from lmstudio.errors import InputError
 from lmstudio.models.base import Model
 from lmstudio.models.capabilities import softmax
-from lmstudio.models.kind import Fitting
+from lmstudio.models.fitting import FitRequest, fit
 from lmstudio.models.registry import Spec
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
@@ -92,8 +93,12 @@ class Verdict:
 class Classifier:
     labels: tuple[str, ...]
     log_prior: Floats
-    #: One for each label: the same one throughout, if it conditions on the label.
-    models: tuple[Model, ...]
+    #: A fitted one for each label: the same one throughout, if the model conditions on the label.
+    requests: tuple[FitRequest, ...]
+
+    @cached_property
+    def models(self) -> tuple[Model, ...]:
+        return tuple(map(fit, self.requests))
 
     @property
     def is_one_model(self) -> bool:
@@ -164,9 +169,15 @@ class Classifier:
 
 
 def train_classifier(
-    spec: Spec, dataset: Dataset, progress: Progress = SILENT, bases: Sequence[Classifier] = ()
+    spec: Spec,
+    dataset: Dataset,
+    progress: Progress = SILENT,
+    bases: Sequence[Classifier] = (),
+    device: str = "auto",
 ) -> Classifier:
     """`bases` are the classifiers whose models a mixture or a cache builds on, label by label."""
+    if not spec.kind.needs_dataset:
+        raise InputError(f"{spec.kind.name} is not trained here, so it cannot learn each label.")
     labels = dataset.labels
     if len(labels) < 2:
         raise InputError(
@@ -182,18 +193,19 @@ def train_classifier(
     train, valid = members_by_label(dataset.train, labels), members_by_label(dataset.valid, labels)
     sizes = np.array([len(train[label]) for label in labels])
     if LABEL_SETTING in spec.settings.described():
-        conditioned = spec.replace(**{LABEL_SETTING: True})
-        models = [conditioned.fit(Fitting(dataset, progress=progress))] * len(labels)
+        request = FitRequest(spec.replace(**{LABEL_SETTING: True}), dataset, device=device)
+        requests = [replace(request, fitted=fit(request, progress))] * len(labels)
     else:
-        models = []
+        requests = []
         for i, label in enumerate(labels):
             stage = progress.part(i / len(labels), (i + 1) / len(labels))
             stage.report(0, f"Training on {label}")
             own = replace(
                 dataset.trained_on(train[label]), valid=dataset.valid.select(valid[label])
             )
-            models.append(spec.fit(Fitting(own, tuple(base.models[i] for base in bases), stage)))
-    return Classifier(labels, np.log(sizes / sizes.sum()), tuple(models))
+            request = FitRequest(spec, own, tuple(base.requests[i] for base in bases), device)
+            requests.append(replace(request, fitted=fit(request, stage)))
+    return Classifier(labels, np.log(sizes / sizes.sum()), tuple(requests))
 
 
 def members_by_label(sentences: Sentences, labels: Sequence[str]) -> dict[str, list[int]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,7 +17,7 @@ from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label
 from lmstudio.gui.widgets.plot import Plot
 from lmstudio.gui.widgets.table_view import TableView
-from lmstudio.models.base import Model
+from lmstudio.models.fitting import FitRequest
 from lmstudio.models.registry import ngram_name
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
@@ -64,7 +65,9 @@ class EffectiveCountsPanel(Panel):
         self.ask(_classes, dataset, order, then=self._show_classes)
         for entry in entries:
             then = partial(self._show_effective, entry.id)
-            self.ask(_effective, entry.model, order, then=then, name=entry.id)
+            assert entry.request is not None
+            request = replace(entry.request, fitted=entry.model)
+            self.ask(_effective, request, order, then=then, name=entry.id)
         self.note.setText(f"Every smoother as a {ngram_name(order)} model")
         if self._drawn != (drawn := (self._models, self.change.isChecked())):
             self._drawn = drawn
@@ -122,6 +125,6 @@ def _classes(dataset: Dataset, order: int, progress: Progress) -> tuple[Floats, 
     return classes.sizes, classes.held_out
 
 
-def _effective(model: Model, order: int, progress: Progress) -> Floats:
-    assert model.dataset is not None
-    return CountClasses.of(model.dataset, order).effective(model, progress)
+def _effective(request: FitRequest, order: int, progress: Progress) -> Floats:
+    assert request.dataset is not None
+    return CountClasses.of(request.dataset, order).effective(request, progress)

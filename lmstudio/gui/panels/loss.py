@@ -16,8 +16,8 @@ from lmstudio.gui.widgets.basics import Label, holder, row, tooltip
 from lmstudio.gui.widgets.plot import Plot
 from lmstudio.gui.widgets.slider import Slider
 from lmstudio.models.history import History, LossPoint
+from lmstudio.workspace.checkpoints import step_of
 from lmstudio.workspace.entries import ModelEntry
-from lmstudio.workspace.results import step_of
 
 _ALONG = {"epochs": "epoch", "steps": "step", "seconds": "seconds"}
 
@@ -79,12 +79,18 @@ class LossPanel(Panel):
     def tables(self) -> list[Table]:
         titles = ("step", "epoch", "seconds", f"loss ({self.notation.unit})", "perplexity")
         rows = [
-            [Cell(entry.name), Cell(part), *(Cell(number(v, 5), v) for v in self._figures(point))]
+            [
+                Cell(entry.name),
+                Cell(part),
+                *(Cell(number(v, 5), v) for v in self._figures(point)),
+                Cell("estimate" if point.estimate else "exact"),
+            ]
             for entry in self.networks
             for part, points in _curves(entry.history)
             for point in points
         ]
         columns = [Column("model"), Column("text"), *(Column(t, numeric=True) for t in titles)]
+        columns.append(Column("measured"))
         return [Table(columns, rows, self.title)] if rows else []
 
     def _figures(self, point: LossPoint) -> tuple[float, ...]:
@@ -111,13 +117,15 @@ class LossPanel(Panel):
         logarithmic = self.measure.currentText() == "perplexity"
         held_out = any(e.dataset and len(e.dataset.valid) for e in (*networks, *levels))
         key = "thick: validation, thin: training" if held_out else "training text"
+        points = [p for entry in networks for _, curve in _curves(entry.history) for p in curve]
+        if any(point.estimate for point in points):
+            key += "; estimated on samples"
         self.plot.reset(
             f"{self.along.currentText()} ({key})",
             "perplexity" if logarithmic else loss,
             log_y=logarithmic,
             legend=[(e.color, e.name) for e in (*levels, *networks)] * theme.current().printing,
         )
-        points = [p for entry in networks for _, curve in _curves(entry.history) for p in curve]
         right = max(map(self._x, points), default=0) or 1
         # The first moments are far above the rest, and would flatten it.
         shown = [p.loss for p in points if self._x(p) >= right / 50 and math.isfinite(p.loss)]
@@ -155,9 +163,14 @@ class LossPanel(Panel):
             self.plot.label(self._y(beside.loss), entry.color, entry.name)
         if best := history.best:
             self._mark(entry, best, f"{entry.name}, best so far", ring=True)
-        if main and entry.fitted and entry.fitted.history is not history:
-            step = step_of(entry.fitted)
-            self._mark(entry, min(main, key=lambda p: abs(p.step - step)), "The moment on show")
+        if history.exact:
+            self._mark(entry, history.exact, f"{entry.name}, on the whole validation text")
+        if main and entry.rewound and (loss := entry.cross_entropy) is not None:
+            step = entry.step or 0
+            nearest = min(main, key=lambda point: abs(point.step - step))
+            epoch = step * main[-1].epoch / max(main[-1].step, 1)
+            shown = LossPoint(step, epoch, nearest.seconds, loss, entry.is_estimate)
+            self._mark(entry, shown, f"{entry.name}, the step on show")
 
     def _mark(self, entry: ModelEntry, point: LossPoint, name: str, ring: bool = False) -> None:
         tip = self._tip(name, point)
@@ -166,6 +179,8 @@ class LossPanel(Panel):
         )
 
     def _tip(self, name: str, point: LossPoint) -> str:
+        if point.estimate:
+            name += " (estimated on a sample)"
         return (
             f"{name}\n{number(self.notation.from_nats(point.loss), 4)} {self.notation.unit_name}, "
             f"perplexity {number(perplexity_of(point.loss), 4)}\n"
@@ -174,7 +189,7 @@ class LossPanel(Panel):
 
     def _rewindable(self) -> ModelEntry | None:
         """The selected network, or else the first that has earlier moments."""
-        able = [entry for entry in self.networks if len(self.workspace.moments(entry.id)) > 1]
+        able = [entry for entry in self.networks if len(self.workspace.checkpoints(entry.id)) > 1]
         chosen = (entry for entry in able if entry.id == self.selection.model_id)
         return next(chosen, able[0] if able else None)
 
@@ -182,17 +197,16 @@ class LossPanel(Panel):
         entry = self._rewindable()
         self._history.setVisible(entry is not None)
         if entry and not self.moment.isSliderDown():
-            moments = self.workspace.moments(entry.id)
+            moments = self.workspace.checkpoints(entry.id)
             self.moment.set_span(0, len(moments) - 1)
             step = step_of(entry.model)
             self.moment.show_number(sum(step_of(moment) < step for moment in moments[:-1]))
         if entry:
-            latest = entry.model.history is entry.history
-            self.when.setText("now" if latest else f"step {step_of(entry.model):,}")
+            self.when.setText(f"step {entry.step:,}" if entry.rewound else "now")
 
     def _rewind(self, index: float) -> None:
         if entry := self._rewindable():
-            earlier = self.workspace.moments(entry.id)[:-1]
+            earlier = self.workspace.checkpoints(entry.id)[:-1]
             latest = index >= min(len(earlier), self.moment.maximum())
             self.workspace.rewind(entry.id, None if latest else earlier[int(index)])
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton
 
 from lmstudio.analysis.evaluation import sweep
-from lmstudio.analysis.evaluation.sweep import AMOUNT, Point, Subject
+from lmstudio.analysis.evaluation.sweep import AMOUNT, SweepPoint
 from lmstudio.analysis.notation import number
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import terms, theme
@@ -19,11 +20,12 @@ from lmstudio.gui.widgets.flow import FlowLayout
 from lmstudio.gui.widgets.markers import marker_icon
 from lmstudio.gui.widgets.plot import Plot
 from lmstudio.gui.widgets.progress_line import ProgressLine
+from lmstudio.models.fitting import FitRequest
 from lmstudio.settings import Setting
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.jobs import JobProgress
 
-Curve = tuple[Point, ...]
+Curve = tuple[SweepPoint, ...]
 
 
 class SweepPanel(Panel):
@@ -54,10 +56,11 @@ class SweepPanel(Panel):
             self.body.addWidget(widget)
         self._axis = ""
         self._settings: dict[str, Setting] = {}
-        self._subjects: dict[int, Subject] = {}
-        self.curves: dict[tuple[int, Subject, str], Curve] = {}
-        #: The sweeps of networks that the user has asked for.
-        self._requested: set[tuple[int, Subject, str]] = set()
+        #: By the model's id: what is swept, and the points so far.
+        self._requests: dict[int, FitRequest] = {}
+        self.curves: dict[int, Curve] = {}
+        #: The curves that take moments. Those of training runs are in `workspace.sweeps`.
+        self._quick: dict[tuple[FitRequest, str], Curve] = {}
         self._drawn: object = None
         self._offers: list[partial[None]] = []
 
@@ -65,36 +68,26 @@ class SweepPanel(Panel):
         what = "Perplexity against any setting"
         if self.needs_models(what):
             return
-        subjects = {e.id: s for e in self.workspace.shown if (s := self._subject(e))}
-        if not subjects:
+        requests = {
+            entry.id: entry.request
+            for entry in self.workspace.shown
+            if entry.request and sweep.can_sweep(entry.request, AMOUNT)
+        }
+        if not requests:
             self.hint(
                 f"{what} will appear here for models trained here.", "Add a model", "add_model"
             )
             return
-        chosen = subjects.get(self.selection.model_id or 0) or next(iter(subjects.values()))
+        chosen = requests.get(self.selection.model_id or 0) or next(iter(requests.values()))
         # Perplexities of different texts or vocabularies do not belong on one axis.
-        subjects = {i: s for i, s in subjects.items() if s.dataset is chosen.dataset}
-        axis = self._axis = self._offer_axes(list(subjects.values()), chosen)
-        self._subjects = {i: s.apart_from(axis) for i, s in subjects.items() if s.can_sweep(axis)}
-        wanted = [
-            key
-            for key in self._keys()
-            if key in self._requested or not key[1].trains_networks(axis)
-        ]
-        self._requested &= set(wanted)
-        self.curves = {key: curve for key, curve in self.curves.items() if key in wanted}
-        self.forget(keep=lambda name: name in wanted)
-        for key in wanted:
-            slow = key in self._requested
-            self.ask(
-                _sweep,
-                *key[1:],
-                then=partial(self._show, key),
-                lane="train" if slow else "slow",
-                name=key,
-                partial_results=True,
-                dims=not slow,
-            )
+        requests = {i: r for i, r in requests.items() if r.dataset is chosen.dataset}
+        axis = self._axis = self._offer_axes(list(requests.values()), chosen)
+        self._requests = {
+            model_id: sweep.apart_from(request, axis)
+            for model_id, request in requests.items()
+            if sweep.can_sweep(request, axis)
+        }
+        self._gather_curves()
         self.plot.set_concealed(self.selection.conceal)
         self.set_subtitle("lower is better")
         self._follow_run()
@@ -102,30 +95,31 @@ class SweepPanel(Panel):
 
     def tables(self) -> list[Table]:
         rows = [
-            [Cell(self._name(self.workspace.entry(key[0])))]
+            [Cell(self._name(self.workspace.entry(model_id)))]
             + [Cell(number(v), v) for v in (point.value, point.training, point.validation)]
-            for key, curve in self.curves.items()
+            for model_id, curve in self.curves.items()
             for point in curve
         ]
         titles = (self._axis_title(), "training perplexity", "validation perplexity")
         columns = [Column("model"), *(Column(title, numeric=True) for title in titles)]
         return [Table(columns, rows, self.title)] if rows else []
 
-    def _keys(self) -> list[tuple[int, Subject, str]]:
-        return [(i, subject, self._axis) for i, subject in self._subjects.items()]
+    def _gather_curves(self) -> None:
+        axis, curves = self._axis, {}
+        quick = [(r, axis) for r in self._requests.values() if not sweep.is_slow(r, axis)]
+        self._quick = {key: curve for key, curve in self._quick.items() if key in quick}
+        self.forget(keep=lambda name: name in quick)
+        for model_id, request in self._requests.items():
+            if (key := (request, axis)) in quick:
+                then = partial(self._show, key)
+                self.ask(_sweep, *key, then=then, lane="slow", name=key, partial_results=True)
+                curves[model_id] = self._quick.get(key, ())
+            else:
+                curves[model_id] = self.workspace.sweeps.points(request, axis)
+        self.curves = {model_id: curve for model_id, curve in curves.items() if curve}
 
-    def _subject(self, entry: ModelEntry, as_base: bool = False) -> Subject | None:
-        """None for an imported model, and for one that builds on such a model."""
-        bases = [self._subject(self.workspace.entry(base), True) for base in entry.bases]
-        if not entry.spec.kind.needs_dataset or entry.dataset is None or None in bases:
-            return None
-        fitted = entry.fitted if as_base and entry.status == "ready" else None
-        if as_base and fitted is None and entry.trains_in_steps:
-            return None
-        return Subject(entry.spec, entry.dataset, fitted, tuple(filter(None, bases)))
-
-    def _offer_axes(self, subjects: list[Subject], chosen: Subject) -> str:
-        settings = {n: s for one in subjects for n, s in sweep.numeric_settings(one.spec).items()}
+    def _offer_axes(self, requests: list[FitRequest], chosen: FitRequest) -> str:
+        settings = {n: s for one in requests for n, s in sweep.numeric_settings(one.spec).items()}
         if list(settings) != list(self._settings) or not self.axes.count():
             self.axes.clear()
             for name, setting in settings.items():
@@ -150,25 +144,24 @@ class SweepPanel(Panel):
     def _name(self, entry: ModelEntry) -> str:
         return entry.name_at_any_order if self._axis == "order" else entry.name
 
-    def _show(self, key: tuple[int, Subject, str], curve: Curve) -> None:
-        self.curves[key] = curve
+    def _show(self, key: tuple[FitRequest, str], curve: Curve) -> None:
+        self._quick[key] = curve
         self.invalidate()
 
     def _draw(self) -> None:
         axis, title = self._axis, self._axis_title()
-        curves = [
-            (self.workspace.entry(k[0]), self.curves[k]) for k in self._keys() if k in self.curves
-        ]
+        curves = [(self.workspace.entry(i), curve) for i, curve in self.curves.items()]
         self._offer_actions([] if self.plot.covered else curves)
         named = [(entry.color, entry.name, curve) for entry, curve in curves]
-        drawn = (named, title, self.training.isChecked(), self._waiting(), theme.current())
+        error = self.workspace.sweeps.error
+        drawn = (named, title, self.training.isChecked(), self._waiting(), error, theme.current())
         if drawn == self._drawn:
             return
         self._drawn = drawn
         log_x = axis == AMOUNT or sweep.is_logarithmic(self._settings[axis])
         legend = [(entry.color, self._name(entry)) for entry, _ in curves]
         self.plot.reset(title, "perplexity", log_x, True, legend)
-        notes = []
+        notes = [error] if error else []
         for entry, curve in curves:
             x, training = [p.value for p in curve], [p.training for p in curve]
             validation = [math.nan if p.validation is None else p.validation for p in curve]
@@ -185,24 +178,24 @@ class SweepPanel(Panel):
                 notes.append(f"{name} is ∞ on validation text at {zeros} of {len(x)} points.")
         if any(curve[0].validation is None for _, curve in curves):
             notes.append("There is no validation text, so no point is best.")
-        elif (
-            not curves
-            and self._subjects
-            and not self._requested
-            and self._waiting() == self._keys()
-        ):
+        elif not curves and self._requests and self._waiting().keys() == self._requests.keys():
             notes.append("Each point of this sweep is a training run, so it waits for you.")
         self.note.say(" ".join(notes))
 
-    def _waiting(self) -> list[tuple[int, Subject, str]]:
-        slow = [key for key in self._keys() if key[1].trains_networks(self._axis)]
-        return [key for key in slow if key not in self._requested]
+    def _waiting(self) -> dict[int, int]:
+        """For each model whose sweep waits for the user, the training runs that are left."""
+        axis, sweeps = self._axis, self.workspace.sweeps
+        left = {
+            model_id: len(sweep.values_to_try(request, axis)) - len(sweeps.points(request, axis))
+            for model_id, request in self._requests.items()
+            if sweep.is_slow(request, axis) and not sweeps.is_running(request, axis)
+        }
+        return {model_id: runs for model_id, runs in left.items() if runs > 0}
 
     def _offer_actions(self, curves: list[tuple[ModelEntry, Curve]]) -> None:
         offers = []
         for entry, curve in curves:
             if (best := sweep.best(curve)) and self._axis != AMOUNT:
-                assert entry.spec is not None
                 in_use = sweep.with_value(entry.spec, self._axis, best.value) == entry.spec
                 text = f"{'✓' if in_use else 'Use'} {self._axis_title()} = {best.value:g}"
                 tip = (
@@ -210,10 +203,10 @@ class SweepPanel(Panel):
                     f"{number(best.validation, 4)}. {terms.VALIDATION}"
                 )
                 offers.append((text, tip, entry.color, partial(self._adopt, entry.id, best.value)))
-        for key in self._waiting():
-            entry, runs = self.workspace.entry(key[0]), len(sweep.values_to_try(*key[1:]))
+        for model_id, runs in self._waiting().items():
+            entry = self.workspace.entry(model_id)
             text, tip = f"Sweep {entry.name} ({runs} training runs)", "Each point is a full run."
-            offers.append((text, tip, entry.color, partial(self._request, key)))
+            offers.append((text, tip, entry.color, partial(self._start, model_id)))
         self._offers = [action for _, _, _, action in offers]
         # Buttons are reused, so that one keeps the keyboard's focus when its words change.
         while len(self.buttons) > len(offers):
@@ -232,28 +225,24 @@ class SweepPanel(Panel):
         self._offers[index]()
 
     def _adopt(self, model_id: int, value: float) -> None:
-        spec = self.workspace.entry(model_id).spec
-        if spec and self._axis != AMOUNT:
-            settings = sweep.with_value(spec, self._axis, value).settings
-            self.workspace.edit_model(model_id, **{self._axis: getattr(settings, self._axis)})
+        if self._axis != AMOUNT:
+            spec = sweep.with_value(self.workspace.entry(model_id).spec, self._axis, value)
+            changes = {self._axis: getattr(spec.settings, self._axis)}
+            self.workspace.edit_model(model_id, adopted=True, **changes)
 
-    def _request(self, key: tuple[int, Subject, str]) -> None:
-        self._requested.add(key)
-        self.invalidate()
-
-    def _running(self) -> dict[tuple[int, Subject, str], JobProgress]:
-        jobs = self.workspace.jobs
-        return {key: p for key in self._requested if (p := jobs.progress((self.name, key)))}
+    def _start(self, model_id: int) -> None:
+        request = replace(self._requests[model_id], device=self.workspace.entry(model_id).device)
+        self.workspace.sweeps.start(request, self._axis)
 
     def _stop_networks(self) -> None:
-        self._requested -= self._running().keys()
+        self.workspace.sweeps.stop()
         self.invalidate()
 
     def _follow_run(self) -> None:
-        running = sorted(self._running().values(), key=lambda progress: progress.started is None)
-        self._run.setVisible(bool(running))
-        if running:
-            self._run.follow(running[0])
+        progress = self.workspace.sweeps.progress()
+        self._run.setVisible(progress is not None)
+        if progress:
+            self._run.follow(progress)
             self._clock.start()
         else:
             self._clock.stop()
@@ -265,9 +254,9 @@ def _tip(name: str, title: str, curve: Curve, index: int) -> str:
     return f"{name}, {title} {point.value:,.10g}\n{figures}"
 
 
-def _sweep(subject: Subject, axis: str, progress: JobProgress) -> Curve:
+def _sweep(request: FitRequest, axis: str, progress: JobProgress) -> Curve:
     curve: Curve = ()
-    for point in sweep.sweep(subject, axis, progress):
+    for point in sweep.sweep(request, axis, progress):
         curve += (point,)
         progress.post(curve)
     return curve

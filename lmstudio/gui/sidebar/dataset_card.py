@@ -108,7 +108,7 @@ class DatasetCard(QFrame):
             self._describe(entry.dataset, active)
 
     def tick(self) -> None:
-        progress = self._workspace.jobs.progress(("dataset", self.id))
+        progress = self._workspace.dataset_progress(self.id)
         if progress:
             self.progress.follow(progress)
         self.progress.setVisible(progress is not None and progress.seconds > 0.3)

@@ -43,6 +43,8 @@ class ModelCard(QFrame):
         super().__init__()
         self._workspace, self.id, self._entry = workspace, entry.id, entry
         self.kind = entry.spec.kind
+        placeholder = workspace.plan.model(entry.id).placeholder
+        self._takes_bases = self.kind.bases != "none" and placeholder is None
         self._selected = False
         self._shown: object = None
         self._refusal = ""
@@ -59,6 +61,12 @@ class ModelCard(QFrame):
         self.new_name.setAccessibleName("Model name")
         self.new_name.editingFinished.connect(self._renamed)
         self.figure = Label(role="figure")
+        self.measure = button(
+            "Measure",
+            partial(workspace.evaluate, entry.id),
+            "link",
+            "Score all of the validation text. That is slow for this model, so it waits for you.",
+        )
         self.reveal = button("?", self._reveal, "icon", "Reveal the perplexity")
         self._revealed = False
         self.more = button("⋯", role="icon", tip="Model menu")
@@ -67,14 +75,16 @@ class ModelCard(QFrame):
         self.more.setMenu(self.menu)
         self.progress = ProgressLine(partial(workspace.cancel, entry.id))
         self.run = RunControls(workspace, entry.id) if entry.trains_in_steps else None
-        self.form = SettingsForm(self.kind.settings) if self.kind else None
+        self.form = SettingsForm(self.kind.settings)
         self.bases: dict[int, QCheckBox] = {}
         self._bases_box = column(spacing=0)
         self._bases = holder(self._bases_box)
         self.facts, self.notes = Label(role="muted", wrap=True), Label(role="warning", wrap=True)
         self.error = Label(role="error", wrap=True)
         titles = self._marker, self.name, self.new_name
-        header = row(*titles, self.figure, self.reveal, self.more, spacing=4, stretch=1)
+        header = row(
+            *titles, self.figure, self.measure, self.reveal, self.more, spacing=4, stretch=1
+        )
         parts = (
             self.progress,
             self.run,
@@ -87,15 +97,12 @@ class ModelCard(QFrame):
         self.setLayout(box)
         self.new_name.hide()
         self.progress.hide()
-        if self.form:
-            self.form.edited.connect(self._edit)
+        self.form.edited.connect(self._edit)
 
     def follow(self, entry: ModelEntry, selected: bool) -> None:
         self._entry, self._selected = entry, selected
         workspace = self._workspace
-        others = (
-            [e.name for e in workspace.models] if self.kind and self.kind.bases != "none" else ()
-        )
+        others = [e.name for e in workspace.models] if self._takes_bases else ()
         self._revealed &= workspace.selection.conceal
         look = workspace.selection.notation, self._concealed
         shown = (entry, selected, look, workspace.datasets, others)
@@ -111,7 +118,7 @@ class ModelCard(QFrame):
         notes = entry.model.notes if entry.fitted and not entry.stale else ()
         # Advice on a run that went wrong must not wait for a click.
         urgent = selected or (entry.history and not entry.history.finished)
-        self.notes.say("\n".join(notes) if urgent else "Has a note: click to read." * bool(notes))
+        self.notes.say("\n".join(notes) if urgent or not notes else "Has a note: click to read.")
         preview = self._preview(entry)
         self.facts.say(self._facts(entry, preview))
         self._show_settings(entry, preview)
@@ -125,6 +132,8 @@ class ModelCard(QFrame):
             device = entry.history.device if entry.history else ""
             self.progress.follow(progress, device, paused=self._workspace.controls(self.id).paused)
         self.progress.setVisible(slow)
+        unmeasured = entry.is_costly and entry.status == "ready" and entry.evaluation is None
+        self.measure.setVisible(unmeasured and entry.dataset is not None and progress is None)
         if self.run:
             self.run.follow(entry, self._selected)
 
@@ -168,19 +177,23 @@ class ModelCard(QFrame):
     def _show_figure(self, entry: ModelEntry) -> None:
         scores = entry.fitted is not None and not entry.model.is_distribution
         figure = "" if entry.perplexity is None else number(entry.perplexity)
+        if figure and entry.is_estimate:
+            figure = f"≈ {figure}"
         self.figure.setText("scores" if scores else figure)
         hidden = self._concealed and bool(figure)
         self.figure.setVisible(not hidden)
         self.reveal.setVisible(hidden)
         self.figure.setEnabled(entry.visible and not entry.stale)
         exact = "" if entry.perplexity is None else f"{entry.perplexity:,.3f}\n"
+        if entry.is_estimate:
+            exact = "An estimate, from the loss curve.\n"
         self.figure.setToolTip(tooltip(exact + terms.PERPLEXITY))
 
     def _preview(self, entry: ModelEntry) -> dict[str, Any]:
         """What the preset comes to, and the size. A worker counts it, so it may lag a moment."""
         datasets = {d.id: d.dataset for d in self._workspace.datasets}
         dataset, spec = datasets.get(entry.dataset_id or 0), entry.spec
-        if not (spec and (preview := spec.kind.preview) and dataset and self._selected):
+        if not ((preview := spec.kind.preview) and dataset and self._selected):
             return {}
         if self._previewed != (spec, dataset):
             self._previewed = spec, dataset
@@ -199,6 +212,8 @@ class ModelCard(QFrame):
 
     def _facts(self, entry: ModelEntry, preview: dict[str, Any]) -> str:
         facts = [] if entry.visible else ["hidden"]
+        if entry.rewound:
+            facts.append(f"shown at step {entry.step:,}")
         if entry.evaluation and entry.evaluation.zeros and not (entry.stale or self._concealed):
             facts.append(
                 f"{entry.evaluation.zeros:,} of {entry.evaluation.tokens:,} tokens get zero"
@@ -216,8 +231,6 @@ class ModelCard(QFrame):
         return " · ".join(facts)
 
     def _show_settings(self, entry: ModelEntry, preview: dict[str, Any]) -> None:
-        if not (self.form and entry.spec):
-            return
         fitted = entry.model.resolved if entry.fitted else {}
         self.form.show_settings(
             entry.spec.settings, fitted | preview if entry.stale else preview | fitted
@@ -237,7 +250,7 @@ class ModelCard(QFrame):
     def _show_bases(self, entry: ModelEntry) -> None:
         """A model can build on those above it in the list."""
         models = self._workspace.models
-        builds = self._selected and self.kind is not None and self.kind.bases != "none"
+        builds = self._selected and self._takes_bases
         above = {other.id: other for other in models[: models.index(entry)]} if builds else {}
         if list(above) != list(self.bases):
             for box in self.bases.values():
@@ -258,10 +271,10 @@ class ModelCard(QFrame):
 
     def _choose_base(self, model_id: int, _: bool = False) -> None:
         chosen = tuple(other for other, box in self.bases.items() if box.isChecked())
-        one = self.kind is not None and self.kind.bases == "one"
+        one = self.kind.bases == "one"
         self._shown = None
         self._workspace.set_model(self.id, bases=(model_id,) if one else chosen)
-        for name, editor in self.form.editors.items() if self.form else ():
+        for name, editor in self.form.editors.items():
             if isinstance(editor, WeightsEditor):
                 self._edit(name, None)  # Weights set by hand were for the other models.
 
@@ -300,6 +313,7 @@ class ModelCard(QFrame):
                 verb = "Train" if self.kind.needs_dataset else "Evaluate"
                 move = partial(workspace.set_model, self.id, dataset=dataset.id)
                 menu.addAction(literal(f"{verb} on {dataset.name}"), move)
-        menu.addAction("Export as ARPA…", lambda: self.export_wanted.emit(self.id))
+        if not entry.trains_in_steps:
+            menu.addAction("Export as ARPA…", lambda: self.export_wanted.emit(self.id))
         menu.addSeparator()
         menu.addAction("Remove", partial(workspace.remove_model, self.id))

@@ -73,9 +73,8 @@ class Sidebar(QWidget):
         self.add.setEnabled(bool(workspace.datasets))
         parts = {entry.dataset.tuning_part for entry in workspace.models if entry.dataset}
         words = {"valid": "validation", "train": "training"}
-        self.measure.setText(
-            " or ".join(words[p] for p in sorted(parts, reverse=True)) + " perplexity" * bool(parts)
-        )
+        texts = " or ".join(words[part] for part in sorted(parts, reverse=True))
+        self.measure.setText(f"{texts} perplexity" if parts else "")
         about = terms.TRAINING_PERPLEXITY if "train" in parts else terms.VALIDATION
         self.measure.setToolTip(tooltip(f"{terms.PERPLEXITY}\n{about}"))
 
@@ -133,9 +132,11 @@ class Sidebar(QWidget):
             self._area.ensureVisible(0, card.geometry().top(), 0, 0)
 
     def _list_kinds(self) -> None:
-        if self.kinds.actions():
+        kinds = all_kinds()
+        if [a.data() for a in self.kinds.actions() if a.data()] == [kind.name for kind in kinds]:
             return
-        for _, family in groupby(all_kinds(), key=lambda kind: kind.family):
+        self.kinds.clear()
+        for _, family in groupby(kinds, key=lambda kind: kind.family):
             for kind in family:
                 # A menu writes what follows a tab in a second column.
                 action = QAction(f"{kind.title}\t{kind.summary}", self.kinds)

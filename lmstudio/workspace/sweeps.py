@@ -1,0 +1,89 @@
+"""The sweeps whose every point is a training run. They outlive the view that asked for them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import astuple
+from functools import partial
+
+from lmstudio.analysis.evaluation.sweep import SweepPoint, apart_from, sweep
+from lmstudio.models.fitting import FitRequest
+from lmstudio.workspace.jobs import JobProgress, Jobs
+from lmstudio.workspace.plan import DatasetKey, Plan
+from lmstudio.workspace.scene import StoredSweep
+
+#: The text, the model as `_describe` writes it, and the axis.
+_Key = tuple[DatasetKey, str, str]
+
+
+class Sweeps:
+    def __init__(self, jobs: Jobs, changed: Callable[[], None]) -> None:
+        self._jobs, self._changed = jobs, changed
+        self._points: dict[_Key, tuple[SweepPoint, ...]] = {}
+        #: Why the last sweep ended early, if it did.
+        self.error = ""
+        #: Goes up with each point that is measured.
+        self.measured = 0
+
+    def points(self, request: FitRequest, axis: str) -> tuple[SweepPoint, ...]:
+        return self._points.get(_key(request, axis), ())
+
+    def is_running(self, request: FitRequest, axis: str) -> bool:
+        return self._jobs.progress((self, _key(request, axis))) is not None
+
+    def progress(self) -> JobProgress | None:
+        """Of the sweep that is running, or else of one that waits its turn."""
+        running = filter(None, (self._jobs.progress((self, key)) for key in self._points))
+        return min(running, key=lambda progress: progress.started is None, default=None)
+
+    def start(self, request: FitRequest, axis: str) -> None:
+        """Measure the points that are still missing."""
+        key, self.error = _key(request, axis), ""
+        done = len(self._points.setdefault(key, ()))
+
+        def arrived(point: SweepPoint) -> None:
+            self._points[key] += (point,)
+            self.measured += 1
+            self._changed()
+
+        def ended(error: str) -> None:
+            self.error = error
+            self._changed()
+
+        work = partial(_measure, request, axis, done)
+        self._jobs.submit((self, key), "train", work, lambda _: ended(""), ended, arrived)
+        self._changed()
+
+    def stop(self) -> None:
+        """The points so far are kept."""
+        for key in self._points:
+            self._jobs.cancel((self, key))
+
+    def stored(self, plan: Plan) -> tuple[StoredSweep, ...]:
+        """Those on the plan's datasets."""
+        ids = {dataset.key: dataset.id for dataset in plan.datasets}
+        return tuple(
+            StoredSweep(ids[text], model, axis, tuple(map(astuple, points)))
+            for (text, model, axis), points in self._points.items()
+            if points and text in ids
+        )
+
+    def provide(self, plan: Plan, sweeps: Iterable[StoredSweep]) -> None:
+        for one in sweeps:
+            key = plan.dataset(one.dataset).key, one.model, one.axis
+            self._points[key] = tuple(SweepPoint(*point) for point in one.points)
+
+
+def _key(request: FitRequest, axis: str) -> _Key:
+    assert request.dataset is not None
+    return DatasetKey.of(request.dataset), _describe(apart_from(request, axis)), axis
+
+
+def _describe(request: FitRequest) -> str:
+    bases = ", ".join(map(_describe, request.bases))
+    return f"{request.spec} on ({bases})" if bases else str(request.spec)
+
+
+def _measure(request: FitRequest, axis: str, done: int, progress: JobProgress) -> None:
+    for point in sweep(request, axis, progress, skip=done):
+        progress.post(point)

@@ -9,6 +9,7 @@ import numpy as np
 
 from lmstudio.arrays import Floats, Ints
 from lmstudio.models.base import Context
+from lmstudio.models.ngram.counts import Counts
 from lmstudio.progress import SILENT, Progress
 
 
@@ -68,6 +69,14 @@ class Feature:
     weight: float | None
     #: Its number, for `HasFeatureCounts`. None where it cannot be counted.
     index: int | None = None
+
+
+@runtime_checkable
+class HasCounts(Protocol):
+    """A model made from the n-gram counts of its training text, and so quick to ask."""
+
+    counts: Counts
+    order: int
 
 
 @runtime_checkable

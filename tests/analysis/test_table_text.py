@@ -69,3 +69,10 @@ def test_only_csv_has_every_row_of_a_long_table(tmp_path):
     for text in (as_markdown(table), as_latex(table), as_html(table)):
         assert "w499x" in text and "w500x" not in text
         assert "The first 500 of 1,200 rows." in text
+
+
+@pytest.mark.parametrize("write", [as_html, as_latex, as_markdown])
+def test_control_characters_get_stand_ins(write):
+    written = write(Table([Column("a\x00")], [[Cell("b\x1bc\x7f\x9b")]]))
+    assert written.replace("\n", "").isprintable()
+    assert "b␛c␡" in written or r"b\texttt{U+001B}c\texttt{U+007F}" in written

@@ -126,3 +126,50 @@ def test_a_test_text_is_said_to_be_measured_without_labels(tmp_path):
     for spec, said in (("maxent:label=true,epochs=1", True), ("wb", False)):
         notes = lmstudio.compare(lmstudio.train(data, spec), ["owls swim"])["notes"]
         assert any("without labels" in note for note in notes) == said
+
+
+@pytest.mark.parametrize(
+    "line", ["next", "score test.txt", "explain --word owls", "generate", "export --arpa out"]
+)
+def test_every_command_gives_the_notes_on_its_text(command, line):
+    rows = [f"Die Straße {n} ist schön,a" for n in range(40)]
+    Path("old.csv").write_bytes("\n".join(["text,label", *rows, ",a"]).encode("cp1252"))
+    notes = command.json("compare --corpus old.csv --model wb")["notes"]
+    assert "choose the encoding" in " ".join(notes) and "20% of old" in notes[-1]
+    assert command.json(f"{line} --corpus old.csv --model wb")["notes"][: len(notes)] == notes
+    assert all(f"Note: {note}" in command.err for note in notes)
+
+
+def test_an_opened_model_is_not_flattered_by_its_training_text(command):
+    command(f"compare {TRAIN} --test test.txt --model wb --save w.lmstudio")
+    result = command.json("compare --open w.lmstudio --test train.txt")
+    assert result["models"][0]["overlap"] == 1
+    assert "100% of this text is also in the training text" in result["notes"][0]
+    assert lmstudio.compare(lmstudio.load("w.lmstudio"), ["owls hunt"])["notes"] == result["notes"]
+
+
+def test_perplexity_is_given_with_and_without_unknown_words(command):
+    # Add-one unigrams over 9 tokens and 6 symbols: owls 3/15, <unk> 1/15, </s> 4/15.
+    line = f"compare {TRAIN} --test test.txt --model addk:order=1,k=1"
+    (model,) = command.models(line)
+    assert model["perplexity"] == pytest.approx(15 / 12 ** (1 / 3))
+    assert model["known_perplexity"] == pytest.approx(15 / 12 ** (1 / 2))
+    command(line)
+    assert "without <unk>" in command.out and "6.55" in command.out and "4.33" in command.out
+
+
+def test_compare_resamples_only_when_asked(command, monkeypatch):
+    Path("long.txt").write_text("bats sleep\n" * 12)
+    line = f"compare {TRAIN} --test long.txt --model uniform --model mle:order=1"
+    assert command(f"{line} --intervals") == 0
+    assert "6.00 to 6.00" in command.out and "The gap is real" in command.out
+    monkeypatch.setattr("lmstudio.analysis.evaluation.bootstrap.resampled", None)
+    assert command(line) == 0
+
+
+@pytest.mark.parametrize("tokens", ["bpe:300", "word", "char"])
+def test_the_unknown_word_can_be_explained(command, tokens):
+    line = f"{TRAIN} --tokens {tokens} --model uniform"
+    (model,) = command.models(f"explain {line} --word <unk>")
+    assert model["p"] == pytest.approx(1 / command.json(f"compare {line}")["vocabulary"])
+    assert model["notes"] == []

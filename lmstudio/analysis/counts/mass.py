@@ -9,7 +9,7 @@ import numpy as np
 from lmstudio.analysis.notation import Notation
 from lmstudio.arrays import Ints, largest
 from lmstudio.models.base import Context, Model
-from lmstudio.models.ngram.model import NgramModel
+from lmstudio.models.capabilities import HasCounts
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Mass:
 
 def has_counts(model: Model) -> bool:
     """Whether the model is a distribution made from the counts of its training text."""
-    return isinstance(model, NgramModel) and model.is_distribution
+    return isinstance(model, HasCounts) and model.is_distribution
 
 
 def unpadded(ids: tuple[int, ...], start: int) -> tuple[int, ...]:
@@ -58,7 +58,7 @@ def where_mass_goes(
     model: Model, context: Context, word: int, notation: Notation, top: int = 4
 ) -> Mass:
     """For a model that `has_counts`. `word` is always listed, beside `top` seen words."""
-    assert isinstance(model, NgramModel)
+    assert isinstance(model, HasCounts)
     vocabulary, counts = model.vocabulary, model.counts
     # Any symbol's explanation goes down the chain as far as the first context that was seen.
     steps = model.explain(context, 0).steps

@@ -23,7 +23,7 @@ _SAMPLE_TOKENS = 6000
 
 
 @dataclass(frozen=True)
-class Band:
+class CountBand:
     name: str
     tokens: int
     #: Nats per token, for each model.
@@ -35,7 +35,7 @@ class Band:
 @dataclass(frozen=True)
 class Breakdown:
     #: Only the bands that have tokens.
-    bands: tuple[Band, ...]
+    bands: tuple[CountBand, ...]
 
     @property
     def tokens(self) -> int:
@@ -90,7 +90,7 @@ def breakdown(
             within = losses[:, places]
             chosen = (int(places[_telling(within, n)]) for n in range(len(models)))
             examples = tuple(_focus(dataset, text, place) for place in chosen)
-            bands.append(Band(name, len(places), tuple(within.mean(1).tolist()), examples))
+            bands.append(CountBand(name, len(places), tuple(within.mean(1).tolist()), examples))
     return Breakdown(tuple(bands))
 
 

@@ -19,7 +19,7 @@ from lmstudio.arrays import Floats, Ints, largest
 from lmstudio.errors import InputError
 from lmstudio.models.base import Model
 from lmstudio.models.capabilities import softmax
-from lmstudio.models.ngram.model import NgramModel
+from lmstudio.models.capabilities import HasCounts
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences, Tokenized, tokenize_all
@@ -107,7 +107,7 @@ def _try_tokens(
     before, after = (vocabulary.ids(model.tokenizer.tokenize(side)) for side in (left, right))
     after += [] if vocabulary.end is None else [vocabulary.end]
     candidates: Ints = np.arange(len(vocabulary.words))
-    if not isinstance(model, NgramModel) and len(candidates) > SHORTLIST:
+    if not isinstance(model, HasCounts) and len(candidates) > SHORTLIST:
         likely = model.distribution(model.context(left, label))[: len(candidates)]
         candidates = largest(likely, SHORTLIST // 2 if model.dataset else 10 * SHORTLIST)
         if model.dataset:

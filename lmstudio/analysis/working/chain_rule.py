@@ -24,7 +24,7 @@ from lmstudio.analysis.working.expression import (
     small_fraction,
     unreduced,
 )
-from lmstudio.analysis.working.formula import Equation, Section, Side, Working, conditional
+from lmstudio.analysis.working.formula import Equation, WorkedStep, Side, Working, conditional
 from lmstudio.analysis.working.markup import plain
 from lmstudio.models.base import Context, Model
 from lmstudio.models.explanation import Explanation
@@ -83,7 +83,7 @@ def work_out_sentence(
         words += f" {zeros} of them {'is' if zeros == 1 else 'are'} zero, so the product is too."
     P = Atom("P", "symbol", "probability of the sentence")
     sections = [
-        Section("chain rule", words, (Equation((P,), (*sides, *result) if ps else result),)),
+        WorkedStep("chain rule", words, (Equation((P,), (*sides, *result) if ps else result),)),
         _log_sum(costs, names, notation),
     ]
     legend = [P]
@@ -126,7 +126,7 @@ def _negative_log(notation: Notation) -> Row:
     return mark("−"), mark(_LOGS[notation.unit][0]), mark(" "), Atom("P", "symbol")
 
 
-def _log_sum(costs: list[float], names: list[Row], notation: Notation) -> Section:
+def _log_sum(costs: list[float], names: list[Row], notation: Notation) -> WorkedStep:
     surprises: list[Row] = [
         (Atom(decimal(notation.from_nats(cost)), "figure", f"surprise of {plain(name)}", index),)
         for index, (cost, name) in enumerate(zip(costs, names, strict=True))
@@ -134,10 +134,10 @@ def _log_sum(costs: list[float], names: list[Row], notation: Notation) -> Sectio
     total = _figure(notation.from_nats(sum(costs)), Atom(f" {notation.unit_name}", "words"))
     sides = (Side("=", joined("+", surprises), "figures"), total) if costs else (total,)
     words = "Logs turn the product into a sum: the surprise of each token, added up."
-    return Section("log sum", words, (Equation(_negative_log(notation), sides),))
+    return WorkedStep("log sum", words, (Equation(_negative_log(notation), sides),))
 
 
-def _perplexity(costs: list[float], notation: Notation, PP: Atom, N: Atom) -> Section:
+def _perplexity(costs: list[float], notation: Notation, PP: Atom, N: Atom) -> WorkedStep:
     base = (Atom(_LOGS[notation.unit][1], "figure"),)
     total = Atom(decimal(notation.from_nats(sum(costs)), DIGITS + 1), "figure")
     count = Atom(str(len(costs)), "figure", f"N: {N.meaning}")
@@ -147,4 +147,4 @@ def _perplexity(costs: list[float], notation: Notation, PP: Atom, N: Atom) -> Se
         _figure(perplexity_of(sum(costs) / len(costs))),
     )
     words = "The average surprise, as a number of equally likely choices. Lower is better."
-    return Section("perplexity", words, (Equation((PP,), sides),))
+    return WorkedStep("perplexity", words, (Equation((PP,), sides),))

@@ -46,7 +46,7 @@ class Equation:
 
 
 @dataclass(frozen=True)
-class Section:
+class WorkedStep:
     """One step of the working. Its first equation is its result; the others define its parts."""
 
     name: str
@@ -63,7 +63,7 @@ class Section:
 @dataclass(frozen=True)
 class Working:
     headline: Equation
-    sections: tuple[Section, ...]
+    sections: tuple[WorkedStep, ...]
     #: Each symbol with its meaning.
     legend: tuple[Atom, ...]
 
@@ -95,7 +95,7 @@ class Working:
         table = ["", r"\begin{tabular}{ll}", *legend, r"\end{tabular}"] if legend else []
         return "\n".join([*lines, *table])
 
-    def _heading(self, section: Section) -> str:
+    def _heading(self, section: WorkedStep) -> str:
         heading = f"{section.name}: {section.ngram}" if section.ngram else section.name
         if 0 < section.share < 1 and len(self.sections) > 1:
             heading += f" ({percent(section.share)} of the probability)"
@@ -109,7 +109,7 @@ def equation_text(equation: Equation) -> str:
 def work_out(explanation: Explanation, vocabulary: Vocabulary, notation: Notation) -> Working:
     steps, p = explanation.steps, explanation.probability
     sections = [
-        Section(
+        WorkedStep(
             step.name,
             step.words,
             tuple(_equation(term, notation) for term in _defined_in(step, steps)),

@@ -22,7 +22,7 @@ from lmstudio.analysis.working.formula import terms_of
 from lmstudio.analysis.working.markup import plain
 from lmstudio.models.base import Model
 from lmstudio.models.explanation import Explanation
-from lmstudio.models.ngram.model import NgramModel
+from lmstudio.models.capabilities import HasCounts
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.sentences import normalise
 
@@ -85,7 +85,7 @@ def sentence_worksheet(
         written = ([notation.start] * len(context) + tokens[: index + 1])[-len(ngram) :]
         names = " ".join(written), notation.ngram(model.vocabulary, ngram)
         count = None
-        if isinstance(model, NgramModel):
+        if isinstance(model, HasCounts):
             count = model.counts.count(unpadded(ngram, model.vocabulary.start))
         p, normaliser = explanation.probability, normaliser_of(explanation)
         rows.append(_row(names, count, p, normaliser, index))
@@ -105,7 +105,7 @@ def context_worksheet(model: Model, prediction: Prediction, notation: Notation) 
     tokens = [notation.start] * len(context) + list(map(visible, prediction.context_tokens))
     written, read = tokens[len(tokens) - len(context) :], notation.ngram(vocabulary, context)
     counts = None
-    if isinstance(model, NgramModel):
+    if isinstance(model, HasCounts):
         words, frequencies = model.counts.followers(unpadded(context, vocabulary.start))
         counts = np.zeros(len(p), np.int64)
         counts[words] = frequencies

@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from lmstudio.analysis.counts.sources import Sources
 from lmstudio.analysis.working.expression import Atom
-from lmstudio.analysis.working.formula import Equation, Section, Side, Working, percent
+from lmstudio.analysis.working.formula import Equation, WorkedStep, Side, Working, percent
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import directed
 from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, text_width, write
@@ -124,7 +124,7 @@ class WorkingView(Canvas):
         painter.drawText(room, _WRAPPED, text)
         self._y += painter.boundingRect(room, _WRAPPED, text).height() + theme.current().px(2)
 
-    def _shade(self, section: Section) -> QColor:
+    def _shade(self, section: WorkedStep) -> QColor:
         """The model's colour, paler for each later step that supplied something."""
         assert self.page is not None
         look, parts = theme.current(), [s for s in self.page.working.sections if s.share > 0]
@@ -150,7 +150,7 @@ class WorkingView(Canvas):
             self.mark(area, tip, ("part", section.name))
             x += width
 
-    def _section(self, painter: QPainter, section: Section, brief: bool) -> None:
+    def _section(self, painter: QPainter, section: WorkedStep, brief: bool) -> None:
         px, is_open = theme.current().px, section.name in self.unfolded.steps
         self._rule(painter)
         self.tops[section.name] = self._y
@@ -170,7 +170,7 @@ class WorkingView(Canvas):
                 self._y = draw_sources(self, painter, area, sources, self.unfolded.line) + px(4)
                 sources = None
 
-    def _gist(self, painter: QPainter, section: Section) -> None:
+    def _gist(self, painter: QPainter, section: WorkedStep) -> None:
         """One line: the first clause of the step's words and, where there is room, its result."""
         line, equation = self._line(16), section.equations[0]
         words = re.split(r"[,.] ", section.words)[0].removesuffix(".") + "."
@@ -181,7 +181,7 @@ class WorkingView(Canvas):
             self._box(painter, result, QPointF(line.right() - result.width, round(baseline)), None)
         self.mark(line, f"{section.words}\nClick for the arithmetic.", ("step", section.name))
 
-    def _heading(self, painter: QPainter, section: Section, is_open: bool) -> None:
+    def _heading(self, painter: QPainter, section: WorkedStep, is_open: bool) -> None:
         px, line = theme.current().px, self._line(18)
         title = section.ngram or section.name[:1].upper() + section.name[1:]
         tag = section.name if section.ngram else ""
@@ -208,7 +208,7 @@ class WorkingView(Canvas):
         painter: QPainter,
         equation: Equation,
         size: float,
-        section: Section | None = None,
+        section: WorkedStep | None = None,
         symbols: bool = True,
     ) -> None:
         px = theme.current().px
@@ -221,7 +221,7 @@ class WorkingView(Canvas):
         self._box(painter, box, QPointF(0, round(self._y + px(3) + box.ascent)), section)
         self._y += box.height + px(7)
 
-    def _box(self, painter: QPainter, box: Box, origin: QPointF, section: Section | None) -> None:
+    def _box(self, painter: QPainter, box: Box, origin: QPointF, section: WorkedStep | None) -> None:
         look, name = theme.current(), section.name if section else ""
         for area, atom in box.areas:
             area = area.translated(origin)

@@ -10,8 +10,8 @@ import numpy as np
 from lmstudio.analysis.focus import Focus
 from lmstudio.arrays import Ints, largest
 from lmstudio.models.base import Model
-from lmstudio.models.ngram.counts import Counts
 from lmstudio.models.capabilities import HasCounts
+from lmstudio.models.ngram.counts import Counts
 from lmstudio.text.dataset import Dataset
 
 
@@ -73,7 +73,7 @@ def against_counts(
     word unseen there is unseen to them all. If training never had it, it is shortened until it did.
     """
     chosen = [focus.prediction(model) for model in models]
-    orders = [model.order for model in models if isinstance(model, HasCounts)]
+    orders = [model.order for model in models if isinstance(model, HasCounts) and model.order]
     order = min((n for n in orders if n > 1), default=min(orders, default=2))
     whole = (dataset.vocabulary.start, *chosen[0].context.ids)
     context, counts = whole[max(len(whole) - order + 1, 0) :], Counts.of(dataset)

@@ -5,11 +5,13 @@ The notes on a comparison are in `evaluation/fairness.py`.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from lmstudio.models.base import Model
 from lmstudio.text.corpus import PARTS
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.sentences import normalise
-from lmstudio.text.vocabulary import UNKNOWN_SPELLINGS
+from lmstudio.text.vocabulary import UNKNOWN_SPELLINGS, Vocabulary
 
 
 def on_text(dataset: Dataset) -> list[str]:
@@ -32,8 +34,11 @@ def on_held_out(dataset: Dataset) -> str:
 
 def on_new_words(model: Model, *texts: str) -> list[str]:
     """A note on the typed tokens that the model does not know, if there are any."""
-    vocabulary = model.vocabulary
     tokens = (token for text in texts for token in model.tokenizer.tokenize(normalise(text)))
+    return on_new_tokens(model.vocabulary, tokens)
+
+
+def on_new_tokens(vocabulary: Vocabulary, tokens: Iterable[str]) -> list[str]:
     new = dict.fromkeys(t for t in tokens if t not in vocabulary and t not in UNKNOWN_SPELLINGS)
     read = "" if vocabulary.unknown is None else ", so read as <unk>"
     return [f"Not in the vocabulary{read}: {', '.join(map(repr, new))}."] if new else []

@@ -76,7 +76,6 @@ class HasCounts(Protocol):
     """A model made from the n-gram counts of its training text, and so quick to ask."""
 
     counts: Counts
-    order: int
 
 
 @runtime_checkable

@@ -1,6 +1,8 @@
 import csv
 import math
 
+import pytest
+
 from lmstudio.analysis.table import Cell, Column, LazyRows, Table
 from lmstudio.analysis.table_text import as_html, as_latex, as_markdown, write_csv
 

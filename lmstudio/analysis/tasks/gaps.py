@@ -18,8 +18,7 @@ from lmstudio.analysis.tasks.rank import log_probs_apart
 from lmstudio.arrays import Floats, Ints, largest
 from lmstudio.errors import InputError
 from lmstudio.models.base import Model
-from lmstudio.models.capabilities import softmax
-from lmstudio.models.capabilities import HasCounts
+from lmstudio.models.capabilities import HasCounts, softmax
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences, Tokenized, tokenize_all

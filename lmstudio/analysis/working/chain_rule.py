@@ -24,7 +24,7 @@ from lmstudio.analysis.working.expression import (
     small_fraction,
     unreduced,
 )
-from lmstudio.analysis.working.formula import Equation, WorkedStep, Side, Working, conditional
+from lmstudio.analysis.working.formula import Equation, Side, WorkedStep, Working, conditional
 from lmstudio.analysis.working.markup import plain
 from lmstudio.models.base import Context, Model
 from lmstudio.models.explanation import Explanation

@@ -21,8 +21,8 @@ from lmstudio.analysis.working.expression import decimal, is_exact, small_fracti
 from lmstudio.analysis.working.formula import terms_of
 from lmstudio.analysis.working.markup import plain
 from lmstudio.models.base import Model
-from lmstudio.models.explanation import Explanation
 from lmstudio.models.capabilities import HasCounts
+from lmstudio.models.explanation import Explanation
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.sentences import normalise
 

@@ -11,6 +11,7 @@ from PySide6.QtGui import QPainter, QResizeEvent
 from lmstudio.analysis.focus import Focus
 from lmstudio.analysis.next_words import Candidate, Expected, expected
 from lmstudio.analysis.notation import Notation, odds, probability
+from lmstudio.analysis.notes import on_new_tokens
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import theme
 from lmstudio.gui.panel import Panel
@@ -151,6 +152,8 @@ class NextWordPanel(Panel):
         if self.view.revealed and lists[0][1].context != self.view.lists[0][1].context:
             self.view.revealed.clear()
         self.view.show_lists(lists, self.notation)
+        notes = (n for e, found in lists for n in on_new_tokens(e.model.vocabulary, found.context))
+        self.set_subtitle(" ".join(dict.fromkeys(notes)))
 
     def _clicked(self, target: tuple[int, str | None]) -> None:
         model_id, word = target

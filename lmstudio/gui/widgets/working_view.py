@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from lmstudio.analysis.counts.sources import Sources
 from lmstudio.analysis.working.expression import Atom
-from lmstudio.analysis.working.formula import Equation, WorkedStep, Side, Working, percent
+from lmstudio.analysis.working.formula import Equation, Side, WorkedStep, Working, percent
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import directed
 from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, text_width, write
@@ -221,7 +221,9 @@ class WorkingView(Canvas):
         self._box(painter, box, QPointF(0, round(self._y + px(3) + box.ascent)), section)
         self._y += box.height + px(7)
 
-    def _box(self, painter: QPainter, box: Box, origin: QPointF, section: WorkedStep | None) -> None:
+    def _box(
+        self, painter: QPainter, box: Box, origin: QPointF, section: WorkedStep | None
+    ) -> None:
         look, name = theme.current(), section.name if section else ""
         for area, atom in box.areas:
             area = area.translated(origin)

@@ -6,8 +6,6 @@ lower orders included, and a context's backoff weight is the gamma that an unsee
 
 from __future__ import annotations
 
-import gzip
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from lmstudio.arrays import Floats
+from lmstudio.atomic import replacing
 from lmstudio.errors import InputError
 from lmstudio.models.arpa.model import ArpaModel, Listing
 from lmstudio.models.arpa.spelling import LOG_ZERO, escape
@@ -24,6 +23,7 @@ from lmstudio.models.ngram.evidence import EVERY, Evidence, Matches
 from lmstudio.models.ngram.single_order import SingleOrderModel
 from lmstudio.models.ngram.smoother import Smoother
 from lmstudio.progress import SILENT, Progress
+from lmstudio.text.compression import packing
 from lmstudio.text.vocabulary import START, Vocabulary
 
 _LINES_PER_PIECE = 10_000
@@ -46,7 +46,7 @@ def why_not_arpa(model: Model) -> str | None:
 
 
 def write_arpa(model: Model, path: Path, progress: Progress = SILENT) -> None:
-    """A name that ends in `.gz` is gzipped. A file already there stays whole if writing fails."""
+    """Packed if the name ends in .gz, .bz2 or .xz. An old file stays whole if writing fails."""
     if reason := why_not_arpa(model):
         raise InputError(reason)
     if isinstance(model, Smoother):
@@ -54,19 +54,9 @@ def write_arpa(model: Model, path: Path, progress: Progress = SILENT) -> None:
     else:
         assert isinstance(model, ArpaModel)
         listings = model.listings
-    unfinished = path.parent / f".{path.name}.{os.getpid()}.part"
-    try:
-        with unfinished.open("wb") as file:
-            packed = path.suffix.lower() == ".gz"
-            with gzip.GzipFile("", "wb", 4, file, mtime=0) if packed else file as stream:
-                for text in _text(listings, model.vocabulary, progress.part(0.2, 1)):
-                    stream.write(text.encode())
-        unfinished.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {(error.strerror or '').lower()}.") from None
-    finally:
-        if unfinished.exists():
-            unfinished.unlink()
+    with replacing(path) as file, packing(file, path) as stream:
+        for text in _text(listings, model.vocabulary, progress.part(0.2, 1)):
+            stream.write(text.encode())
 
 
 def _listings(model: Smoother[Any], progress: Progress) -> list[Listing]:

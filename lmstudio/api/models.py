@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from lmstudio.errors import InputError
 from lmstudio.models.base import Model
-from lmstudio.models.kind import Fitting
+from lmstudio.models.fitting import FitRequest, fit
 from lmstudio.models.registry import Spec
 from lmstudio.progress import Progress, Sink
 from lmstudio.text.corpus import Corpus, Part
@@ -37,18 +37,31 @@ class TrainedModel:
     bases: tuple[TrainedModel, ...] = field(default=(), repr=False)
     #: Whether the user chose the name. Otherwise it follows the settings in the window.
     _named: bool = field(default=False, repr=False)
+    #: See `ModelPlan.adopted`.
+    _adopted: bool = field(default=False, repr=False)
+    #: What `load` has to say about this model, and about the file that it came from.
+    _notes: tuple[str, ...] = field(default=(), repr=False)
+    _file_notes: tuple[str, ...] = field(default=(), repr=False)
+    #: What `load` read of the workspace files that it came from or with, for `save`.
+    _opened: tuple[object, ...] = field(default=(), repr=False)
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What to know about this fit, such as a fallback that it used."""
-        return self._model.notes
+        return self._model.notes + self._notes
 
     @property
     def dataset(self) -> Dataset:
         """What it was trained on, to train others on."""
         if self._dataset is None:
-            raise InputError(f"{self.name} came from an ARPA file, which holds no text.")
+            origin = "has no text" if self.spec else "came from an ARPA file, which holds no text"
+            raise InputError(f"{self.name} {origin}.")
         return self._dataset
+
+    @property
+    def _request(self) -> FitRequest:
+        bases = tuple(base._request for base in self.bases)
+        return FitRequest(Spec.parse(self.spec or "arpa"), self._dataset, bases, fitted=self._model)
 
     def _measured_on(self, dataset: Dataset) -> TrainedModel:
         """An imported model has no text of its own, and takes this one."""
@@ -109,21 +122,27 @@ def _is_library_name(corpus: str) -> bool:
 
 
 def train(
-    dataset: Dataset,
+    dataset: Dataset | None,
     spec: str,
     bases: Models = (),
     *,
     name: str = "",
+    device: str = "auto",
     progress: Sink | None = None,
 ) -> TrainedModel:
-    """Fit a model such as `mkn:order=5`. `cache` builds on one of `bases`, and `mix` on several."""
+    """Fit a model such as `mkn:order=5`. `cache` builds on one of `bases`, and `mix` on several.
+
+    `device` is where a network trains: "auto", "cpu", "cuda" or "mps".
+    """
     parsed, below = Spec.parse(spec), tuple(listed(bases))
-    if below and parsed.kind.bases == "none":
-        raise InputError(f"{parsed.kind.name} builds on no other model, so takes no bases.")
+    request = FitRequest(parsed, dataset, tuple(base._request for base in below), device)
     started = time.perf_counter()
-    model = parsed.fit(Fitting(dataset, tuple(base._model for base in below), Progress(progress)))
+    model = fit(request, Progress(progress))
     seconds = time.perf_counter() - started
-    return TrainedModel(name or parsed.title, spec, seconds, model, dataset, below, bool(name))
+    opened = tuple(file for base in below for file in base._opened)
+    return TrainedModel(
+        name or parsed.title, spec, seconds, model, dataset, below, bool(name), _opened=opened
+    )
 
 
 def bases_among(earlier: Sequence[T], spec: Spec) -> Sequence[T]:

@@ -89,7 +89,10 @@ def compare(
 
 def _contenders(chosen: Sequence[TrainedModel]) -> list[Contender]:
     names = distinct(one.name for one in chosen)
-    return [Contender(name, one._model) for name, one in zip(names, chosen, strict=True)]
+    return [
+        Contender(name, one._model, adopted=one._adopted)
+        for name, one in zip(names, chosen, strict=True)
+    ]
 
 
 def _held_out(dataset: Dataset) -> Passage:
@@ -224,7 +227,11 @@ def generate(
 
 
 def classify(
-    dataset: Dataset, specs: str | Sequence[str], *, progress: Sink | None = None
+    dataset: Dataset,
+    specs: str | Sequence[str],
+    *,
+    device: str = "auto",
+    progress: Sink | None = None,
 ) -> Result:
     """For each spec, train a model per label, and label the held-out sentences by Bayes' rule."""
     from lmstudio.analysis.tasks.classify import train_classifier
@@ -235,7 +242,8 @@ def classify(
     classifiers: list[Classifier] = []
     rows = []
     for text, spec, name in zip(typed, parsed, distinct(s.title for s in parsed), strict=True):
-        classifiers.append(train_classifier(spec, dataset, stages, bases_among(classifiers, spec)))
+        bases = bases_among(classifiers, spec)
+        classifiers.append(train_classifier(spec, dataset, stages, bases, device))
         confusion = classifiers[-1].confusion(dataset.part(part), stages)
         rows.append(
             {
@@ -278,7 +286,8 @@ def _some(models: Models) -> list[TrainedModel]:
 
 def notes_on_texts(models: Sequence[TrainedModel]) -> list[str]:
     datasets = dict.fromkeys(one._dataset for one in models if one._dataset)
-    return list(dict.fromkeys(note for dataset in datasets for note in notes.on_text(dataset)))
+    on_texts = [note for dataset in datasets for note in notes.on_text(dataset)]
+    return list(dict.fromkeys(on_texts + [note for one in models for note in one._file_notes]))
 
 
 def _sentences(text: Text) -> list[str]:

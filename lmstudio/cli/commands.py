@@ -12,7 +12,7 @@ from lmstudio.api.outputs import OutputKind, check_output
 from lmstudio.api.questions import notes_on_texts
 from lmstudio.cli import output
 from lmstudio.cli.meter import Meter
-from lmstudio.cli.options import Choice, Data, Specs, option, with_groups
+from lmstudio.cli.options import Choice, Data, Device, Specs, option, with_groups
 from lmstudio.cli.streams import standard_input
 from lmstudio.errors import InputError
 from lmstudio.text.reading import read_sentences
@@ -219,10 +219,14 @@ def export(
 
 @app.command()
 @with_groups
-def classify(data: Data, specs: Specs = None, as_json: Json = False) -> None:
+def classify(
+    data: Data, specs: Specs = None, device: Device = "auto", as_json: Json = False
+) -> None:
     """Train a model for each label, and label the held-out sentences."""
     if not specs:
         raise InputError("Name a model, such as --model wb:order=2.")
     with Meter() as meter:
-        result = lmstudio.classify(data.dataset(meter), specs, progress=meter.about(""))
+        result = lmstudio.classify(
+            data.dataset(meter), specs, device=device, progress=meter.about("")
+        )
     output.show(result, output.confusions, as_json)

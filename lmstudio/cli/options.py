@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path, PurePath
 from typing import Annotated, Any
 
@@ -14,6 +14,7 @@ from lmstudio.api.models import TrainedModel, bases_among, distinct
 from lmstudio.cli.meter import Meter
 from lmstudio.cli.streams import standard_input
 from lmstudio.errors import InputError
+from lmstudio.models.kind import DEVICES
 from lmstudio.models.registry import Spec
 from lmstudio.text.dataset import Dataset, DatasetSettings
 from lmstudio.text.files import Collector
@@ -125,6 +126,10 @@ Specs = Annotated[
         "cache builds on the one before it, and mix on all before it.",
     ),
 ]
+Device = Annotated[
+    str,
+    option("--device", "|".join(DEVICES), "Where networks train. Default: auto, the fastest here."),
+]
 
 
 @dataclass(frozen=True)
@@ -137,9 +142,12 @@ class Choice:
         option("--open", "FILE", "The models of a .lmstudio or an ARPA file."),
     ] = None
     only: Annotated[
-        str | None,
-        option("--only", "NAME|N", "Keep just the model with this name or place."),
+        list[str] | None,
+        option(
+            "--only", "NAME|N", "Keep just the model with this name or place. Repeat it for more."
+        ),
     ] = None
+    device: Device = "auto"
 
     def models(self, data: Data, meter: Meter) -> list[TrainedModel]:
         specs = self.specs or []
@@ -148,26 +156,32 @@ class Choice:
             raise InputError("Name a model, such as --model mkn:order=3, or use --open FILE.")
         models: list[TrainedModel] = []
         for file in self.files or ():
-            models += lmstudio.load(file, progress=meter.about(""))
+            models += lmstudio.load(file, device=self.device, progress=meter.about(""))
         for unused in filter(None, map(data.at_odds_with, [] if data.has_text else models)):
             flag = "--" + {"seed": "split-seed"}.get(min(unused), min(unused).replace("_", "-"))
             raise InputError(f"{flag} needs --corpus or --train: an opened model keeps its own.")
         dataset = next((model._dataset for model in models if model._dataset), None)
-        if data.has_text or (specs and not dataset):
+        if data.has_text or (not dataset and any(spec.kind.needs_dataset for spec in parsed)):
             dataset = data.dataset(meter)
             models = [model._measured_on(dataset) for model in models]
         for text, spec in zip(specs, parsed, strict=True):
-            assert dataset is not None
             bases = bases_among(models, spec)
-            models.append(lmstudio.train(dataset, text, bases, progress=meter.about(text)))
-        return models if self.only is None else [self._only_one(models)]
+            about = meter.about(text)
+            models.append(lmstudio.train(dataset, text, bases, device=self.device, progress=about))
+        if not self.only:
+            return models
+        # Leaving models out of a command must not delete them from the file that it saves over.
+        opened = tuple(dict.fromkeys(file for model in models for file in model._opened))
+        kept = dict.fromkeys(_model_called(wanted, models) for wanted in self.only)
+        return [replace(model, _opened=opened) for model in kept]
 
-    def _only_one(self, models: list[TrainedModel]) -> TrainedModel:
-        names = distinct(model.name for model in models)
-        for place, (name, model) in enumerate(zip(names, models, strict=True), 1):
-            if self.only in (str(place), name, model.spec):
-                return model
-        raise InputError(f"There is no model {self.only!r}. The models are: {', '.join(names)}.")
+
+def _model_called(wanted: str, models: list[TrainedModel]) -> TrainedModel:
+    names = distinct(model.name for model in models)
+    for place, (name, model) in enumerate(zip(names, models, strict=True), 1):
+        if wanted in (str(place), name, model.spec):
+            return model
+    raise InputError(f"There is no model {wanted!r}. The models are: {', '.join(names)}.")
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -68,6 +68,7 @@ def ours(path: Path) -> dict[str, float]:
     from lmstudio.gui.launch import launch, start_qt
     from lmstudio.text.corpus import PARTS, Corpus
     from lmstudio.text.dataset import build_dataset
+    from lmstudio.workspace.scene import Scene
     from lmstudio.workspace.workspace import LOADING
 
     def run(action: Callable[[], object], done: Callable[[], object]) -> tuple[float, float]:

@@ -45,6 +45,7 @@ def main() -> None:
     from lmstudio.text.dataset import DatasetSettings, build_dataset
     from lmstudio.text.reading import read_corpus, read_text
     from lmstudio.workspace import starter
+    from lmstudio.workspace.options import PROMPT
     from lmstudio.workspace.workspace import Workspace
 
     app, workspace = start_qt("Qt cannot start."), Workspace()
@@ -60,7 +61,7 @@ def main() -> None:
         workspace.add_model(spec)
     selection = workspace.selection
     selection.select_sentence(starter.SENTENCE, starter.SENTENCE.index("future"))
-    selection.set_option("generated.prompt", starter.PROMPT)
+    selection.set_option(PROMPT, starter.PROMPT)
     selection.set(layout=options.layout, model_id=workspace.models[:3][-1].id)
     starter.welcome(workspace, dataset_id)
     if options.sentence:

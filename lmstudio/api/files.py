@@ -17,8 +17,7 @@ from lmstudio.workspace.export.report import write_report
 from lmstudio.workspace.scene import Scene
 from lmstudio.workspace.selection import Selection
 from lmstudio.workspace.storage import file as storage
-from lmstudio.workspace.storage import saved_selection
-from lmstudio.workspace.storage.file import Work
+from lmstudio.workspace.storage.work import Work
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +83,7 @@ def export_html(models: Models, path: FilePath, *, progress: Sink | None = None)
     """Write one self-contained page of figures, tables, settings and seeds."""
     check_output(Path(path), "html")
     work = _work_of(models)
-    work = replace(work, selection={**work.selection, "show_test": True})
+    work = replace(work, view=work.view.replace(show_test=True))
     write_report(work, (), Path(path), Progress(progress))
 
 
@@ -106,5 +105,4 @@ def _work_of(models: Models) -> Work:
         texts = first.part(first.tuning_part).texts[:200]
         sentence = min(texts, key=lambda text: abs(len(text) - 40))
         selection.select_sentence(sentence, len(sentence) // 2, ids[-1])
-    record = saved_selection.record_of(selection)
-    return Work(scene=scene, selection=record)
+    return Work(scene=scene, view=selection.view)

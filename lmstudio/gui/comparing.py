@@ -15,6 +15,7 @@ from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label
 from lmstudio.gui.widgets.model_chooser import ModelChooser
 from lmstudio.workspace.entries import ModelEntry
+from lmstudio.workspace.options import Option
 from lmstudio.workspace.workspace import Workspace
 
 BITS_PER_CHARACTER = (
@@ -107,12 +108,15 @@ class Pair:
         assert first and second
         return first, second
 
+    def _option(self, side: str) -> Option[int | str | None]:
+        return Option(f"{self._prefix}.{side}", int | str | None, None)
+
     def _wanted(self, side: str, entries: Sequence[ModelEntry]) -> int | None:
-        kept = self._selection.options.get(f"{self._prefix}.{side}")
+        kept = self._selection.option(self._option(side))
         return next((entry.id for entry in entries if kept in (entry.id, entry.name)), None)
 
     def _keep(self, side: str, chooser: ModelChooser) -> None:
-        self._selection.set_option(f"{self._prefix}.{side}", chooser.currentData())
+        self._selection.set_option(self._option(side), chooser.currentData())
 
 
 def percent(share: float) -> str:

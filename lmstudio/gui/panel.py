@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -13,18 +13,14 @@ from PySide6.QtGui import QHideEvent, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
     QComboBox,
-    QDoubleSpinBox,
     QGridLayout,
-    QLineEdit,
-    QPlainTextEdit,
-    QSlider,
-    QSpinBox,
     QWidget,
 )
 
 from lmstudio.analysis.notation import Notation
 from lmstudio.analysis.table import Table
 from lmstudio.gui import theme
+from lmstudio.gui.bound_control import BoundControl
 from lmstudio.gui.widgets.basics import Label, button, column, holder, literal, row
 from lmstudio.gui.widgets.flow import FlowLayout
 from lmstudio.gui.widgets.progress_line import ProgressLine
@@ -38,14 +34,6 @@ Control = TypeVar("Control", bound=QWidget)
 
 #: A result that is late by this many seconds is dimmed, and its progress is shown.
 PATIENCE = 0.4
-# For each kind of control: the property that holds its value, and the signal of a change.
-_BINDINGS = (
-    (QComboBox, "currentText", "currentTextChanged"),
-    (QAbstractButton, "checked", "toggled"),
-    (QLineEdit, "text", "textChanged"),
-    (QPlainTextEdit, "plainText", "textChanged"),
-    (QSpinBox | QDoubleSpinBox | QSlider, "value", "valueChanged"),
-)
 
 
 @dataclass
@@ -87,10 +75,11 @@ class Panel(QWidget):
         #: The widget that holds `body`: what an export draws.
         self.content = holder(self.body)
         self._questions: dict[Hashable, _Question] = {}
-        self._options: dict[str, tuple[QWidget, str, Any]] = {}
+        #: The controls whose values are kept, by the keys of their options.
+        self.options: dict[str, BoundControl] = {}
         self._look: tuple[theme.Theme, Notation] | None = None
         self._hint_action: Callable[[], object] | None = None
-        self._hinted = self._restoring = self._dimmed = False
+        self._hinted = self._dimmed = False
         self._soon = QTimer(self, singleShot=True)
         self._soon.timeout.connect(self.refresh_now)
         self._edited: Plan | None = None
@@ -217,10 +206,8 @@ class Panel(QWidget):
         Its present value is the default, and a change refreshes the panel. With a label, it is
         also added to `controls`. A name such as "generated.prompt" shares another panel's option.
         """
-        _, value, signal = next(b for b in _BINDINGS if isinstance(control, b[0]))
         key = name if "." in name else f"{self.name}.{name}"
-        self._options[key] = (control, value, control.property(value))
-        getattr(control, signal).connect(lambda *_: self._store_option(key))
+        self.options[key] = BoundControl(self.selection, key, control)
         control.setAccessibleName(control.accessibleName() or label or name)
         if label:
             ticked = isinstance(control, QAbstractButton)
@@ -228,6 +215,17 @@ class Panel(QWidget):
                 control if ticked else holder(row(Label(label, "muted"), control))
             )
         return control
+
+    def choice(self, name: str, titles: Mapping[str, str], label: str = "") -> QComboBox:
+        """An `option` that is a drop-down list of these titles. The first is the default.
+
+        Files and lessons hold the key of the chosen one, which `currentData` gives. So a title
+        can be reworded, and a key cannot.
+        """
+        box = QComboBox()
+        for key, title in titles.items():
+            box.addItem(title, key)
+        return self.option(name, box, label)
 
     def tables(self) -> list[Table]:
         """What "Save as CSV" offers. Panels that draw their figures by hand override it."""
@@ -240,7 +238,8 @@ class Panel(QWidget):
 
     def refresh_now(self) -> None:
         self._soon.stop()
-        self._restore_options()
+        for control in self.options.values():
+            control.restore()
         for view in self.content.findChildren(TableView):
             view.set_concealed(self.selection.conceal)
         was_hinted, self._hinted = self._hinted, False
@@ -336,15 +335,3 @@ class Panel(QWidget):
         self._progress.setVisible(progress is not None)
         if not pending:
             self._ticker.stop()
-
-    def _store_option(self, key: str) -> None:
-        control, value, _ = self._options[key]
-        if not self._restoring:
-            self.selection.set_option(key, control.property(value))
-
-    def _restore_options(self) -> None:
-        self._restoring = True
-        for key, (control, value, default) in self._options.items():
-            if control.property(value) != (wanted := self.selection.options.get(key, default)):
-                control.setProperty(value, wanted)
-        self._restoring = False

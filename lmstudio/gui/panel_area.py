@@ -13,7 +13,7 @@ from lmstudio.gui.tab_order import tab_stops
 from lmstudio.gui.tile import Tile
 from lmstudio.gui.widgets.basics import Label, button, column, discard, holder, row
 from lmstudio.workspace import layouts
-from lmstudio.workspace.layouts import Tree
+from lmstudio.workspace.panel_tree import Split, Tabs, Tree
 from lmstudio.workspace.workspace import Workspace
 
 _SIDES = {
@@ -27,10 +27,9 @@ _SIDES = {
 
 def _shape(tree: Tree) -> object:
     """What a tree's widgets depend on: not its sizes, or which tabs are in front."""
-    if not tree or "tabs" in tree:
-        return tree.get("tabs")
-    direction = layouts.direction_of(tree)
-    return direction, [_shape(child) for child in tree[direction]]
+    if isinstance(tree, Tabs):
+        return tree.panels
+    return tree.direction, [_shape(part) for part in tree.parts]
 
 
 class PanelArea(QWidget):
@@ -101,7 +100,9 @@ class PanelArea(QWidget):
 
     @property
     def _tree(self) -> Tree:
-        return layouts.current_tree(self._selection)
+        """Without the panels that a file names and this version does not have."""
+        tree = layouts.current_tree(self._selection)
+        return layouts.without(tree, *(name for name in tree.panels if name not in TITLES))
 
     def _arrange(self, tree: Tree | None) -> None:
         layouts.arrange(self._selection, tree)
@@ -119,41 +120,41 @@ class PanelArea(QWidget):
         self._root.show()
 
     def _build(self, tree: Tree) -> QWidget:
-        if not tree:
+        if not tree.panels:
             restore = button("Restore this layout", partial(self._arrange, None))
             words = Label("Every panel of this layout is closed.", "hint")
             return holder(column(None, row(None, words, restore, None), None))
-        if "tabs" in tree:
-            tile = Tile(tree["tabs"], self.panel)
+        if isinstance(tree, Tabs):
+            tile = Tile(list(tree.panels), self.panel)
             tile.tab_chosen.connect(self.reveal)
             tile.maximise.connect(self.maximise)
             tile.menu_wanted.connect(self._open_menu)
             tile.dropped.connect(self._move, Qt.ConnectionType.QueuedConnection)
             self.tiles.append(tile)
             return tile
-        across = "row" in tree
+        across = tree.direction == "row"
         splitter = QSplitter(Qt.Orientation.Horizontal if across else Qt.Orientation.Vertical)
         splitter.setHandleWidth(7)
         splitter.setChildrenCollapsible(False)
-        for child in tree[layouts.direction_of(tree)]:
+        for child in tree.parts:
             splitter.addWidget(self._build(child))
         splitter.splitterMoved.connect(self._remember_sizes)
         return splitter
 
     def _apply(self, widget: QWidget | None, tree: Tree) -> None:
-        if isinstance(widget, Tile):
-            widget.show_panel(tree["current"])
-        elif isinstance(widget, QSplitter):
-            widget.setSizes([round(10_000 * size / sum(tree["sizes"])) for size in tree["sizes"]])
-            for index, child in enumerate(tree[layouts.direction_of(tree)]):
+        if isinstance(widget, Tile) and isinstance(tree, Tabs):
+            widget.show_panel(tree.current)
+        elif isinstance(widget, QSplitter) and isinstance(tree, Split):
+            widget.setSizes([round(10_000 * size / sum(tree.sizes)) for size in tree.sizes])
+            for index, child in enumerate(tree.parts):
                 self._apply(widget.widget(index), child)
 
     def _measured(self, widget: QWidget | None, tree: Tree) -> Tree:
-        if not isinstance(widget, QSplitter):
+        if not (isinstance(widget, QSplitter) and isinstance(tree, Split)):
             return tree
-        direction = layouts.direction_of(tree)
-        children = [self._measured(widget.widget(i), t) for i, t in enumerate(tree[direction])]
-        return {direction: children, "sizes": widget.sizes()}
+        parts = tuple(self._measured(widget.widget(i), part) for i, part in enumerate(tree.parts))
+        sizes = tuple(widget.sizes())
+        return Split(tree.direction, parts, sizes if any(sizes) else tree.sizes)
 
     def _remember_sizes(self) -> None:
         self._shown = self._measured(self._root, self._tree)

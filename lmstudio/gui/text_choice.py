@@ -43,7 +43,7 @@ class AddTextButton(QPushButton):
                 read = partial(library.load, entry.name)
                 menu.addAction(literal(entry.title), partial(self._add, read))
         menu.addSeparator()
-        for name in other_texts.added(selection):
+        for name in selection.added_texts:
             menu.addAction(literal(f"Remove {name}"), partial(other_texts.remove, selection, name))
 
     def add_file(self, path: Path) -> None:

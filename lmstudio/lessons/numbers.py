@@ -16,7 +16,7 @@ from functools import cache
 from typing import Any
 
 from lmstudio.analysis.notation import as_fraction, number, odds
-from lmstudio.lessons.lesson import Step
+from lmstudio.lessons.lesson import LessonStep
 from lmstudio.lessons.measures import MEASURES
 from lmstudio.models.base import Model
 from lmstudio.progress import Progress
@@ -59,7 +59,7 @@ FORMS: dict[str | None, Callable[[Any], str]] = {
 
 
 @dataclass(frozen=True)
-class Reading:
+class StepWords:
     text: str = ""
     ask: str = ""
     answer: str = ""
@@ -67,7 +67,7 @@ class Reading:
     broken: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, step: Step, write: Callable[[str, str | None], str]) -> Reading:
+    def of(cls, step: LessonStep, write: Callable[[str, str | None], str]) -> StepWords:
         """Braces around anything but one of the step's numbers are only text."""
 
         def filled(place: re.Match[str]) -> str:
@@ -77,11 +77,11 @@ class Reading:
         return cls(text, ask, answer)
 
     @classmethod
-    def before_numbers(cls, step: Step) -> Reading:
+    def before_numbers(cls, step: LessonStep) -> StepWords:
         return cls.of(step, lambda name, form: PENDING)
 
 
-def read_out(step: Step, subjects: Mapping[str, Subject], progress: Progress) -> Reading:
+def read_out(step: LessonStep, subjects: Mapping[str, Subject], progress: Progress) -> StepWords:
     broken = []
 
     @cache
@@ -102,9 +102,9 @@ def read_out(step: Step, subjects: Mapping[str, Subject], progress: Progress) ->
         except _FAILURES:
             return False
 
-    words = Reading.of(step, write)
+    words = StepWords.of(step, write)
     broken += [claim for claim in step.claims if not holds(claim)]
-    return Reading(words.text, words.ask, words.answer, tuple(broken))
+    return StepWords(words.text, words.ask, words.answer, tuple(broken))
 
 
 def value_of(expression: str, named: Callable[[str], Any]) -> Any:

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
-from lmstudio.lessons.lesson import Lesson, Source, Step
-from lmstudio.lessons.numbers import Reading, Subject, read_out
-from lmstudio.models.registry import Spec
+from lmstudio.lessons.lesson import Lesson, LessonCorpus, LessonStep
+from lmstudio.lessons.numbers import StepWords, Subject, read_out
 from lmstudio.progress import Progress
 from lmstudio.text.corpus import Corpus
 from lmstudio.workspace.document import WorkDocument
-from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan
+from lmstudio.workspace.plan import DatasetPlan, Plan
 from lmstudio.workspace.scene import Scene
-from lmstudio.workspace.selection import SHARED_OPTIONS
-from lmstudio.workspace.storage import saved_selection
 
 #: Keys of jobs.
 OPENING, NUMBERS = "lesson", "lesson numbers"
@@ -27,10 +24,9 @@ class Player:
     def __init__(self, document: WorkDocument) -> None:
         self.document, self._workspace = document, document.workspace
         self._lesson: Lesson | None = None
-        self._corpora: Mapping[Source, Corpus] = {}
+        self._corpora: Mapping[LessonCorpus, Corpus] = {}
         #: Equal texts and models keep their ids from step to step, and so are not fitted again.
         self._ids: dict[Hashable, int] = {}
-        self._kept = Scene()
         #: What the step put on screen. It is a new object each time that a step is set up.
         self.staged = Scene()
         self._cast: dict[str, int] = {}
@@ -39,7 +35,7 @@ class Player:
         self.index = 0
         self.answered = False
         #: The step's words, with the numbers that have arrived.
-        self.reading = Reading()
+        self.words = StepWords()
 
     @property
     def lesson(self) -> Lesson | None:
@@ -47,7 +43,7 @@ class Player:
         return None if self.document.on_screen else self._lesson
 
     @property
-    def step(self) -> Step | None:
+    def step(self) -> LessonStep | None:
         return self.lesson.steps[self.index] if self.lesson else None
 
     @property
@@ -71,21 +67,22 @@ class Player:
 
     def start(self, lesson: Lesson, index: int = 0) -> None:
         """Read its texts on a worker, then go to a step."""
-        workspace, kept = self._workspace, self.document.lessons
+        workspace = self._workspace
 
-        def opened(corpora: Mapping[Source, Corpus]) -> None:
+        def opened(corpora: Mapping[LessonCorpus, Corpus]) -> None:
             self.document.set_aside()
-            self._lesson, self._kept, self._corpora, self._ids = lesson, kept, corpora, {}
+            self._lesson, self._corpora, self._ids = lesson, corpora, {}
             self.go(index)
 
-        sources = {text.source for step in lesson.steps for text in step.texts.values()}
-        work = partial(_read, [source for source in sources if not source.kept])
+        work = partial(
+            _read, {corpus for step in lesson.steps for corpus, _ in step.unread.values()}
+        )
         workspace.jobs.submit(OPENING, "files", work, opened, workspace.tell)
         workspace.tell("")
 
     def revise(self, lesson: Lesson) -> None:
         """Go on with a newer version of the user's own lesson."""
-        self._lesson, self._kept = lesson, self.document.lessons
+        self._lesson = lesson
         self._workspace.changed.emit()
 
     def go(self, index: int) -> None:
@@ -94,19 +91,15 @@ class Player:
             return
         self.index, self.answered = index, False
         workspace, step = self._workspace, self.lesson.steps[index]
-        self.staged, self._cast = self._scene(step)
+        self.staged, ids = self._scene(step)
+        self._cast = {name: ids[number] for name, number in step.subjects.items()}
         self._asked, self._in_date = None, False
-        self.reading = Reading.before_numbers(step)
+        self.words = StepWords.before_numbers(step)
         workspace.jobs.cancel(NUMBERS)
-        options = workspace.selection.options
-        chosen = {
-            "model_id": self._cast.get(step.selected),
-            "dataset_id": self._cast.get(next(iter(step.texts), "")),
-            "options": dict(step.view.get("options", {}))
-            | {key: value for key, value in options.items() if key.startswith(SHARED_OPTIONS)},
-        }
-        workspace.stage(self.staged)
-        saved_selection.apply_record(workspace.selection, dict(step.view) | chosen)
+        workspace.stage(self.staged, "Set up the step")
+        view = step.view
+        model_id, dataset_id = ids.get(view.model_id or 0), ids.get(view.dataset_id or 0)
+        workspace.selection.show(view.replace(model_id=model_id, dataset_id=dataset_id))
 
     def forward(self) -> None:
         """A clicker's one button: first the answer, then the next step."""
@@ -140,7 +133,7 @@ class Player:
             workspace.jobs.cancel(NUMBERS)
             if self._lesson:
                 self._lesson, self._corpora, self._ids, self._asked = None, {}, {}, None
-                self._kept = self.staged = Scene()
+                self.staged = Scene()
             return
         subjects = self._subjects()
         if subjects is None:
@@ -151,8 +144,8 @@ class Player:
             work = partial(read_out, step, subjects)
             workspace.jobs.submit(NUMBERS, "views", work, self._arrived, workspace.tell)
 
-    def _arrived(self, reading: Reading) -> None:
-        self.reading, self._in_date = reading, True
+    def _arrived(self, words: StepWords) -> None:
+        self.words, self._in_date = words, True
         self._workspace.changed.emit()
 
     def _subjects(self) -> dict[str, Subject] | None:
@@ -177,33 +170,26 @@ class Player:
             self._ids[what] = self._workspace.new_id()
         return self._ids[what]
 
-    def _scene(self, step: Step) -> tuple[Scene, dict[str, int]]:
-        """The step's plan with what is ready-made, and the id that each key has in it."""
-        kept, cast = self._kept, dict[str, int]()
-        texts, models, datasets, networks = [], [], {}, {}
-        for key, text in step.texts.items():
-            number = cast[key] = self._id_of((key, text, kept.datasets.get(text.source.kept)))
-            if text.source.kept:
-                datasets[number] = kept.datasets[text.source.kept]
-                texts.append(replace(kept.plan.dataset(text.source.kept), id=number))
-            else:
-                texts.append(DatasetPlan(number, self._corpora[text.source], text.settings))
-        for key, role in step.models.items():
-            text_id = cast.get(role.text)
-            number = cast[key] = self._id_of(
-                (key, role.spec, kept.networks.get(role.kept), text_id)
-            )
-            bases = tuple(cast[base] for base in role.bases)
-            spec = role.spec or Spec.parse("arpa")
-            plan = ModelPlan(number, spec, text_id, role.color, role.name, role.visible, bases)
-            if role.kept:
-                recorded = kept.plan.model(role.kept)
-                plan = replace(plan, spec=recorded.spec, imported=recorded.imported)
-            if role.kept in kept.networks:
-                networks[number] = kept.networks[role.kept]
-            models.append(plan)
-        return Scene(Plan(tuple(texts), tuple(models)), datasets, networks), cast
+    def _scene(self, step: LessonStep) -> tuple[Scene, dict[int, int]]:
+        """The step's scene with ids of the workspace, and the id that each of its own became."""
+        scene, ids = step.scene, dict[int, int]()
+        read = (
+            DatasetPlan(n, self._corpora[c], settings) for n, (c, settings) in step.unread.items()
+        )
+        texts, models = [], []
+        for text in (*scene.plan.datasets, *read):
+            ids[text.id] = self._id_of((text, scene.datasets.get(text.id)))
+            texts.append(replace(text, id=ids[text.id]))
+        for model in scene.plan.models:
+            text_id = ids.get(model.dataset or 0)
+            weights = model.imported or scene.networks.get(model.id)
+            ids[model.id] = self._id_of((model.id, model.spec, weights, text_id))
+            bases = tuple(ids[base] for base in model.bases)
+            models.append(replace(model, id=ids[model.id], dataset=text_id, bases=bases))
+        datasets = {ids[number]: dataset for number, dataset in scene.datasets.items()}
+        networks = {ids[number]: network for number, network in scene.networks.items()}
+        return Scene(Plan(tuple(texts), tuple(models)), datasets, networks), ids
 
 
-def _read(sources: Sequence[Source], progress: Progress) -> dict[Source, Corpus]:
-    return {source: source.read(progress) for source in sources}
+def _read(corpora: Iterable[LessonCorpus], progress: Progress) -> dict[LessonCorpus, Corpus]:
+    return {corpus: corpus.read(progress) for corpus in corpora}

@@ -9,11 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lmstudio.progress import Progress
-from lmstudio.workspace.scene import Scene
-from lmstudio.workspace.selection import SHARED_OPTIONS
+from lmstudio.workspace.selection import View
 from lmstudio.workspace.storage import file as storage
-from lmstudio.workspace.storage import saved_selection
-from lmstudio.workspace.storage.file import Work
+from lmstudio.workspace.storage.work import RecordedLessons, Work
 from lmstudio.workspace.workspace import LOADING, SAVING, Suspended, Workspace
 
 
@@ -35,9 +33,9 @@ class WorkDocument:
         #: date, so that a save that waits behind another does not take that for a stranger's.
         self._stamps: dict[Path, Stamp | None] = {}
         #: Saved with the workspace, and played by `lmstudio.lessons`.
-        self.lessons = Scene()
-        #: The work to save and its selection, while the workspace shows something else.
-        self._away: tuple[Suspended, Work] | None = None
+        self.lessons: RecordedLessons = {}
+        #: The work to save and the view of it, while the workspace shows something else.
+        self._away: tuple[Suspended, View] | None = None
 
     @property
     def on_screen(self) -> bool:
@@ -46,33 +44,31 @@ class WorkDocument:
 
     @property
     def revision(self) -> object:
-        """Differs from an earlier value if there are new texts, models or weights to save."""
-        return self._away[0].revision if self._away else self.workspace.revision
+        """Differs from an earlier value if there are new texts, models, weights or lessons."""
+        own = self._away[0] if self._away else self.workspace
+        return own.revision, self.lessons, self.workspace.selection.added_texts
 
     def snapshot(self) -> Work:
         """All that saving would write."""
-        work = storage.snapshot(self.workspace)
-        if self._away:
-            now, work = work.selection["options"], self._away[1]
-            shared = {k: v for k, v in now.items() if k.startswith(SHARED_OPTIONS)}
-            options = work.selection["options"] | shared
-            work = replace(work, selection={**work.selection, "options": options})
-        return replace(work, lessons=self.lessons)
+        work = replace(storage.snapshot(self.workspace), lessons=self.lessons)
+        return replace(work, scene=self._away[0].scene, view=self._away[1]) if self._away else work
+
+    def set_lessons(self, lessons: RecordedLessons) -> None:
+        self.lessons = lessons
+        self.workspace.changed.emit()
 
     def set_aside(self) -> None:
         """Empty the workspace for something else. The work waits, and is still what is saved."""
         if self._away:
             self.workspace.clear()
         else:
-            work = self.snapshot()
-            self._away = self.workspace.suspend(), work
+            self._away = self.workspace.suspend(), self.workspace.selection.view
 
     def bring_back(self) -> None:
         if self._away:
-            suspended, selection = self._away[0], self.snapshot().selection
-            self._away = None
+            (suspended, view), self._away = self._away, None
             self.workspace.resume(suspended)
-            saved_selection.apply_record(self.workspace.selection, dict(selection))
+            self.workspace.selection.show(view)
 
     @property
     def modified(self) -> bool:
@@ -81,10 +77,8 @@ class WorkDocument:
             return True
         if self.path:
             return self._contents() != self._saved
-        options = self.workspace.selection.options
-        added = any(value for key, value in options.items() if key.startswith(SHARED_OPTIONS))
         own = self._away[0] if self._away else self.workspace
-        return added or bool(own.undo_stack.past)
+        return bool(own.undo_stack.past or self.lessons or self.workspace.selection.added_texts)
 
     @property
     def saving(self) -> bool:
@@ -154,10 +148,8 @@ class WorkDocument:
 
     def _contents(self) -> object:
         """What was made or typed. Looking around is saved too, but is no reason to ask."""
-        selection = self.snapshot().selection
-        options = {k: v for k, v in selection["options"].items() if not k.startswith("layout.")}
-        focus = selection["focus"]
-        return self.revision, focus["page"] or focus["sentence"], options
+        view = self._away[1] if self._away else self.workspace.selection.view
+        return self.revision, view.focus.page or view.focus.sentence, view.panel_state
 
 
 def _stamp_of(path: Path) -> Stamp | None:

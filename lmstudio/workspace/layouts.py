@@ -1,29 +1,22 @@
-"""Arrangements of panels, as JSON trees that lessons and saved files can hold.
-
-A tree is a tile, `{"tabs": [names], "current": name}`, or a split,
-`{"row" or "column": [trees], "sizes": [numbers]}`.
-"""
+"""The named layouts, and the ways to rearrange one."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
+from lmstudio.workspace.panel_tree import EMPTY, Direction, Split, Tabs, Tree
 from lmstudio.workspace.selection import Selection
 
-Tree = dict[str, Any]
+
+def tabs(*names: str) -> Tabs:
+    return Tabs(names, names[0])
 
 
-def tabs(*names: str) -> Tree:
-    return {"tabs": list(names), "current": names[0]}
-
-
-def split(direction: str, *parts: tuple[float, Tree]) -> Tree:
-    return {direction: [tree for _, tree in parts], "sizes": [size for size, _ in parts]}
-
-
-def direction_of(tree: Tree) -> str:
-    return "row" if "row" in tree else "column"
+def split(direction: Direction, *parts: tuple[float, Tree]) -> Tree:
+    """Each part is a size and a tree. A lone part needs no split."""
+    if len(parts) < 2:
+        return parts[0][1] if parts else EMPTY
+    return Split(direction, tuple(tree for _, tree in parts), tuple(size for size, _ in parts))
 
 
 def _with_why(*parts: tuple[float, Tree]) -> Tree:
@@ -70,61 +63,59 @@ LAYOUTS: dict[str, Tree] = {
 
 
 def current_tree(selection: Selection) -> Tree:
-    """The layout on screen, as the user last arranged it. Empty if every panel was closed."""
-    tree: Tree | None = selection.options.get(f"layout.{selection.layout}")
-    return LAYOUTS.get(selection.layout, LAYOUTS["Overview"]) if tree is None else tree
+    """The layout on screen, as the user last arranged it."""
+    usual = LAYOUTS.get(selection.layout, LAYOUTS["Overview"])
+    return selection.arrangements.get(selection.layout, usual)
 
 
 def arrange(selection: Selection, tree: Tree | None) -> None:
     """Change the layout on screen. None restores its usual arrangement."""
-    selection.set_option(f"layout.{selection.layout}", tree)
+    others = {name: old for name, old in selection.arrangements.items() if name != selection.layout}
+    selection.set(arrangements=others if tree is None else others | {selection.layout: tree})
 
 
-def tiles(tree: Tree) -> list[Tree]:
-    if not tree or "tabs" in tree:
-        return [tree] if tree else []
-    return [tile for child in tree[direction_of(tree)] for tile in tiles(child)]
+def tiles(tree: Tree) -> list[Tabs]:
+    if isinstance(tree, Tabs):
+        return [tree] if tree.panels else []
+    return [tile for part in tree.parts for tile in tiles(part)]
 
 
-def _changed(tree: Tree, change: Callable[[Tree], Tree]) -> Tree:
+def _changed(tree: Tree, change: Callable[[Tabs], Tree]) -> Tree:
     """The tree with every tile changed, less the tiles and splits that this leaves empty."""
-    if not tree or "tabs" in tree:
-        return change(tree) if tree else tree
-    direction = direction_of(tree)
-    children = (_changed(child, change) for child in tree[direction])
-    kept = [(size, child) for size, child in zip(tree["sizes"], children, strict=True) if child]
-    return split(direction, *kept) if len(kept) > 1 else kept[0][1] if kept else {}
+    if isinstance(tree, Tabs):
+        return change(tree)
+    parts = zip(tree.sizes, (_changed(part, change) for part in tree.parts), strict=True)
+    # A part that was squeezed to nothing may be all that is left.
+    return split(tree.direction, *((size or 1, part) for size, part in parts if part.panels))
 
 
-def without(tree: Tree, name: str) -> Tree:
-    def closed(tile: Tree) -> Tree:
-        names = [other for other in tile["tabs"] if other != name]
+def without(tree: Tree, *closing: str) -> Tree:
+    def closed(tile: Tabs) -> Tree:
+        names = tuple(name for name in tile.panels if name not in closing)
         if not names:
-            return {}
-        return {"tabs": names, "current": names[0] if tile["current"] == name else tile["current"]}
+            return EMPTY
+        return Tabs(names, tile.current if tile.current in names else names[0])
 
-    return _changed(tree, closed)
+    return _changed(tree, closed) if closing else tree
 
 
 def showing(tree: Tree, name: str) -> Tree:
     """The tree with this panel in front: where it was, or else beside everything."""
-    if any(name in tile["tabs"] for tile in tiles(tree)):
-        return _changed(
-            tree, lambda tile: tile | {"current": name} if name in tile["tabs"] else tile
-        )
-    return split("row", (2, tree), (1, tabs(name))) if tree else tabs(name)
+    if name in tree.panels:
+        return _changed(tree, lambda tile: Tabs(tile.panels, name) if name in tile.panels else tile)
+    return split("row", (2, tree), (1, tabs(name))) if tree.panels else tabs(name)
 
 
 def moved(tree: Tree, name: str, target: str, side: str) -> Tree:
     """Put a panel to the left, right, top or bottom of the tile of `target`, or in its centre."""
 
-    def placed(tile: Tree) -> Tree:
-        if target not in tile["tabs"]:
+    def placed(tile: Tabs) -> Tree:
+        if target not in tile.panels:
             return tile
         if side == "centre":
-            return {"tabs": [*tile["tabs"], name], "current": name}
+            return Tabs((*tile.panels, name), name)
         pair = [(1, tabs(name)), (1, tile)]
-        direction = "row" if side in ("left", "right") else "column"
+        direction: Direction = "row" if side in ("left", "right") else "column"
         return split(direction, *(pair if side in ("left", "top") else pair[::-1]))
 
     return tree if name == target else _changed(without(tree, name), placed)

@@ -16,8 +16,6 @@ from lmstudio.workspace.entries import DatasetEntry
 from lmstudio.workspace.selection import Selection
 from lmstudio.workspace.workspace import Workspace
 
-#: The option that holds the added texts by name, each with a sentence on every line.
-OPTION = "other_texts"
 MOST_CHARACTERS = 10_000_000
 
 
@@ -37,12 +35,6 @@ class Source:
 @lru_cache(maxsize=16)
 def _of(name: str, lines: str) -> Passage:
     return Passage(name, list(split_sentences(lines, "lines")))
-
-
-def added(selection: Selection) -> dict[str, str]:
-    texts = selection.options.get(OPTION)
-    pairs = texts.items() if isinstance(texts, dict) else ()
-    return {name: lines for name, lines in pairs if isinstance(lines, str) and lines.strip()}
 
 
 def key_of(name: str) -> str:
@@ -65,17 +57,18 @@ def add(
         return corpus.name, "\n".join(Passage.whole(corpus, progress).texts)
 
     def keep(result: tuple[str, str]) -> None:
-        (wanted, lines), texts = result, added(workspace.selection)
+        (wanted, lines), texts = result, dict(workspace.selection.added_texts)
         names = [wanted, *(f"{wanted} ({n + 2})" for n in range(len(texts)))]
         name = next(name for name in names if texts.get(name, lines) == lines)
-        workspace.selection.set_option(OPTION, texts | {name: lines})
+        workspace.selection.set(added_texts=texts | {name: lines})
         then(key_of(name))
 
-    workspace.jobs.submit(OPTION, "files", work, keep, workspace.tell)
+    workspace.jobs.submit("added text", "files", work, keep, workspace.tell)
 
 
 def remove(selection: Selection, name: str) -> None:
-    selection.set_option(OPTION, {n: lines for n, lines in added(selection).items() if n != name})
+    texts = selection.added_texts
+    selection.set(added_texts={other: texts[other] for other in texts if other != name})
 
 
 def everyday_part(dataset: Dataset, show_test: bool) -> Part:
@@ -117,5 +110,5 @@ def sources(workspace: Workspace, everyday_only: bool = False) -> dict[str, Sour
             if len(dataset.part(part)):
                 key = part if entry is entries[0] else f"{entry.id}.{part}"
                 found[key] = Source(f"{name}: {PART_NAMES[part]} text", dataset, part)
-    texts = added(workspace.selection)
+    texts = dict(workspace.selection.added_texts)
     return found | {key_of(name): Source(name, lines=lines) for name, lines in texts.items()}

@@ -2,35 +2,64 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from lmstudio.analysis.focus import Focus, Probe
 from lmstudio.analysis.notation import Notation
+from lmstudio.workspace.options import Option, PanelState
+from lmstudio.workspace.panel_tree import Tree
 from lmstudio.workspace.signal import Signal
 
-#: Options that begin so belong to the user's work, and no step records or replaces them.
-SHARED_OPTIONS = ("lessons.", "other_texts")
+T = TypeVar("T")
+
+
+class View(msgspec.Struct, frozen=True, kw_only=True):
+    """The selection at one moment, as a saved file or a lesson's step holds it."""
+
+    focus: Focus = Focus()
+    model_id: int | None = None
+    dataset_id: int | None = None
+    #: Whether the sentence's total is selected, rather than one prediction.
+    total: bool = False
+    notation: Notation = Notation()
+    #: Test figures appear only on request, so that nobody tunes on them by accident.
+    show_test: bool = False
+    #: Values are hidden until they are clicked, so that a class can be asked first.
+    conceal: bool = False
+    #: The name of the layout on screen.
+    layout: str = "Overview"
+    #: The layouts that the user has rearranged, by name.
+    arrangements: dict[str, Tree] = msgspec.field(default_factory=dict)
+    panel_state: PanelState = msgspec.field(default_factory=dict)
+
+    def replace(self, **changes: Any) -> View:
+        return msgspec.structs.replace(self, **changes)
 
 
 class Selection:
+    """The fields of `View` as they are now. Values are replaced with `set`, and never changed."""
+
     def __init__(self) -> None:
         self.changed = Signal()
-        self.focus = Focus()
-        self.model_id: int | None = None
-        self.dataset_id: int | None = None
-        #: Whether the sentence's total is selected, rather than one prediction.
-        self.total = False
-        self.notation = Notation()
-        #: Test figures appear only on request, so that nobody tunes on them by accident.
-        self.show_test = False
-        #: Values are hidden until they are clicked, so that a class can be asked first.
-        self.conceal = False
-        #: The name of the layout on screen.
-        self.layout = "Overview"
-        #: JSON values that are saved with the workspace: each panel's controls, under
-        #: "panel.control", and each rearranged layout, under "layout.Name".
-        self.options: dict[str, Any] = {}
+        view = View()
+        self.focus, self.total, self.notation = view.focus, view.total, view.notation
+        self.model_id, self.dataset_id = view.model_id, view.dataset_id
+        self.show_test, self.conceal = view.show_test, view.conceal
+        self.layout, self.arrangements = view.layout, view.arrangements
+        self.panel_state = view.panel_state
+        #: Texts to measure on, by name, each with a sentence on every line. No view replaces them.
+        self.added_texts: Mapping[str, str] = {}
+
+    @property
+    def view(self) -> View:
+        return View(**{name: getattr(self, name) for name in View.__struct_fields__})
+
+    def show(self, view: View) -> None:
+        self.set(**msgspec.structs.asdict(view))
 
     def set(self, **changes: Any) -> None:
         """Change any of the attributes, and tell the listeners once."""
@@ -40,8 +69,11 @@ class Selection:
         if changes:
             self.changed.emit()
 
-    def set_option(self, key: str, value: Any) -> None:
-        self.set(options=self.options | {key: value})
+    def option(self, option: Option[T]) -> T:
+        return option.value_in(self.panel_state)
+
+    def set_option(self, option: Option[T], value: T) -> None:
+        self.set(panel_state=self.panel_state | {option.key: msgspec.to_builtins(value)})
 
     def set_label(self, label: str | None) -> None:
         self.set(focus=replace(self.focus, label=label))

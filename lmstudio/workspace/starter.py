@@ -9,6 +9,7 @@ from lmstudio.progress import Progress
 from lmstudio.text import library
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings
+from lmstudio.workspace import options
 from lmstudio.workspace.plan import UndoStack
 from lmstudio.workspace.workspace import Workspace
 
@@ -41,7 +42,7 @@ def welcome(workspace: Workspace, dataset_id: int) -> None:
     if sum(token in dataset.token_counts for token in tokens) <= 0.9 * len(tokens):
         texts = dataset.part(dataset.tuning_part).texts[:200]
         selection.select_sentence(min(texts, key=lambda text: abs(len(text) - 40)))
-        selection.set_option("generated.prompt", "")
+        selection.set_option(options.PROMPT, "")
 
 
 def _train_after_counting(workspace: Workspace, model_id: int) -> None:
@@ -70,7 +71,7 @@ def open_demo(workspace: Workspace) -> None:
         workspace.undo_stack = UndoStack()
 
     workspace.selection.select_sentence(SENTENCE, SENTENCE.index("future"))
-    workspace.selection.set_option("generated.prompt", PROMPT)
+    workspace.selection.set_option(options.PROMPT, PROMPT)
     workspace.load(_read_demo, DatasetSettings(min_count=3), then=loaded)
 
 

@@ -46,7 +46,7 @@ def test_tsne_keeps_clusters_together():
     assert affinities(clusters()).sum() == pytest.approx(1)
 
 
-@pytest.mark.parametrize("method", ["PCA", "t-SNE"])
+@pytest.mark.parametrize("method", ["pca", "tsne"])
 def test_a_little_training_moves_the_map_a_little(method):
     before = embedding_map(Embedded(clusters()), method, 80)
     # Negated, the vectors are as alike as ever, but a map made afresh could be mirrored.
@@ -55,7 +55,7 @@ def test_a_little_training_moves_the_map_a_little(method):
     assert np.abs(after.points - before.points).mean() < 0.15 * before.points.std()
 
 
-@pytest.mark.parametrize("method", ["PCA", "t-SNE"])
+@pytest.mark.parametrize("method", ["pca", "tsne"])
 def test_a_rare_word_joins_the_map_with_its_neighbours(method):
     model = Embedded(clusters())
     found = embedding_map(model, method, 12, 79, embedding_map(model, method, 12))
@@ -64,7 +64,7 @@ def test_a_rare_word_joins_the_map_with_its_neighbours(method):
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 1), (5, 2), (9, 4)])
-@pytest.mark.parametrize("method", ["PCA", "t-SNE"])
+@pytest.mark.parametrize("method", ["pca", "tsne"])
 def test_tiny_and_identical_embeddings(method, shape):
     points = embedding_map(Embedded(np.ones(shape)), method, 100, 0).points
     assert points.shape == (shape[0], 2) and np.isfinite(points).all()

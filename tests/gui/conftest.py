@@ -35,6 +35,10 @@ class Studio:
         self.settle()
         return ids
 
+    def set_option(self, key, value):
+        """As a saved file or a lesson would."""
+        self.selection.set(panel_state=self.selection.panel_state | {key: value})
+
     def panel(self, name):
         """Bring a panel to the front, with its results."""
         panel = self.window.area.reveal(name)

@@ -82,7 +82,7 @@ def test_the_leaderboard_ranks_by_perplexity_and_says_that_the_gap_is_real(studi
 
 def test_test_figures_wait_for_the_button(studio):
     start(studio, UNIGRAM)
-    studio.selection.set_option("leaderboard.text", "test")
+    studio.set_option("leaderboard.text", "test")
     panel = studio.panel("leaderboard")
     assert values(panel.table, "perplexity") == pytest.approx([ON_VALID])
     assert panel.text.chooser.findData("test") == -1
@@ -136,7 +136,7 @@ def test_a_pasted_text_or_a_file_is_measured_and_can_be_removed(studio, tmp_path
     studio.settle()
     assert values(panel.table, "perplexity") == pytest.approx([4])
     run(f"Remove {panel.text.chooser.currentText()}")
-    assert list(other_texts.added(studio.selection)) == ["Pasted text"]
+    assert list(studio.selection.added_texts) == ["Pasted text"]
     assert values(panel.table, "perplexity") == pytest.approx([ON_VALID])
 
 
@@ -149,7 +149,7 @@ def test_a_text_that_cannot_be_added_says_why(studio, tmp_path, monkeypatch):
         panel.text.add.add_file(tmp_path / "bad.txt")
         studio.settle()
         assert cause in studio.workspace.notice
-    assert not other_texts.added(studio.selection)
+    assert not studio.selection.added_texts
 
 
 def test_concealing_hides_the_order_as_well_as_the_figures(studio):
@@ -167,7 +167,7 @@ def test_concealing_hides_the_order_as_well_as_the_figures(studio):
 def test_the_matrix_sets_each_training_text_against_each_tested_one(studio):
     start(studio, UNIGRAM, corpus=Corpus.toy("x x y", "Mostly x"))
     studio.workspace.put_dataset(build_dataset(Corpus.toy("x y y", "Mostly y")))
-    studio.selection.set_option(other_texts.OPTION, {"Just y": "y"})
+    studio.selection.set(added_texts={"Just y": "y"})
     panel = studio.panel("transfer")
     choose(studio, panel.rows, "each dataset")
     assert [row.text for row in panel.matrix.rows] == ["Mostly x", "Mostly y"]
@@ -192,8 +192,8 @@ def test_a_labelled_text_opens_on_a_matrix_of_its_labels(studio):
 
 def test_a_click_opens_the_sentence_on_which_two_models_disagree(studio):
     unigram, uniform = start(studio, UNIGRAM, "uniform")
-    studio.selection.set_option(other_texts.OPTION, {"Mine": "a\na a a\na c c"})
-    studio.selection.set_option("disagreements.text", "other:Mine")
+    studio.selection.set(added_texts={"Mine": "a\na a a\na c c"})
+    studio.set_option("disagreements.text", "other:Mine")
     panel = studio.panel("disagreements")
     left, right = panel.lists
     assert [row[0].text for row in left.table.rows] == ["a a a", "a"]
@@ -215,8 +215,8 @@ def test_empty_panels_say_what_will_appear_and_nonsense_options_are_ignored(stud
     for name in (*names, "beam"):
         assert "will appear here" in studio.panel(name).hint_text
     start(studio, UNIGRAM)
-    for key in ("other_texts", "leaderboard.text", "leaderboard.first", "transfer.rows"):
-        studio.selection.set_option(key, [3])
-    studio.selection.set_option("stepwise.taken", 3)
+    for key in ("leaderboard.text", "leaderboard.first", "transfer.rows"):
+        studio.set_option(key, [3])
+    studio.set_option("stepwise.taken", 3)
     for name in ("leaderboard", "transfer", "disagreements", "stepwise"):
         assert not studio.panel(name).hint_text

@@ -167,7 +167,7 @@ def test_what_precedes_a_word_stands_on_the_side_that_its_script_starts(
     studio, sentence, last, side
 ):
     studio.start(sentence)
-    studio.selection.set_option("concordance.phrase", last)
+    studio.set_option("concordance.phrase", last)
     lines = studio.panel("concordance").lines
     assert [hit.match for hit in lines.hits] == [last]
     picture = lines.grab().toImage()

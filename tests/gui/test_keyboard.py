@@ -93,7 +93,7 @@ def test_long_candidates_are_shown_from_where_they_differ(studio):
 def sweeping(studio):
     corpus = Corpus("cats", tuple(Document(part, TOY, part=part) for part in ("train", "valid")))
     (model,) = studio.start(corpus, "wb:order=5", sentences="lines")
-    studio.selection.set_option("sweep.setting", "order")
+    studio.set_option("sweep.setting", "order")
     return model, studio.panel("sweep")
 
 

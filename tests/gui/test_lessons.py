@@ -3,10 +3,9 @@
 import pytest
 from PySide6.QtCore import Qt
 
-from lmstudio.lessons.lesson import built_in
+from lmstudio.lessons.built_in import built_in
 from lmstudio.lessons.numbers import PLACE
 from lmstudio.workspace import layouts
-from lmstudio.workspace.storage import saved_selection
 
 
 def start(studio, number):
@@ -23,23 +22,20 @@ def press(studio, key):
 
 
 def check_views(studio, step):
-    tree = step.view["options"]["layout.Lessons"]
-    assert saved_selection.is_layout(tree)
+    tree = step.view.arrangements["Lessons"]
     tiles = studio.window.area.tiles
-    assert [tile.current for tile in tiles] == [tile["current"] for tile in layouts.tiles(tree)]
+    assert [tile.current for tile in tiles] == [tile.current for tile in layouts.tiles(tree)]
     assert [tile.panel.hint_text for tile in tiles] == [""] * len(tiles)
-    assert [entry.status for entry in studio.workspace.models] == ["ready"] * len(step.models)
+    assert [entry.status for entry in studio.workspace.models] == ["ready"] * len(
+        step.scene.plan.models
+    )
     # A control that has no such name or no such choice would ignore the step in silence.
-    shown = {
-        key: control.property(value)
-        for tile in tiles
-        for key, (control, value, _) in tile.panel._options.items()
-    }
+    shown = {key: control.value() for tile in tiles for key, control in tile.panel.options.items()}
     if panel := studio.window.area.panels.get("generated"):
         shown |= {f"generated.{name}": value for name, value in panel.sampling.values().items()}
     if panel := studio.window.area.panels.get("sweep"):
         shown["sweep.setting"] = panel.axes.currentData()
-    wanted = {k: v for k, v in step.view["options"].items() if not k.startswith("layout.")}
+    wanted = step.view.panel_state
     assert {key: shown.get(key) for key in wanted} == wanted
 
 
@@ -53,7 +49,7 @@ def test_every_step_holds_what_it_claims(studio, number):
     for index, step in enumerate(built_in()[number - 1].steps):
         assert player.step is step, index
         assert step.claims and step.ask and step.answer
-        assert player.in_date and player.reading.broken == (), step.title
+        assert player.in_date and player.words.broken == (), step.title
         assert not bar.answer.isVisible()
         check_views(studio, step)
 
@@ -94,7 +90,7 @@ def test_the_numbers_follow_the_learner_and_say_when_the_words_no_longer_fit(stu
 
     studio.click(bar.reset)
     studio.settle()
-    assert not bar.changed.isVisible() and player.reading.answer.startswith("3/5 ×")
+    assert not bar.changed.isVisible() and player.words.answer.startswith("3/5 ×")
 
 
 def test_the_first_lessons_advice_makes_the_mat_win(studio):

@@ -123,13 +123,13 @@ def test_neurons_are_typed_and_stepped_through(studio):
         studio.settle()
         assert panel.working.text().strip().endswith(f"= {figure}")
     assert not panel.next.isEnabled()
-    assert studio.selection.options["neuron.inputs"] == "0.05, 0.1"
+    assert studio.selection.panel_state["neuron.inputs"] == "0.05, 0.1"
 
 
 def test_options_set_the_neurons_and_a_mistake_is_named(studio):
     panel = studio.panel("neuron")
     given = {"inputs": "2 3", "weights": "1 -1 4\n\n2 0", "activation": "relu"}
-    studio.selection.set(options={f"neuron.{key}": value for key, value in given.items()})
+    studio.selection.set(panel_state={f"neuron.{key}": value for key, value in given.items()})
     studio.selection.set(layout="Neural")
     panel = studio.panel("neuron")
     assert values(panel.tables()[0]) == {"h1": [3, 3], "y1": [6, 6]}

@@ -8,8 +8,7 @@ from lmstudio.gui import theme
 from lmstudio.gui.teaching.lesson_bar import unbroken
 from lmstudio.gui.teaching.lesson_dialog import StepDialog
 from lmstudio.gui.teaching.presenting import zoom_for
-from lmstudio.lessons.lesson import built_in
-from lmstudio.lessons.own import Shelf
+from lmstudio.lessons.built_in import built_in
 
 TEXT = "a b\na c\nb c"
 Key = Qt.Key
@@ -45,7 +44,7 @@ def click_named(studio, name):
 
 
 def titles(studio, lesson="My lesson"):
-    return [step["title"] for step in Shelf.of(studio.window.saved.document).steps(lesson)]
+    return [step.title for step in studio.window.saved.document.lessons[lesson]]
 
 
 def catalogue(studio):
@@ -173,7 +172,7 @@ def test_own_steps_can_be_edited_reordered_and_removed(studio):
     dialog.setTextValue("Week 1")
     dialog.accept()
     studio.settle()
-    assert Shelf.of(studio.window.saved.document).titles == ["Week 1"]
+    assert list(studio.window.saved.document.lessons) == ["Week 1"]
     click_named(studio, "Play step 2 of Week 1")
     assert studio.window.teaching.bar.title.text() == "C"
 
@@ -196,8 +195,8 @@ def test_a_clicker_starts_the_only_lesson_and_lists_several(studio):
     studio.settle()
     assert player.lesson is built_in()[1]
     player.leave()
-    shelf = Shelf.of(studio.window.saved.document)
-    shelf.with_steps("Another", shelf.steps("My lesson")).put(studio.window.saved.document)
+    document = studio.window.saved.document
+    document.set_lessons({**document.lessons, "Another": document.lessons["My lesson"]})
     press(studio, Key.Key_PageDown)
     assert player.lesson is None and studio.window.area.panel("lessons").isVisible()
 

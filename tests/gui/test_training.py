@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.workspace.checkpoints import step_of
+from lmstudio.workspace.panel_tree import EMPTY
 
 TOY = "red fox runs\nred hen sits\nthe fox sits"
 SMALL = "order=2,embedding=2,hidden=3,tied=false"
@@ -42,7 +43,7 @@ def pause(studio, card):
 
 @pytest.fixture(autouse=True)
 def no_panels(studio):
-    studio.selection.set_option("layout.Overview", {})
+    studio.selection.set(arrangements={"Overview": EMPTY})
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ def click(studio, widget):
 
 def test_typed_candidates_are_ranked_and_a_click_opens_one(studio):
     panel, (bigram, _) = start(studio, "rank", BIGRAM, "uniform")
-    studio.selection.set_option("rank.candidates", "the dog sat\n\nthe cat ran\nsat the cat")
+    studio.set_option("rank.candidates", "the dog sat\n\nthe cat ran\nsat the cat")
     studio.settle()
     first, second = zip(*panel.matrix.boxes, strict=True)
     assert [box.text for box in first] == ["#2", "#1", "zero"]
@@ -54,7 +54,7 @@ def test_the_sentence_is_shuffled_and_stays_put_when_a_shuffle_is_opened(studio)
     studio.settle()
     assert [row.text for row in panel.matrix.rows] == before
     click(studio, panel.shuffle)
-    lines = studio.selection.options["rank.candidates"].splitlines()
+    lines = studio.selection.panel_state["rank.candidates"].splitlines()
     assert len(set(lines)) == 4
     assert all(sorted(line.split()) == ["cat", "ran", "the"] for line in lines)
 
@@ -71,7 +71,7 @@ def test_too_many_candidates_are_refused_with_the_field_still_there(studio):
 
 def test_ranking_accuracy_stands_beside_the_perplexity(studio):
     panel, _ = start(studio, "rank", BIGRAM, "uniform")
-    studio.selection.set_option("rank.view", "sentences among shuffles")
+    studio.set_option("rank.view", "shuffle")
     studio.settle()
     bigram, uniform = ([cell.value for cell in row[1:3]] for row in panel.table.table.rows)
     # The four sentences have probabilities 1/4, 1/2, 1/2 and 1/4, over 16 predictions.
@@ -150,7 +150,7 @@ def test_a_sentence_is_built_from_draws_and_choices(studio):
     panel, (bigram,) = start(studio, "stepwise", BIGRAM)
     studio.type(panel.prompt, "the")
     studio.settle()
-    assert studio.selection.options["generated.prompt"] == "the"
+    assert studio.selection.panel_state["generated.prompt"] == "the"
     assert [(row.label, row.bars[0].value) for row in panel.bars.rows] == [
         ("cat", 0.75),
         ("dog", 0.25),
@@ -169,13 +169,13 @@ def test_a_sentence_is_built_from_draws_and_choices(studio):
     click(studio, panel.finish)
     assert panel.note.text() == "Ended: the dog sat" and not panel.take.isEnabled()
     click(studio, panel.clear)
-    studio.selection.set_option("stepwise.temperature", 0.5)
+    studio.set_option("stepwise.temperature", 0.5)
     studio.settle()
     assert [row.bars[0].value for row in panel.bars.rows] == pytest.approx([0.9, 0.1])
 
 
 def test_a_context_that_was_never_seen_offers_nothing(studio):
-    studio.selection.set_option("generated.prompt", "zebra")
+    studio.set_option("generated.prompt", "zebra")
     panel, _ = start(studio, "stepwise", BIGRAM)
     assert "no token to offer" in panel.note.text() and not panel.take.isEnabled()
     assert "no token to offer" in studio.panel("beam").results.text(0, 0)
@@ -199,6 +199,6 @@ def test_a_wider_beam_finds_the_sentence_that_greed_misses(studio):
 
 def test_long_candidates_are_shown_from_where_they_differ(studio):
     opening = "the cat sat " * 10
-    studio.selection.set_option("rank.candidates", f"{opening}the cat\n{opening}the dog")
+    studio.set_option("rank.candidates", f"{opening}the cat\n{opening}the dog")
     panel, _ = start(studio, "rank", "uniform")
     assert panel.matrix.rows[1].excerpt == "… the cat sat the dog"

@@ -1,23 +1,25 @@
 """Lessons never lose the user's work, and the user's own lessons travel in the saved file."""
 
-import copy
 import math
+import zipfile
 
 import numpy as np
 import pytest
 
 from lmstudio.analysis.score import score
 from lmstudio.errors import InputError
-from lmstudio.lessons.lesson import built_in, tree_of
+from lmstudio.lessons.built_in import built_in, tree_of
 from lmstudio.lessons.numbers import value_of
-from lmstudio.lessons.own import KEY, WORDS, Shelf, record_scene
+from lmstudio.lessons.own import playable, record_step, with_steps
 from lmstudio.lessons.player import Player
 from lmstudio.models.arpa import read_arpa, write_arpa
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings, build_dataset
 from lmstudio.workspace.document import WorkDocument
+from lmstudio.workspace.panel_tree import Split, Tabs
 from lmstudio.workspace.storage import file as storage
 from lmstudio.workspace.workspace import Workspace
+from tests.workspace.zips import edited_manifest
 
 NETWORK = "ffnn:epochs=20"
 
@@ -60,9 +62,9 @@ def scores(workspace):
 
 
 def record(workspace):
-    scene, kept = record_scene(workspace.document)
-    shelf, step = Shelf.of(workspace.document), dict.fromkeys(WORDS, "") | scene
-    shelf.with_steps("Mine", [*shelf.steps("Mine"), step], kept).put(workspace.document)
+    lessons = workspace.document.lessons
+    steps = [*lessons.get("Mine", ()), record_step(workspace)]
+    workspace.document.set_lessons(with_steps(lessons, "Mine", steps))
 
 
 def reopened(workspace, other, path):
@@ -137,7 +139,7 @@ def test_own_steps_outlive_their_models_and_survive_a_saved_file(make, tmp_path)
 
     other = reopened(workspace, make(), tmp_path / "lesson.lmstudio")
     assert not other.models and not other.datasets
-    play(other, Shelf.of(other.document).lesson("Mine"))
+    play(other, playable(other.document.lessons, "Mine"))
     assert scores(other) == first
     other.player.forward()
     other.jobs.wait()
@@ -153,17 +155,29 @@ def test_an_imported_model_travels_in_a_step(make, tmp_path):
     record(workspace)
     workspace.remove_dataset(workspace.active.id)
     other = reopened(workspace, make(), tmp_path / "lesson.lmstudio")
-    play(other, Shelf.of(other.document).lesson("Mine"))
+    play(other, playable(other.document.lessons, "Mine"))
     assert scores(other) == expected
 
 
-def test_steps_share_what_they_keep_and_drop_it_with_the_last(make):
+def test_the_work_and_its_steps_store_a_text_and_a_network_once(make, tmp_path):
     workspace = make(NETWORK)
     record(workspace)
     record(workspace)
-    assert len(workspace.document.lessons.datasets) == len(workspace.document.lessons.networks) == 1
-    Shelf.of(workspace.document).with_steps("Mine", []).put(workspace.document)
-    assert not workspace.document.lessons.datasets and not Shelf.of(workspace.document).titles
+    other = reopened(workspace, make(), tmp_path / "lesson.lmstudio")
+    scenes = [step.scene for step in other.document.lessons["Mine"]] + [other.scene()]
+    assert len({dataset for scene in scenes for dataset in scene.datasets.values()}) == 1
+    assert len({model for scene in scenes for model, _ in scene.networks.values()}) == 1
+    with zipfile.ZipFile(tmp_path / "lesson.lmstudio") as packed:
+        assert sum(name.endswith("vocabulary.txt") for name in packed.namelist()) == 1
+
+
+def test_a_text_added_during_a_lesson_joins_the_users_work(make):
+    workspace = make("mle")
+    play(workspace, built_in()[0])
+    workspace.selection.set(added_texts={"Mine": "a b"})
+    workspace.player.go(1)
+    workspace.player.leave()
+    assert workspace.document.snapshot().added_texts == {"Mine": "a b"}
 
 
 def test_a_step_recorded_in_a_built_in_lesson_joins_the_users_work(make, tmp_path):
@@ -171,31 +185,32 @@ def test_a_step_recorded_in_a_built_in_lesson_joins_the_users_work(make, tmp_pat
     play(workspace, built_in()[0])
     record(workspace)
     other = reopened(workspace, make(), tmp_path / "lesson.lmstudio")
-    play(other, Shelf.of(other.document).lesson("Mine"))
+    play(other, playable(other.document.lessons, "Mine"))
     assert other.active.name == "Everyday English"
 
 
 @pytest.mark.parametrize(
-    "damage",
+    ("part", "damage"),
     [
-        {"texts": {"text1": {"file": "../corpora.toml"}}},
-        {"texts": {"text1": {"library": "shakespeare"}}},
-        {"models": {"model2": {"spec": "nonsense"}}},
-        {"models": {"model2": {"kept": 5}}},
-        {"show": ["nobody"]},
-        {"view": {"options": 3}},
-        {"view": None},
+        ("datasets", {"corpus": 7}),
+        ("datasets", {"built": {"folder": "../corpora", "layout": "lines"}}),
+        ("models", {"settings": {"order": 900}}),
+        ("models", {"dataset": 77}),
+        ("models", {"visible": "yes"}),
     ],
 )
-def test_a_damaged_step_is_refused_by_name(make, damage):
-    workspace = make("mle")
+def test_a_damaged_step_is_refused_by_name_and_the_rest_opens(make, tmp_path, part, damage):
+    workspace, other, path = make("mle"), make(), tmp_path / "lesson.lmstudio"
     record(workspace)
-    (lesson,) = copy.deepcopy(workspace.selection.options[KEY])
-    lesson["steps"][0] |= damage
-    workspace.selection.set_option(KEY, [lesson, 7, {"title": "No steps"}])
-    assert Shelf.of(workspace.document).titles == ["Mine"]
-    with pytest.raises(InputError, match="Mine cannot be played"):
-        Shelf.of(workspace.document).lesson("Mine")
+    record(workspace)
+    storage.write(workspace.document.snapshot(), path)
+    with edited_manifest(path) as manifest:
+        manifest["lessons"][0]["steps"][1]["scene"][part][0] |= damage
+    other.document.open(path)
+    other.jobs.wait()
+    assert scores(other) == scores(workspace)
+    with pytest.raises(InputError, match="Mine cannot be played: step 2 is damaged"):
+        playable(other.document.lessons, "Mine")
 
 
 def test_expressions_are_worked_out():
@@ -214,9 +229,6 @@ def test_expressions_run_no_code(expression):
 
 
 def test_panels_are_read_as_columns_rows_and_tabs():
-    words, why = ({"tabs": [name], "current": name} for name in ("words", "why"))
-    tabs = {"tabs": ["mass", "sweep"], "current": "mass"}
-    assert tree_of("words / mass,sweep 2 (3) | why") == {
-        "row": [{"column": [words, tabs], "sizes": [1, 2]}, why],
-        "sizes": [3, 1],
-    }
+    column = Split("column", (Tabs(("words",), "words"), Tabs(("mass", "sweep"), "mass")), (1, 2))
+    expected = Split("row", (column, Tabs(("why",), "why")), (3, 1))
+    assert tree_of("words / mass,sweep 2 (3) | why") == expected

@@ -4,13 +4,14 @@ import math
 import os
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import lmstudio
+from lmstudio.analysis.focus import Focus
+from lmstudio.analysis.notation import Notation
 from lmstudio.errors import Cancelled, InputError
 from lmstudio.models.arpa import read_arpa
 from lmstudio.models.registry import all_kinds, kind_named
@@ -18,11 +19,15 @@ from lmstudio.models.training import presets
 from lmstudio.progress import Progress
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.text.dataset import DatasetSettings, build_dataset
-from lmstudio.workspace.storage import archive, saved_selection
+from lmstudio.workspace.panel_tree import Tabs
+from lmstudio.workspace.selection import View
+from lmstudio.workspace.storage import archive
 from lmstudio.workspace.storage import file as storage
+from lmstudio.workspace.storage.work import Work
 from lmstudio.workspace.workspace import Workspace
 from tests.models.making import INPUTS as ARPA_INPUTS
 from tests.models.making import dataset_of, zipfian
+from tests.workspace.zips import edited_manifest, manifest_of, rewrite
 
 INPUTS = Path(__file__).parent / "inputs"
 ASKED = ["w1 w2 w3", "w0 never w1 w1 w5", "w0"]
@@ -59,22 +64,6 @@ def save(workspace, path):
 
 def scores(workspace, texts=ASKED):
     return {e.name: e.model.log_probs(e.model.encode(texts)).tolist() for e in workspace.models}
-
-
-def rewrite(path, name, change):
-    """Put `change(contents)` in place of one member, or leave it out if that is None."""
-    with zipfile.ZipFile(path) as packed:
-        members = {member: packed.read(member) for member in packed.namelist()}
-    members[name] = change(members[name])
-    with zipfile.ZipFile(path, "w") as packed:
-        for member, data in members.items():
-            if data is not None:
-                packed.writestr(member, data)
-
-
-def manifest_of(path):
-    with zipfile.ZipFile(path) as packed:
-        return json.loads(packed.read("manifest.json"))
 
 
 def test_every_kind_reopens_with_identical_scores(workspaces, tmp_path):
@@ -119,24 +108,40 @@ def test_a_text_keeps_its_documents_labels_and_tokens(workspaces, tmp_path, toke
     assert np.array_equal(new.sources, old.sources)
 
 
-def test_the_selection_and_own_lessons_travel(workspaces, tmp_path):
+def test_the_view_and_added_texts_travel(workspaces, tmp_path):
     first = workspaces()
-    lesson = [{"title": "Größe <b> \ud83d", "steps": [{"note": "one\ntwo", "k": 0.1}]}]
     first.selection.select_page(("owls hunt", "bats sleep"))
     first.selection.select_word("moths", ("bats",))
-    first.selection.set(layout="Neural", conceal=True)
-    first.selection.set_option("lessons.example", lesson)
-    first.selection.set_option("layout.Neural", {"tabs": ["loss"], "current": "loss"})
+    unknown = {"future.state": [{"title": "Größe <b> \ud83d", "note": "one\ntwo", "k": 0.1}]}
+    trees = {"Neural": Tabs(("loss", "future"), "future"), "Future": Tabs(("why",), "why")}
+    texts = {"Mine \ud83d": "owls\nbats"}
+    first.selection.set(
+        layout="Neural", conceal=True, arrangements=trees, panel_state=unknown, added_texts=texts
+    )
     again = workspaces(save(first, tmp_path / "view.lmstudio")).selection
-    assert again.options["lessons.example"] == lesson
-    assert saved_selection.record_of(again) == saved_selection.record_of(first.selection)
+    assert (again.view, again.added_texts) == (first.selection.view, texts)
 
 
-def test_a_view_that_makes_no_sense_does_not_stop_the_models_opening(saved, workspaces):
-    view = {"layout": "Gone", "focus": 3, "options": {"layout.Corpus": {"tabs": ["gone"]}, "a": 1}}
-    rewrite(saved, "manifest.json", lambda _: json.dumps(manifest_of(saved) | {"selection": view}))
+def test_a_value_that_makes_no_sense_falls_back_alone(saved, workspaces):
+    tile = {"type": "tabs", "panels": ["why"], "current": "why"}
+    twice = {"type": "split", "direction": "row", "parts": [tile, tile], "sizes": [1, 1]}
+    with edited_manifest(saved) as manifest:
+        manifest["view"] = {
+            "layout": "Gone",
+            "conceal": "yes",
+            "show_test": True,
+            "model_id": 2**70,
+            "focus": {"sentence": "owls", "position": -3, "probe": 3, "page": ["bats"]},
+            "notation": {"unit": "nats", "start": "\ud83d"},
+            "arrangements": {"Corpus": twice, "Neural": tile, "Evaluate": tile | {"current": "x"}},
+        }
     workspace = workspaces(saved)
-    assert (workspace.selection.layout, workspace.selection.options) == ("Overview", {"a": 1})
+    assert workspace.selection.view == View(
+        show_test=True,
+        focus=Focus("owls"),
+        notation=Notation(unit="nats"),
+        arrangements={"Neural": Tabs(("why",), "why")},
+    )
     assert len(workspace.shown) == 1
 
 
@@ -146,7 +151,7 @@ def test_later_presets_and_tokenizers_change_no_number(workspaces, tmp_path, mon
     first.add_model("kn")
     first.add_model("ffnn:epochs=2")
     path = save(first, tmp_path / "old.lmstudio")
-    for record in manifest_of(path)["models"]:
+    for record in manifest_of(path)["scene"]["models"]:
         assert record["settings"].keys() == kind_named(record["kind"]).settings.described().keys()
     monkeypatch.setattr(presets, "TOY", presets.TOY._replace(order=5, hidden=(3,)))
     monkeypatch.setattr("lmstudio.text.dataset.tokenize_all", pytest.fail)
@@ -191,13 +196,18 @@ def test_a_changed_byte_is_refused_or_harmless(saved):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("lmstudio.json", b'"version": 1', b'"version": 2', "newer version.*format 2"),
-        ("manifest.json", b'"addk"', b'"transformer"', "no model kind 'transformer'"),
+        ("lmstudio.json", b'"version": 2', b'"version": 3', "newer version.*format 3"),
+        (
+            "manifest.json",
+            b'"visible": true',
+            b'"visible": 1',
+            r"models.0..visible is missing or wrong",
+        ),
         ("manifest.json", b'"order": 2', b'"order": 900', "order must be"),
         ("manifest.json", b'"dataset": 2', b'"dataset": 7', "dataset is missing or wrong"),
         ("manifest.json", b'"bases": []', b'"bases": [1]', "bases is missing or wrong"),
-        ("datasets/2/vocabulary.txt", b"owls\n", b"", "damaged"),
-        ("datasets/2/train/arrays.0.safetensors", None, None, "arrays.0.safetensors is missing"),
+        ("datasets/0/vocabulary.txt", b"owls\n", b"", "damaged"),
+        ("datasets/0/train/arrays.0.safetensors", None, None, "arrays.0.safetensors is missing"),
     ],
 )
 def test_what_is_wrong_is_named(saved, name, old, new, message):
@@ -254,7 +264,7 @@ def test_a_full_disk_leaves_the_old_file_and_no_litter(saved, monkeypatch):
     whole = saved.read_bytes()
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(InputError, match=r"Cannot write .*: no space left on device"):
-        storage.write(storage.Work(), saved)
+        storage.write(Work(), saved)
     assert [path.read_bytes() for path in saved.parent.iterdir()] == [whole]
 
 

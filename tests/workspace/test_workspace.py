@@ -3,6 +3,7 @@ import pytest
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings, build_dataset
 from lmstudio.workspace import layouts
+from lmstudio.workspace.panel_tree import EMPTY, Tabs
 from lmstudio.workspace.workspace import Workspace
 
 
@@ -82,9 +83,7 @@ def test_twins_get_distinct_names_and_colours(workspace):
 def test_panels_close_move_and_come_back():
     tree = layouts.split("row", (2, layouts.tabs("a", "b")), (1, layouts.tabs("c")))
     assert layouts.without(tree, "c") == layouts.tabs("a", "b")
-    assert layouts.moved(tree, "c", "a", "centre") == {"tabs": ["a", "b", "c"], "current": "c"}
+    assert layouts.moved(tree, "c", "a", "centre") == Tabs(("a", "b", "c"), "c")
     below = layouts.moved(tree, "b", "c", "bottom")
-    assert below["row"][1] == layouts.split(
-        "column", (1, layouts.tabs("c")), (1, layouts.tabs("b"))
-    )
-    assert layouts.showing({}, "a") == layouts.tabs("a")
+    assert below.parts[1] == layouts.split("column", (1, layouts.tabs("c")), (1, layouts.tabs("b")))
+    assert layouts.showing(EMPTY, "a") == layouts.tabs("a")

@@ -19,7 +19,7 @@ from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences
 
 #: What is swept when it is not a setting. Its values are shares of the training sentences.
-AMOUNT = "amount of training text"
+AMOUNT = "amount"
 POINTS, POINTS_OF_A_NETWORK = 17, 5
 #: Training perplexity is measured on about this many tokens of a longer text.
 TRAINING_SAMPLE = 100_000

@@ -13,7 +13,7 @@ from lmstudio.models.capabilities import HasEmbeddings
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.vocabulary import Vocabulary
 
-METHODS = ("PCA", "t-SNE")
+METHODS = {"pca": "PCA", "tsne": "t-SNE"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def embedding_map(
     if earlier and (earlier.vocabulary, earlier.method) == (model.vocabulary, method):
         before = _earlier_places(earlier, ids, directions)
     variance = None
-    if method == "PCA":
+    if method == "pca":
         points, variance = pca(shown)
         points = points if before is None else points @ turn_towards(points, before)
     else:

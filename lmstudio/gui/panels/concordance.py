@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter
-from PySide6.QtWidgets import QComboBox, QLineEdit
+from PySide6.QtWidgets import QLineEdit
 
 from lmstudio.analysis.counts.keyword_in_context import Concordance, Hit, concordance, phrase_for
 from lmstudio.analysis.focus import Focus, token_at
@@ -20,10 +20,11 @@ from lmstudio.text.dataset import Dataset
 from lmstudio.text.sentences import normalise
 from lmstudio.text.words import is_right_to_left
 
-_ORDERS = {
-    "as in the text": lambda hit: "",
-    "by what follows": lambda hit: hit.after.casefold().split()[:3],
-    "by what precedes": lambda hit: hit.before.casefold().split()[:-4:-1],
+_ORDERS = {"text": "as in the text", "after": "by what follows", "before": "by what precedes"}
+_SORT_KEYS = {
+    "text": lambda hit: "",
+    "after": lambda hit: hit.after.casefold().split()[:3],
+    "before": lambda hit: hit.before.casefold().split()[:-4:-1],
 }
 #: No line has room for more characters than this on one side.
 _CONTEXT = 200
@@ -92,9 +93,7 @@ class ConcordancePanel(Panel):
         self.phrase = QLineEdit(placeholderText="selected token", clearButtonEnabled=True)
         self.phrase.setToolTip(tooltip("A word or a phrase. Empty, it follows the selected token."))
         self.option("phrase", self.phrase, "find")
-        self.order = QComboBox()
-        self.order.addItems(list(_ORDERS))
-        self.option("order", self.order, "sort")
+        self.order = self.choice("order", _ORDERS, "sort")
         self.lines, self.nothing = _Lines(), Label(role="hint", wrap=True)
         self.nothing.setAlignment(CENTRE)
         self.lines.clicked.connect(self._open)
@@ -108,7 +107,7 @@ class ConcordancePanel(Panel):
             return
         typed, focus = self.phrase.text().strip(), self.selection.focus
         self.ask(_search, self.workspace.dataset, typed, None if typed else focus, then=self._show)
-        if self._found and self._sorted_by != self.order.currentText():
+        if self._found and self._sorted_by != self.order.currentData():
             self._show(self._found)
         self.phrase.setMinimumWidth(theme.current().px(170))
         self.lines.selected = focus.sentence
@@ -131,8 +130,8 @@ class ConcordancePanel(Panel):
     def _show(self, found: Concordance) -> None:
         if self._found and found.tokens != self._found.tokens:
             self._area.verticalScrollBar().setValue(0)
-        self._found, self._sorted_by = found, self.order.currentText()
-        self.lines.show_hits(sorted(found.hits, key=_ORDERS[self._sorted_by]))
+        self._found, self._sorted_by = found, self.order.currentData()
+        self.lines.show_hits(sorted(found.hits, key=_SORT_KEYS[self._sorted_by]))
         self._area.setVisible(bool(found.hits))
         absent = f"“{' '.join(found.tokens)}” does not occur in the training text."
         self.nothing.say("" if found.hits else absent)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QComboBox
-
 from lmstudio.analysis.counts.count_table import (
     MOST_SHOWN,
     Grid,
@@ -22,8 +20,8 @@ from lmstudio.gui.widgets.model_chooser import ModelChooser
 from lmstudio.models.base import Model
 from lmstudio.progress import Progress
 
-PROBABILITIES, COUNTS = "probabilities", "counts"
-SENTENCE, CORPUS = "the sentence", "the whole corpus"
+_VALUES = {"probabilities": "probabilities", "counts": "counts"}
+_SCOPES = {"sentence": "the sentence", "corpus": "the whole corpus"}
 #: The order of the counts that stand beside a model whose context has no limit.
 USUAL_ORDER = 2
 
@@ -33,11 +31,8 @@ class CountTablePanel(Panel):
         self.models = ModelChooser()
         self.models.chosen.connect(lambda model_id: self.selection.set(model_id=model_id))
         self.controls.addWidget(self.models)
-        self.values, self.scope = QComboBox(), QComboBox()
-        self.values.addItems([PROBABILITIES, COUNTS])
-        self.scope.addItems([SENTENCE, CORPUS])
-        self.option("values", self.values, "Show")
-        self.option("scope", self.scope, "for")
+        self.values = self.choice("values", _VALUES, "Show")
+        self.scope = self.choice("scope", _SCOPES, "for")
         self.map = HeatMap("Count table")
         self.map.clicked.connect(self._choose)
         self.body.addWidget(scrolling(self.map))
@@ -47,7 +42,7 @@ class CountTablePanel(Panel):
         if self.needs_models("A table of contexts by words") or entry is None:
             return
         model, focus = entry.model, self.selection.focus
-        counts, whole = self.values.currentText() == COUNTS, self.scope.currentText() == CORPUS
+        counts, whole = self.values.currentData() == "counts", self.scope.currentData() == "corpus"
         if model.dataset is None and (counts or whole):
             self.hint(
                 "An imported model has no training text. Show its probabilities for the sentence."
@@ -56,7 +51,7 @@ class CountTablePanel(Panel):
             self.hint(
                 "Type a sentence to see its words here.",
                 "Show the whole corpus",
-                lambda: self.scope.setCurrentText(CORPUS),
+                lambda: self.scope.setCurrentText(_SCOPES["corpus"]),
             )
         else:
             if self.selection.conceal != (self.map.revealed is not None):

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QCheckBox, QComboBox
+from PySide6.QtWidgets import QCheckBox
 
 from lmstudio.analysis.evaluation.extremes import Extreme, disagreements, extremes
 from lmstudio.analysis.evaluation.fairness import ENDS_LEFT_OUT
@@ -24,7 +24,7 @@ from lmstudio.text.vocabulary import END
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.other_texts import Source
 
-_TWO, _ONE = "where two disagree", "best and worst for one"
+_VIEWS = {"two": "where two disagree", "one": "best and worst for one"}
 Found = tuple[list[Measurement], list[Extreme], list[Extreme]]
 
 
@@ -45,9 +45,7 @@ def _find(
 
 class DisagreementsPanel(Panel):
     def build(self) -> None:
-        self.view = QComboBox()
-        self.view.addItems([_TWO, _ONE])
-        self.option("view", self.view, "sentences")
+        self.view = self.choice("view", _VIEWS, "sentences")
         self.text = TextChoice(self)
         self.per_character = QCheckBox("Gap per character")
         self.per_character.setToolTip(tooltip("Otherwise long sentences tend to lead."))
@@ -76,7 +74,7 @@ class DisagreementsPanel(Panel):
             comparing.steady(self.workspace),
             key=lambda e: (e.dataset is not self.workspace.dataset, e.perplexity or math.inf),
         )
-        count = 2 if self.view.currentText() == _TWO and len(entries) > 1 else 1
+        count = 2 if self.view.currentData() == "two" and len(entries) > 1 else 1
         for widget in (self.pair.against, self.pair.second, self.per_character):
             widget.setVisible(count == 2)
         chosen = self.pair.offer(entries)[:count]

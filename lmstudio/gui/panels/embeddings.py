@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
+from PySide6.QtWidgets import QLineEdit, QSpinBox
 
 from lmstudio.analysis.networks.embedding_map import METHODS, EmbeddingMap, embedding_map, find
 from lmstudio.analysis.table import Cell, Column, Table
@@ -15,7 +15,7 @@ from lmstudio.models.base import Model
 from lmstudio.models.capabilities import HasEmbeddings
 from lmstudio.progress import Progress
 
-_METHODS = (
+_ABOUT_METHODS = (
     "PCA keeps the two directions in which the embeddings differ most. "
     "t-SNE keeps neighbours together, but its long distances mean little."
 )
@@ -25,10 +25,8 @@ _COSINE = "The cosine of the angle between two embeddings: 1 where they point th
 class EmbeddingsPanel(InsidePanel):
     def build(self) -> None:
         super().build()
-        self.method = QComboBox()
-        self.method.setToolTip(tooltip(_METHODS))
-        self.method.addItems(METHODS)
-        self.option("method", self.method, "map")
+        self.method = self.choice("method", METHODS, "map")
+        self.method.setToolTip(tooltip(_ABOUT_METHODS))
         count = QSpinBox(minimum=10, maximum=1000, value=300, singleStep=100)
         count.setKeyboardTracking(False)
         self.count = self.option("count", count, "most frequent")
@@ -53,7 +51,7 @@ class EmbeddingsPanel(InsidePanel):
             return
         model = entry.model
         wanted = self.search.text() or self.selection.focus.prediction(model).word
-        asked = model, self.method.currentText(), self.count.value(), wanted, entry.color
+        asked = model, self.method.currentData(), self.count.value(), wanted, entry.color
         if asked != self._asked:
             self._asked, self._earlier = asked, self.view.map
         self.ask(_map, *asked, self._earlier, then=self._show, dims=entry.status != "working")

@@ -23,12 +23,18 @@ from lmstudio.gui.widgets.settings_form import SettingsForm
 from lmstudio.gui.widgets.slider import Slider
 from lmstudio.models.base import Model
 from lmstudio.progress import Progress
+from lmstudio.workspace.options import Option
 from lmstudio.workspace.voices import Voice, voices
 
 MOST_SAMPLES = 5
 #: The usual length limit, where every model writes character by character.
 CHARACTERS = 200
 _AROUND_A_COPY = 70
+#: By the name of each setting. None leaves it at its default.
+_SAMPLING = {
+    name: Option[object](f"generated.{name}", described.type | None, None)
+    for name, described in Sampling.described().items()
+}
 
 
 def draw_samples(
@@ -83,9 +89,10 @@ class GeneratedPanel(Panel):
     def sampling(self) -> Sampling:
         by_character = {e.model.tokenizer.unit for e in self.workspace.shown} == {"character"}
         sampling = Sampling(max_tokens=CHARACTERS) if by_character else Sampling()
-        for name in Sampling.described():
-            with suppress(KeyError, InputError):
-                sampling = sampling.replace(**{name: self.selection.options[f"generated.{name}"]})
+        for name, option in _SAMPLING.items():
+            if (value := self.selection.option(option)) is not None:
+                with suppress(InputError):
+                    sampling = sampling.replace(**{name: value})
         return sampling
 
     def refresh(self) -> None:
@@ -131,7 +138,7 @@ class GeneratedPanel(Panel):
         self.invalidate()
 
     def _set(self, name: str, value: object) -> None:
-        self.selection.set_option(f"generated.{name}", value)
+        self.selection.set_option(_SAMPLING[name], value)
         self.refresh_now()
 
     def _draw_again(self) -> None:

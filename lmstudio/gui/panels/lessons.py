@@ -23,10 +23,12 @@ from lmstudio.gui.widgets.basics import (
     row,
     scrolling,
 )
-from lmstudio.lessons.lesson import Lesson, built_in
-from lmstudio.lessons.own import WORDS, Shelf
+from lmstudio.lessons import own
+from lmstudio.lessons.built_in import built_in
+from lmstudio.lessons.lesson import Lesson
 from lmstudio.lessons.player import Player
 from lmstudio.progress import Progress
+from lmstudio.workspace.storage.work import RecordedLessons
 from lmstudio.workspace.workspace import Workspace
 
 CARD_WIDTH = 300
@@ -52,7 +54,7 @@ def _card(*parts: QWidget | None) -> QFrame:
 
 
 def _steps(count: int) -> Label:
-    return Label(f"{count} step{'s' * (count != 1)}", "muted")
+    return Label("1 step" if count == 1 else f"{count} steps", "muted")
 
 
 class LessonsPanel(Panel):
@@ -67,7 +69,8 @@ class LessonsPanel(Panel):
         self._grid, self._columns = QGridLayout(), 0
         self._own, self._own_cards = column(), list[QFrame]()
         self._listed: object = None
-        self._before: tuple[Shelf, Shelf] | None = None
+        #: The user's lessons before and after a removal that can be undone.
+        self._before: tuple[RecordedLessons, RecordedLessons] | None = None
         self.undo = button("Undo the removal", self._undo, "link")
         self.error = Label(role="error", wrap=True)
         self.error.hide()
@@ -84,16 +87,16 @@ class LessonsPanel(Panel):
 
     def refresh(self) -> None:
         self.ask(_catalogue, then=self._show, lane="quick")
-        self.set_subtitle("opening…" * self._player.opening)
-        shelf = Shelf.of(self._document)
-        if self._before and self._before[1].records != shelf.records:
+        self.set_subtitle("opening…" if self._player.opening else "")
+        lessons = self._document.lessons
+        if self._before and self._before[1] is not lessons:
             self._before = None
         self.undo.setVisible(self._before is not None)
-        if shelf.records != self._listed:
-            self._listed = shelf.records
+        if lessons is not self._listed:
+            self._listed = lessons
             for card in self._own_cards:
                 discard(card)
-            self._own_cards = [self._own_card(shelf, title) for title in shelf.titles]
+            self._own_cards = [self._own_card(title) for title in lessons]
             for card in self._own_cards:
                 self._own.addWidget(card)
                 card.show()
@@ -124,8 +127,8 @@ class LessonsPanel(Panel):
             for index in range(4):
                 self._grid.setColumnStretch(index, int(index < columns))
 
-    def _own_card(self, shelf: Shelf, title: str) -> QFrame:
-        steps = shelf.steps(title)
+    def _own_card(self, title: str) -> QFrame:
+        steps = self._document.lessons[title]
         start = button("Start", partial(self._play, title, 0))
         start.setAccessibleName(f"Start {title}")
         rename = button("Rename…", partial(self._rename, title), "link")
@@ -133,7 +136,7 @@ class LessonsPanel(Panel):
         lines = []
         for index, step in enumerate(steps):
             place = f"step {index + 1} of {title}"
-            words = " — ".join(filter(None, (step["title"], " ".join(step["text"].split()))))
+            words = " — ".join(filter(None, (step.title, " ".join(step.text.split()))))
             up = button("↑", partial(self._move, title, index, -1), "icon", f"Move up {place}")
             down = button("↓", partial(self._move, title, index, 1), "icon", f"Move down {place}")
             up.setEnabled(index > 0)
@@ -153,50 +156,48 @@ class LessonsPanel(Panel):
 
     def _play(self, title: str, index: int) -> None:
         try:
-            self._player.start(Shelf.of(self._document).lesson(title), index)
+            self._player.start(own.playable(self._document.lessons, title), index)
             self.error.say("")
         except InputError as error:
             self.error.say(str(error))
 
     def _move(self, title: str, index: int, by: int) -> None:
-        shelf = Shelf.of(self._document)
-        steps = shelf.steps(title)
+        lessons = self._document.lessons
+        steps = list(lessons[title])
         steps.insert(index + by, steps.pop(index))
-        shelf.with_steps(title, steps).put(self._document)
+        self._document.set_lessons(own.with_steps(lessons, title, steps))
 
     def _remove(self, title: str, index: int) -> None:
-        shelf = Shelf.of(self._document)
-        steps = shelf.steps(title)
+        lessons = self._document.lessons
+        steps = list(lessons[title])
         del steps[index]
-        self._before = shelf, shelf.with_steps(title, steps)
-        self._before[1].put(self._document)
+        self._before = lessons, own.with_steps(lessons, title, steps)
+        self._document.set_lessons(self._before[1])
 
     def _undo(self) -> None:
         if self._before:
-            self._before[0].put(self._document)
+            self._document.set_lessons(self._before[0])
 
     def _edit(self, title: str, index: int) -> None:
-        shelf = Shelf.of(self._document)
-        steps = shelf.steps(title)
+        lessons = self._document.lessons
+        steps = list(lessons[title])
 
         def edited(new_title: str, words: dict[str, str]) -> None:
-            step = steps.pop(index) | words
+            step = own.with_words(steps.pop(index), words)
             if new_title == title:
-                changed = shelf.with_steps(title, [*steps[:index], step, *steps[index:]])
+                changed = own.with_steps(lessons, title, [*steps[:index], step, *steps[index:]])
             else:
-                moved = [*shelf.steps(new_title), step]
-                changed = shelf.with_steps(new_title, moved).with_steps(title, steps)
-            changed.put(self._document)
+                changed = own.with_steps(lessons, new_title, [*lessons.get(new_title, ()), step])
+                changed = own.with_steps(changed, title, steps)
+            self._document.set_lessons(changed)
 
-        words = {name: steps[index][name] for name in WORDS}
-        StepDialog(self, shelf.titles, title, words, edited).open()
+        StepDialog(self, list(lessons), title, own.words_of(steps[index]), edited).open()
 
     def _rename(self, title: str) -> None:
         def rename(new_title: str) -> None:
             try:
-                Shelf.of(self._document).renamed(title, new_title.strip() or title).put(
-                    self._document
-                )
+                lessons = own.renamed(self._document.lessons, title, new_title.strip() or title)
+                self._document.set_lessons(lessons)
                 self.error.say("")
             except InputError as error:
                 self.error.say(str(error))

@@ -19,15 +19,16 @@ from lmstudio.models.history import History, LossPoint
 from lmstudio.workspace.checkpoints import step_of
 from lmstudio.workspace.entries import ModelEntry
 
-_ALONG = {"epochs": "epoch", "steps": "step", "seconds": "seconds"}
+_ALONG = {"epoch": "epochs", "step": "steps", "seconds": "seconds"}
+_MEASURES = {"loss": "loss", "perplexity": "perplexity"}
 
 
 class LossPanel(Panel):
     delay = 300
 
     def build(self) -> None:
-        self.along = self._choice("x", "Horizontal axis", list(_ALONG))
-        self.measure = self._choice("y", "Vertical axis", ["loss", "perplexity"])
+        self.along = self._choice("x", "Horizontal axis", _ALONG)
+        self.measure = self._choice("y", "Vertical axis", _MEASURES)
         self.moment = Slider("Moment of training", 0, 1, whole=True)
         self.moment.setToolTip(tooltip("Go back: every view shows the network as it was then."))
         self.moment.moved.connect(self._rewind)
@@ -39,13 +40,12 @@ class LossPanel(Panel):
         self.body.addWidget(self.plot)
         self._drawn: object = None
 
-    def _choice(self, name: str, title: str, choices: list[str]) -> QComboBox:
-        box = QComboBox()
-        box.addItems(choices)
+    def _choice(self, name: str, title: str, choices: dict[str, str]) -> QComboBox:
+        box = self.choice(name, choices)
         box.setAccessibleName(title)
         box.setToolTip(tooltip(title))
         self.controls.addWidget(box)
-        return self.option(name, box)
+        return box
 
     @property
     def networks(self) -> list[ModelEntry]:
@@ -69,7 +69,7 @@ class LossPanel(Panel):
             for entry in self.workspace.shown
             if not entry.trains_in_steps and entry.dataset_id in texts and _has_level(entry)
         ]
-        choices = self.along.currentText(), self.measure.currentText()
+        choices = self.along.currentData(), self.measure.currentData()
         if self._drawn != (drawn := (networks, levels, choices, self.notation, theme.current())):
             self._drawn = drawn
             self._draw(networks, levels)
@@ -105,16 +105,16 @@ class LossPanel(Panel):
             self.workspace.train(entry.id)
 
     def _x(self, point: LossPoint) -> float:
-        return float(getattr(point, _ALONG[self.along.currentText()]))
+        return float(getattr(point, self.along.currentData()))
 
     def _y(self, nats: float) -> float:
-        plain = self.measure.currentText() == "loss"
+        plain = self.measure.currentData() == "loss"
         return self.notation.from_nats(nats) if plain else perplexity_of(nats)
 
     def _draw(self, networks: Sequence[ModelEntry], levels: Sequence[ModelEntry]) -> None:
         units = {entry.model.tokenizer.unit for entry in (*networks, *levels) if entry.fitted}
         loss = f"{self.notation.unit_name} per {units.pop() if len(units) == 1 else 'token'}"
-        logarithmic = self.measure.currentText() == "perplexity"
+        logarithmic = self.measure.currentData() == "perplexity"
         held_out = any(e.dataset and len(e.dataset.valid) for e in (*networks, *levels))
         key = "thick: validation, thin: training" if held_out else "training text"
         points = [p for entry in networks for _, curve in _curves(entry.history) for p in curve]

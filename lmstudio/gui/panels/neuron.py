@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit, QSpinBox
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSpinBox
 
 from lmstudio.analysis.networks.neuron import FORMULAS, Neuron, figure, read_network, work_through
 from lmstudio.analysis.table import Cell, Column, Table
@@ -18,9 +18,7 @@ ALL = -1
 
 class NeuronPanel(Panel):
     def build(self) -> None:
-        self.activation = QComboBox()
-        self.activation.addItems(list(FORMULAS))
-        self.option("activation", self.activation, "activation")
+        self.activation = self.choice("activation", {name: name for name in FORMULAS}, "activation")
         self.inputs = self.option("inputs", QLineEdit("1 0.5"))
         self.weights = self.option("weights", QPlainTextEdit("0.8 -0.4 0.1\n-0.6 1 0\n\n2 -1 -0.5"))
         self.weights.setTabChangesFocus(True)
@@ -60,7 +58,7 @@ class NeuronPanel(Panel):
             neurons = []
         else:
             self.error.say("")
-            neurons = work_through(*network, self.activation.currentText())
+            neurons = work_through(*network, self.activation.currentData())
         last, steps = 2 * len(neurons), self._step.value()
         steps = (0 if self.selection.conceal else last) if steps == ALL else min(steps, last)
         self.diagram.show_steps(neurons, steps)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
-from PySide6.QtWidgets import QComboBox, QPlainTextEdit
+from PySide6.QtWidgets import QPlainTextEdit
 
 from lmstudio.analysis.evaluation.fairness import ENDS_LEFT_OUT, why_not_perplexity
 from lmstudio.analysis.evaluation.measurement import Accuracy, Measurement, counts_ends, measure
@@ -27,11 +27,12 @@ from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.other_texts import Source
 
 MOST_CANDIDATES, LONGEST = 50, 2000
-_CANDIDATES = "these candidates"
-_TESTS: dict[str, Disorder] = {
-    "sentences among shuffles": "shuffle",
-    "sentences among swaps": "swap",
+_VIEWS = {
+    "candidates": "these candidates",
+    "shuffle": "sentences among shuffles",
+    "swap": "sentences among swaps",
 }
+_TESTS: dict[str, Disorder] = {"shuffle": "shuffle", "swap": "swap"}
 _RIVALS = {"shuffle": "shuffled copies", "swap": "copies with two neighbouring words swapped"}
 
 Ranked = tuple[list[str], list[Ranking]]
@@ -79,9 +80,7 @@ def _excerpt(text: str, first: str) -> str:
 
 class RankPanel(Panel):
     def build(self) -> None:
-        self.view = QComboBox()
-        self.view.addItems([_CANDIDATES, *_TESTS])
-        self.option("view", self.view, "rank")
+        self.view = self.choice("view", _VIEWS, "rank")
         self.shuffle = button("Shuffle the sentence", partial(self._disorder, "shuffle"), "link")
         self.swap = button("Swap two of its words", partial(self._disorder, "swap"), "link")
         self.controls.addWidget(self.shuffle)
@@ -104,7 +103,7 @@ class RankPanel(Panel):
         self._draws = 0
 
     def refresh(self) -> None:
-        how, source = _TESTS.get(self.view.currentText()), self.text.source()
+        how, source = _TESTS.get(self.view.currentData()), self.text.source()
         for widget in (self.shuffle, self.swap, self.candidates, self._area):
             widget.setVisible(not how)
         self.table.setVisible(bool(how))

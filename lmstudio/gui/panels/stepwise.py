@@ -21,9 +21,10 @@ from lmstudio.models.base import Model
 from lmstudio.progress import Progress
 from lmstudio.text.vocabulary import END
 from lmstudio.workspace.entries import ModelEntry
+from lmstudio.workspace.options import Option
 
 #: The tokens taken so far, with the prompt and the tokenizer that they belong to.
-_TAKEN = "stepwise.taken"
+_TAKEN = Option[tuple[str, ...]]("stepwise.taken", tuple[str, ...], ())
 
 
 def _draw(
@@ -95,18 +96,17 @@ class StepwisePanel(Panel):
         values = self.temperature.value(), self.top_k.value(), self.top_p.value()
         return Sampling(*values, max_tokens=200, seed=self.seed.value())
 
-    def _start(self) -> list[str]:
+    def _start(self) -> tuple[str, str]:
         entry = self.workspace.selected
-        return [self.prompt.text(), entry.model.tokenizer.name if entry else ""]
+        return self.prompt.text(), entry.model.tokenizer.name if entry else ""
 
     def _taken(self) -> tuple[str, ...]:
-        kept = self.selection.options.get(_TAKEN)
-        fits = isinstance(kept, list) and kept[:2] == self._start()
-        return tuple(map(str, kept[2:])) if kept and fits else ()
+        kept = self.selection.option(_TAKEN)
+        return kept[2:] if kept[:2] == self._start() else ()
 
     def _keep(self, taken: Sequence[str]) -> None:
         self._roll = 0
-        self.selection.set_option(_TAKEN, [*self._start(), *taken])
+        self.selection.set_option(_TAKEN, (*self._start(), *taken))
         self.invalidate()
 
     def _extend(self, entry: ModelEntry, sentence: Sentence, more: Sequence[str]) -> None:

@@ -24,8 +24,11 @@ from lmstudio.models.fitting import FitRequest
 from lmstudio.settings import Setting
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.jobs import JobProgress
+from lmstudio.workspace.options import Option
 
 Curve = tuple[SweepPoint, ...]
+#: The name of a setting, or `AMOUNT`.
+_AXIS = Option("sweep.setting", str, "")
 
 
 class SweepPanel(Panel):
@@ -34,7 +37,7 @@ class SweepPanel(Panel):
         self.axes.setAccessibleName("Setting to sweep")
         self.axes.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.axes.activated.connect(
-            lambda index: self.selection.set_option("sweep.setting", self.axes.itemData(index))
+            lambda index: self.selection.set_option(_AXIS, self.axes.itemData(index))
         )
         self.controls.addWidget(Label("Vary", "muted"))
         self.controls.addWidget(self.axes)
@@ -124,11 +127,11 @@ class SweepPanel(Panel):
             self.axes.clear()
             for name, setting in settings.items():
                 self.axes.addItem(setting.label, name)
-            self.axes.addItem(AMOUNT, AMOUNT)
+            self.axes.addItem("amount of training text", AMOUNT)
         self._settings = settings
         self.axes.setItemText(self.axes.findData("k"), self.notation.added)
         liked = (
-            self.selection.options.get("sweep.setting"),
+            self.selection.option(_AXIS),
             chosen.spec.kind.main_setting,
             "order",
         )

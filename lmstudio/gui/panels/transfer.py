@@ -6,8 +6,6 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QComboBox
-
 from lmstudio.analysis.evaluation.contender import Contender
 from lmstudio.analysis.evaluation.leaderboard import Leaderboard, Standing
 from lmstudio.analysis.evaluation.transfer import Transfer, across_datasets, across_labels, transfer
@@ -28,6 +26,7 @@ from lmstudio.workspace import other_texts
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.other_texts import Source
 
+_MEASURES = {"bits_per_character": "bits per character", "perplexity": "perplexity"}
 _ROWS = {
     "models": "every model",
     "texts": "one model, trained on each dataset",
@@ -58,9 +57,7 @@ class TransferPanel(Panel):
         self.rows = OptionChooser(self.selection, "transfer.rows", "Rows")
         self.controls.addWidget(holder(row(Label("rows", "muted"), self.rows)))
         self.model = comparing.selected_model_chooser(self)
-        self.measure = QComboBox()
-        self.measure.addItems(["bits per character", "perplexity"])
-        self.option("measure", self.measure, "in")
+        self.measure = self.choice("measure", _MEASURES, "in")
         self.add = AddTextButton(self.workspace, lambda key: None)
         self.test = ShowTestButton(self.workspace)
         self.controls.addWidget(self.add)
@@ -145,7 +142,7 @@ class TransferPanel(Panel):
             list(zip(*(self._boxes(board, entries) for board in result.columns), strict=True)),
         )
         self.set_subtitle(f"{self.measure.currentText()} · lower is better")
-        in_perplexity = self.measure.currentText() == "perplexity"
+        in_perplexity = self.measure.currentData() == "perplexity"
         reasons = [b.ruling.reason for b in result.columns if in_perplexity or not b.ruling.measure]
         warnings = [board.ruling.warnings for board in result.columns]
         reasons += [w for w in warnings[0] if all(w in others for others in warnings)]
@@ -160,7 +157,7 @@ class TransferPanel(Panel):
         self.note.setText(" ".join(filter(None, notes)))
 
     def _boxes(self, board: Leaderboard, entries: Sequence[ModelEntry]) -> list[Box]:
-        in_perplexity = self.measure.currentText() == "perplexity"
+        in_perplexity = self.measure.currentData() == "perplexity"
         fair = not (in_perplexity and board.ruling.reason)
         standings = board.as_given
         cells = [

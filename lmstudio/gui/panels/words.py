@@ -119,9 +119,7 @@ class WordsPanel(Panel):
         self._select(place)
 
     def _has_why(self) -> bool:
-        return any(
-            t["current"] == "why" for t in layouts.tiles(layouts.current_tree(self.selection))
-        )
+        return any(t.current == "why" for t in layouts.tiles(layouts.current_tree(self.selection)))
 
     def _select(self, place: Place) -> None:
         voice, sentence = self.grid.voices[place.row], self.grid.sentences[place.sentence]

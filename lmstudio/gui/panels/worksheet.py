@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox
 
 from lmstudio.analysis.focus import Focus, Probe, token_at
 from lmstudio.analysis.notation import Notation
@@ -16,7 +15,7 @@ from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.models.base import Model
 from lmstudio.progress import Progress
 
-SENTENCE, CONTEXT = "the sentence", "every word after the context"
+_ROWS = {"sentence": "the sentence", "context": "every word after the context"}
 
 
 class WorksheetPanel(Panel):
@@ -24,9 +23,7 @@ class WorksheetPanel(Panel):
         self.models = ModelChooser()
         self.models.chosen.connect(lambda model_id: self.selection.set(model_id=model_id))
         self.controls.addWidget(self.models)
-        self.rows = QComboBox()
-        self.rows.addItems([SENTENCE, CONTEXT])
-        self.option("rows", self.rows, "Rows")
+        self.rows = self.choice("rows", _ROWS, "Rows")
         self.note = Label(role="muted")
         self.controls.addWidget(self.note)
         self.table = TableView("Worksheet")
@@ -40,7 +37,7 @@ class WorksheetPanel(Panel):
         if self.needs_models("A table of counts and probabilities") or entry is None:
             return
         focus = self.selection.focus
-        if self.rows.currentText() == CONTEXT:
+        if self.rows.currentData() == "context":
             self.ask(_after_context, entry.model, focus, self.notation, then=self._show)
         elif focus.sentence.strip():
             about = (entry.model, focus.sentence, self.notation, focus.label)
@@ -51,12 +48,12 @@ class WorksheetPanel(Panel):
 
     def _show(self, table: Table) -> None:
         self.table.show_table(table)
-        self.note.say(table.title if self.rows.currentText() == CONTEXT else "")
+        self.note.say(table.title if self.rows.currentData() == "context" else "")
         self._mark_selection()
 
     def _mark_selection(self) -> None:
         entry, focus = self.workspace.selected, self.selection.focus
-        if entry is None or self.rows.currentText() == CONTEXT:
+        if entry is None or self.rows.currentData() == "context":
             return
         if self.selection.total:
             self.table.selectRow(len(self.table.table.rows) - 1)

@@ -13,6 +13,7 @@ from lmstudio.gui.widgets.plot import Plot
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.statistics import Zipf, spread, zipf
+from lmstudio.workspace.options import CONCORDANCE_PHRASE
 
 
 def _measure(dataset: Dataset, progress: Progress) -> tuple[Dataset, Zipf]:
@@ -23,9 +24,7 @@ class ZipfPanel(Panel):
     def build(self) -> None:
         self._table = Table((), ())
         self.plot, self.caption = Plot(self.title), Label(role="muted", wrap=True)
-        self.plot.clicked.connect(
-            lambda text: self.selection.set_option("concordance.phrase", text)
-        )
+        self.plot.clicked.connect(lambda text: self.selection.set_option(CONCORDANCE_PHRASE, text))
         self.body.addWidget(self.plot, 1)
         self.body.addWidget(self.caption)
 

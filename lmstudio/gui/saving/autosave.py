@@ -15,6 +15,7 @@ from lmstudio.gui.saving.copies import LeftCopy, Origin
 from lmstudio.progress import Progress
 from lmstudio.workspace.document import WorkDocument
 from lmstudio.workspace.storage import file as storage
+from lmstudio.workspace.storage.work import Work
 from lmstudio.workspace.workspace import LOADING
 
 SECONDS = 30
@@ -46,7 +47,7 @@ class Autosave(QObject):
                 self._submit(partial(_remove, self.path))
         elif workspace.jobs.progress(_KEY) is None:
             work, origin = self._document.snapshot(), self._origin()
-            if self._written != (state := (self._document.revision, work.selection, origin)):
+            if self._written != (state := (self._document.revision, work.view, origin)):
                 self._written = state
                 self._submit(partial(copies.write_copy, work, origin, self.path))
 
@@ -62,7 +63,7 @@ class Autosave(QObject):
         """Replace the open work with a copy, which becomes this window's own."""
         workspace = self._workspace
 
-        def restored(work: storage.Work) -> None:
+        def restored(work: Work) -> None:
             lock = copies.lock_copy(copy.path)
             self._stop_offering(copy)
             if lock is None:

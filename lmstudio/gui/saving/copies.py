@@ -19,6 +19,7 @@ from lmstudio.errors import InputError
 from lmstudio.progress import Progress
 from lmstudio.workspace.document import Stamp
 from lmstudio.workspace.storage import file as storage
+from lmstudio.workspace.storage.work import Work
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def left_behind(folder: Path) -> list[LeftCopy]:
     return sorted(found, key=lambda copy: copy.written, reverse=True)
 
 
-def write_copy(work: storage.Work, origin: Origin, path: Path, progress: Progress) -> None:
+def write_copy(work: Work, origin: Origin, path: Path, progress: Progress) -> None:
     note = path.with_suffix(".json")
     try:
         # A replacement keeps the permissions of the file that it replaces.

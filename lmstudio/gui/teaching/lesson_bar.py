@@ -79,14 +79,14 @@ class LessonBar(QFrame):
     def follow(self, folded: bool = False) -> None:
         """`folded` leaves only the title and the buttons."""
         player = self._player
-        lesson, step, reading = player.lesson, player.step, player.reading
+        lesson, step, said = player.lesson, player.step, player.words
         self.setVisible(lesson is not None)
         if lesson is None or step is None:
             return
         self.place.setText(f"{player.index + 1} of {len(lesson.steps)} ▾")
         self.place.setAccessibleName(f"Step {player.index + 1} of {len(lesson.steps)}")
         self.title.setText(step.title or lesson.title)
-        self.changed.setVisible(bool(reading.broken))
+        self.changed.setVisible(bool(said.broken))
         self.back.setEnabled(player.index > 0)
         self.next.setText("Reveal" if player.waits else "Finish" if player.at_end else "Next ›")
         self.next.setAccessibleName(self.next.text())
@@ -95,13 +95,13 @@ class LessonBar(QFrame):
             size := f"QLabel {{ font-size: {theme.current().px(13)}px }}"
         ):
             self._words.setStyleSheet(size)
-        self.text.say(unbroken(reading.text))
-        self.ask.say(unbroken(reading.ask))
-        self.answer.say(unbroken(reading.answer) * player.answered)
+        self.text.say(unbroken(said.text))
+        self.ask.say(unbroken(said.ask))
+        self.answer.say(unbroken(said.answer) if player.answered else "")
         for label, words in ((self.text, step.text), (self.answer, step.answer)):
             label.setEnabled(player.in_date or label.text() == unbroken(words))
-        self._question.setVisible(bool(reading.ask or self.answer.text()))
-        self.page.setVisible(not folded and bool(reading.text or reading.ask or self.answer.text()))
+        self._question.setVisible(bool(said.ask or self.answer.text()))
+        self.page.setVisible(not folded and bool(said.text or said.ask or self.answer.text()))
         self._fit()
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QTimer
@@ -14,10 +15,11 @@ from lmstudio.gui.sentence_bar import SentenceBar
 from lmstudio.gui.teaching.lesson_bar import LessonBar
 from lmstudio.gui.teaching.lesson_dialog import StepDialog
 from lmstudio.gui.teaching.presenting import Presenting
+from lmstudio.lessons import own
 from lmstudio.lessons.lesson import LAYOUT
-from lmstudio.lessons.own import WORDS, Shelf, record_scene
 from lmstudio.lessons.player import Player
 from lmstudio.workspace.document import WorkDocument
+from lmstudio.workspace.storage.work import RecordedLessons
 
 _WHILE_PLAYING = ("previous_step", "reset_step", "leave_lesson", "keep_lesson")
 
@@ -66,12 +68,12 @@ class Teaching:
             self._sentence_bar.field.setFocus()
         self._presenting.sidebar_at_desk = not (self._sidebar == "later" and player.waits)
         filled = self._presenting.on and self._area.maximised is not None
-        revealed = player.answered and player.reading.answer and not self._answered_when_folded
+        revealed = player.answered and player.words.answer and not self._answered_when_folded
         self.bar.follow(folded=filled and not revealed)
         actions = self._menus.actions
         for name in _WHILE_PLAYING:
             actions[name].setEnabled(player.lesson is not None)
-        starts = self._presenting.on and Shelf.of(self._document).titles
+        starts = self._presenting.on and self._document.lessons
         actions["next_step"].setEnabled(bool(player.lesson or starts))
         actions["add_step"].setEnabled(bool(self._workspace.datasets or self._workspace.models))
         actions["replace_step"].setEnabled(self._own_title() is not None)
@@ -85,7 +87,7 @@ class Teaching:
         lesson = self.player.lesson
         if not (lesson and lesson.own):
             return None
-        listed = [step["title"] for step in Shelf.of(self._document).steps(lesson.title)]
+        listed = [step.title for step in self._document.lessons.get(lesson.title, ())]
         return lesson.title if listed == [step.title for step in lesson.steps] else None
 
     def _maximised(self) -> None:
@@ -94,14 +96,14 @@ class Teaching:
 
     def _forward(self) -> None:
         """With no lesson playing, the clicker starts the user's own, or lists them if several."""
-        shelf = Shelf.of(self._document)
+        lessons = self._document.lessons
         if self.player.lesson or self.player.opening:
             self.player.forward()
-        elif len(shelf.titles) != 1:
+        elif len(lessons) != 1:
             self._catalogue()
         else:
             try:
-                self.player.start(shelf.lesson(shelf.titles[0]))
+                self.player.start(own.playable(lessons, next(iter(lessons))))
             except InputError as error:
                 self._workspace.tell(str(error))
 
@@ -114,20 +116,20 @@ class Teaching:
         """The scene is taken now, since a network may go on training while the note is typed."""
         workspace = self._workspace
         try:
-            scene, kept = record_scene(self._document, self._area.maximised)
+            recorded = own.record_step(workspace, self._area.maximised)
         except InputError as error:
             workspace.tell(str(error))
             return
 
         def add(title: str, words: dict[str, str]) -> None:
-            shelf = Shelf.of(self._document)
-            steps = [*shelf.steps(title), words | scene]
-            self._put(shelf.with_steps(title, steps, kept))
+            lessons = self._document.lessons
+            steps = [*lessons.get(title, ()), own.with_words(recorded, words)]
+            self._put(own.with_steps(lessons, title, steps))
             # After the dialog has closed, which would take the message with it.
             message = f"Added as step {len(steps)} of “{title}”"
             QTimer.singleShot(200, self._area.window(), partial(say, message))
 
-        titles = Shelf.of(self._document).titles
+        titles = list(self._document.lessons)
         StepDialog(
             self._area.window(), titles, self._own_title() or "".join(titles[-1:]), None, add
         ).open()
@@ -135,18 +137,18 @@ class Teaching:
     def _replace_step(self) -> None:
         workspace, title, index = self._workspace, self._own_title(), self.player.index
         try:
-            scene, kept = record_scene(self._document, self._area.maximised)
+            recorded = own.record_step(workspace, self._area.maximised)
         except InputError as error:
             workspace.tell(str(error))
             return
-        shelf = Shelf.of(self._document)
-        if title and index < len(steps := shelf.steps(title)):
-            steps[index] = {name: steps[index][name] for name in WORDS} | scene
-            self._put(shelf.with_steps(title, steps, kept))
+        lessons = self._document.lessons
+        if title and index < len(steps := list(lessons[title])):
+            steps[index] = replace(steps[index], scene=recorded.scene, view=recorded.view)
+            self._put(own.with_steps(lessons, title, steps))
             say(f"Step {index + 1} now shows this")
 
-    def _put(self, shelf: Shelf) -> None:
+    def _put(self, lessons: RecordedLessons) -> None:
         title = self._own_title()
-        shelf.put(self._document)
+        self._document.set_lessons(lessons)
         if title:
-            self.player.revise(shelf.lesson(title))
+            self.player.revise(own.playable(lessons, title))

@@ -1,4 +1,4 @@
-"""A drop-down list whose choices change, and whose choice is kept in the selection's options."""
+"""A drop-down list whose choices change, and whose choice is kept as an option."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from PySide6.QtWidgets import QComboBox
 
+from lmstudio.workspace.options import Option
 from lmstudio.workspace.selection import Selection
 
 
@@ -14,13 +15,13 @@ class OptionChooser(QComboBox):
         super().__init__()
         self.setAccessibleName(name)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self._selection, self._key = selection, key
+        self._selection, self._option = selection, Option[str | None](key, str | None, None)
         self._titles: list[tuple[str, str]] = []
         self.activated.connect(lambda index: self.choose(self.itemData(index)))
 
     def choose(self, value: str | None) -> None:
         """None goes back to the default."""
-        self._selection.set_option(self._key, value)
+        self._selection.set_option(self._option, value)
 
     def offer(self, titles: Mapping[str, str], default: str) -> str:
         """List these titles, by value. Returns the chosen value, or `default` if it is not here."""
@@ -29,7 +30,7 @@ class OptionChooser(QComboBox):
             self.clear()
             for value, title in listed:
                 self.addItem(title if len(title) <= 50 else title[:49] + "…", value)
-        wanted = self._selection.options.get(self._key)
-        chosen = wanted if isinstance(wanted, str) and wanted in titles else default
+        wanted = self._selection.option(self._option)
+        chosen = wanted if wanted is not None and wanted in titles else default
         self.setCurrentIndex(self.findData(chosen))
         return chosen

@@ -135,7 +135,7 @@ class WordMap(Canvas):
         look, line = theme.current(), theme.current().px(16)
         frame = QRectF(line, 1, self.width() - line - 1, self.height() - line - 1)
         outline(painter, frame, look.color("border"), 1)
-        axis = "principal component {}" if shown.method == "PCA" else "t-SNE direction {} (no unit)"
+        axis = "principal component {}" if shown.method == "pca" else "t-SNE direction {} (no unit)"
         below = QRectF(line, frame.bottom(), frame.width(), line)
         write(painter, below, axis.format(1), CENTRE, "muted", 11)
         painter.save()

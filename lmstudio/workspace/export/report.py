@@ -17,12 +17,13 @@ from lmstudio.atomic import replacing
 from lmstudio.errors import InputError
 from lmstudio.progress import Progress
 from lmstudio.workspace.storage import file as storage
+from lmstudio.workspace.storage.work import Work
 
 #: The panels that every report has, where they have something to show.
 USUAL_PANELS = ("summary", "leaderboard", "words", "why", "next_word", "loss", "generated", "zipf")
 
 
-def write_report(work: storage.Work, more: Sequence[str], path: Path, progress: Progress) -> None:
+def write_report(work: Work, more: Sequence[str], path: Path, progress: Progress) -> None:
     """`more` names panels to add to the usual ones."""
     panels = list(dict.fromkeys([*USUAL_PANELS, *more]))
     with replacing(path) as file, tempfile.TemporaryDirectory() as name:

@@ -18,7 +18,6 @@ from lmstudio.settings import Settings
 from lmstudio.text.corpus import PART_NAMES, PARTS
 from lmstudio.workspace.entries import DatasetEntry, ModelEntry
 from lmstudio.workspace.export import script
-from lmstudio.workspace.selection import SHARED_OPTIONS
 from lmstudio.workspace.workspace import Workspace
 
 _HEAD = """<!DOCTYPE html>
@@ -64,7 +63,7 @@ def page(workspace: Workspace, sections: Sequence[Section]) -> str:
     lines.append("<h2>Settings and seeds</h2>")
     lines += [_boxed(_dataset(entry)) for entry in workspace.datasets]
     lines += [_boxed(_model(workspace, entry)) for entry in workspace.models if entry.fitted]
-    lines.append(_boxed(_views(workspace.selection.options)))
+    lines.append(_boxed(_views(workspace.selection.panel_state)))
     if workspace.shown and not script.needs_file(workspace):
         lines += ["<h2>To repeat it</h2>", f"<pre>{escape(script.as_python(workspace))}</pre>"]
     return "\n".join([*lines, "</html>", ""])
@@ -123,7 +122,7 @@ def _model(workspace: Workspace, entry: ModelEntry) -> Iterator[str]:
 def _views(options: Mapping[str, Any]) -> Iterator[str]:
     """The panels' controls that were changed, and the seed of generated text in any case."""
     values: dict[str, Any] = {"generated.seed": Sampling().seed}
-    values |= {k: v for k, v in options.items() if not k.startswith(("layout.", *SHARED_OPTIONS))}
+    values |= options
     rows = [[Cell(key), Cell(str(value)[:300])] for key, value in sorted(values.items())]
     yield "<h3>Views</h3>"
     yield as_html(Table([Column("control"), Column("value")], rows))

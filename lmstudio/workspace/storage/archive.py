@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
+import msgspec
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
@@ -14,8 +15,6 @@ from numpy.typing import NDArray
 from lmstudio.arrays import Ints
 from lmstudio.models.base import State
 from lmstudio.progress import Progress
-
-T = TypeVar("T")
 
 #: The most that a file may hold once unpacked, and the most that one JSON member of it may.
 MAX_BYTES = 4_000_000_000
@@ -38,20 +37,6 @@ def require(condition: object, what: str) -> None:
         raise Damaged(what)
 
 
-def field(record: Any, name: str, kind: type[T]) -> T:
-    """A value of a JSON object, which must be of exactly this type."""
-    value = record.get(name) if isinstance(record, dict) else None
-    if type(value) is not kind:
-        raise Damaged(name)
-    return value
-
-
-def items(record: Any, name: str, kind: type[T]) -> tuple[T, ...]:
-    values = field(record, name, list)
-    require(all(type(value) is kind for value in values), name)
-    return tuple(values)
-
-
 def integers(arrays: State, name: str, low: int, high: int, length: int | None = None) -> Ints:
     """A row of whole numbers from `low` to `high`, inclusive."""
     array = arrays[name]
@@ -65,7 +50,10 @@ class Writer:
         self._archive, self._progress, self._size = archive, progress, 0
 
     def json(self, name: str, value: Any) -> None:
-        data = json.dumps(value, indent=1, ensure_ascii=False).encode(errors="surrogatepass")
+        # msgspec's own encoder refuses half of a surrogate pair, which typed text can hold.
+        data = json.dumps(msgspec.to_builtins(value), indent=1, ensure_ascii=False).encode(
+            errors="surrogatepass"
+        )
         if len(data) > MAX_JSON_BYTES:
             raise TooLarge
         self._write(f"{name}.json", [data])

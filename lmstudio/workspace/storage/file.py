@@ -6,76 +6,63 @@ slow, and run on any.
 
 from __future__ import annotations
 
-import math
+import re
 import zipfile
 import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from dataclasses import field as default
 from pathlib import Path
-from typing import Any
 
+import msgspec
 from safetensors import SafetensorError
 
 from lmstudio.atomic import replacing
 from lmstudio.errors import InputError
-from lmstudio.models.arpa import restore_arpa
-from lmstudio.models.base import Model
-from lmstudio.models.registry import Spec, kind_named
 from lmstudio.progress import SILENT, Progress
-from lmstudio.text.dataset import Dataset, DatasetSettings
-from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan
 from lmstudio.workspace.scene import Scene
-from lmstudio.workspace.storage import archive, saved_selection, saved_texts
-from lmstudio.workspace.storage.archive import (
-    Damaged,
-    Reader,
-    TooLarge,
-    Writer,
-    field,
-    items,
-    require,
+from lmstudio.workspace.storage import archive, format_1
+from lmstudio.workspace.storage.archive import Damaged, Reader, TooLarge, Writer
+from lmstudio.workspace.storage.saved_scenes import (
+    MAX_ENTRIES,
+    SceneReader,
+    SceneWriter,
+    sweep_record,
 )
+from lmstudio.workspace.storage.saved_view import read_view
+from lmstudio.workspace.storage.schema import (
+    FORMAT,
+    VERSION,
+    Header,
+    LessonRecord,
+    Manifest,
+    SceneRecord,
+    StepRecord,
+)
+from lmstudio.workspace.storage.work import RecordedStep, Work
 from lmstudio.workspace.workspace import Workspace
 
 SUFFIX = ".lmstudio"
-FORMAT, VERSION = "lmstudio-workspace", 1
-#: The most models, and the most datasets, that a file may hold.
-MAX_ENTRIES = 1000
+#: For each older format, what turns its manifest into that of the next.
+MIGRATIONS = {1: format_1.migrate}
 
 #: A zip's first member has its name at this byte, so even a file cut short shows what it was.
 _MARK, _MARK_AT = b"lmstudio.json", 30
-#: The ways in which zipfile, json, safetensors and the settings refuse what they are given.
+#: The ways in which the libraries and the settings refuse what they are given.
 _REFUSALS = (
     *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError),
-    *(SafetensorError, LookupError, TypeError, ValueError, OverflowError),
+    *(SafetensorError, msgspec.ValidationError, LookupError, TypeError, ValueError, OverflowError),
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Work:
-    """All that a file holds."""
-
-    scene: Scene = default(default_factory=Scene)
-    #: See `saved_selection.record_of`. What it leaves out stays at its default.
-    selection: Mapping[str, Any] = default(default_factory=dict)
-    #: The texts and models that the user's lessons were recorded with.
-    lessons: Scene = default(default_factory=Scene)
-
-
 def snapshot(workspace: Workspace) -> Work:
-    return Work(scene=workspace.scene(), selection=saved_selection.record_of(workspace.selection))
+    """What the workspace shows. `Document.snapshot` is all the user's work, lessons included."""
+    selection = workspace.selection
+    return Work(scene=workspace.scene(), view=selection.view, added_texts=selection.added_texts)
 
 
 def restore(workspace: Workspace, work: Work) -> None:
     """Replace everything in the workspace. Networks wait for `train` to go on."""
     workspace.adopt(work.scene)
-    saved_selection.apply_record(workspace.selection, dict(work.selection))
-
-
-def _joined(own: Scene, other: Scene) -> Scene:
-    plan = Plan(own.plan.datasets + other.plan.datasets, own.plan.models + other.plan.models)
-    return Scene(plan, {**own.datasets, **other.datasets}, {**own.networks, **other.networks})
+    workspace.selection.set(added_texts=work.added_texts)
+    workspace.selection.show(work.view)
 
 
 def is_saved_work(path: Path) -> bool:
@@ -85,23 +72,14 @@ def is_saved_work(path: Path) -> bool:
 
 def write(work: Work, path: Path, progress: Progress = SILENT) -> None:
     """A file already there stays whole if this fails, is cancelled or is killed."""
-    scene = _joined(work.scene, work.lessons)
-    plan = scene.plan
     try:
-        if max(len(plan.datasets), len(plan.models)) > MAX_ENTRIES:
-            raise TooLarge
         with (
             replacing(path) as file,
             zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed,
         ):
             writer = Writer(packed, progress)
             writer.json("lmstudio", {"format": FORMAT, "version": VERSION})
-            manifest = _write_texts(writer, scene, progress.part(0, 0.7))
-            manifest["models"] = []
-            for index, model in enumerate(plan.models):
-                progress.report(0.7 + 0.3 * index / len(plan.models), "Saving models")
-                manifest["models"].append(_write_model(writer, model, scene))
-            writer.json("manifest", manifest | {"selection": dict(work.selection)})
+            writer.json("manifest", _write_work(writer, work, progress))
     except TooLarge:
         raise InputError(f"Cannot write {path}: {_limits()}. Remove a text or a model.") from None
 
@@ -114,11 +92,12 @@ def read(path: Path, progress: Progress = SILENT) -> Work:
     try:
         with file, zipfile.ZipFile(file) as packed:
             reader = Reader(packed, progress)
-            header = reader.json("lmstudio")
-            require(field(header, "format", str) == FORMAT, "format")
-            if (version := field(header, "version", int)) <= VERSION:
-                require(version >= 1, "version")
-                return _read_work(reader, reader.json("manifest"))
+            version = msgspec.convert(reader.json("lmstudio"), Header).version
+            if version <= VERSION:
+                manifest = reader.json("manifest")
+                for older in range(version, VERSION):
+                    manifest = MIGRATIONS[older](manifest)
+                return _read_work(reader, msgspec.convert(manifest, Manifest))
     except TooLarge:
         raise InputError(f"{path.name} is too large to open: {_limits()}.") from None
     except (Damaged, *_REFUSALS) as error:
@@ -152,115 +131,78 @@ def _refusal(path: Path, error: Exception) -> InputError:
     cause = ""
     if isinstance(error, Damaged):
         cause = f" ({error} is missing or wrong)"
+    elif isinstance(error, msgspec.ValidationError):
+        # Its message ends with the field's name or path, between backticks.
+        fields = re.findall(r"`([^`]*)`", str(error))
+        cause = f" ({fields[-1].removeprefix('$.')[:200]} is missing or wrong)" if fields else ""
     elif isinstance(error, InputError):
         cause = f" ({str(error).split('. ')[0].rstrip('.')[:200]})"
-    if cause or is_marked(path):
+    if is_marked(path) or (cause and not isinstance(error, msgspec.ValidationError)):
         return InputError(f"{path.name} is damaged or cut short{cause}. Try another copy of it.")
     return InputError(
         f"{path.name} is not a Language Model Studio workspace, or is damaged at its very start."
     )
 
 
-def _write_texts(writer: Writer, work: Scene, progress: Progress) -> dict[str, Any]:
-    plans = work.plan.datasets
-    corpora = list(dict.fromkeys(plan.corpus for plan in plans))
-    progress.report(0, "Saving texts")
-    written = [saved_texts.write_corpus(writer, f"corpora/{n}", c) for n, c in enumerate(corpora)]
-    datasets = []
-    for index, plan in enumerate(plans):
-        progress.report(0.4 + 0.6 * index / len(plans), "Saving texts")
-        built = work.datasets.get(plan.id)
-        datasets.append(
-            {
-                "id": plan.id,
-                "corpus": corpora.index(plan.corpus),
-                "settings": plan.settings.values(),
-                "built": built and saved_texts.write_dataset(writer, f"datasets/{plan.id}", built),
-            }
+def _write_work(writer: Writer, work: Work, progress: Progress) -> Manifest:
+    scenes = SceneWriter(writer)
+
+    def written(scene: Scene, stage: Progress) -> SceneRecord:
+        plan, datasets, models = scene.plan, [], []
+        if max(len(plan.datasets), len(plan.models)) > MAX_ENTRIES:
+            raise TooLarge
+        for index, text in enumerate(plan.datasets):
+            stage.report(0.7 * index / len(plan.datasets), "Saving texts")
+            datasets.append(scenes.dataset(scene, text))
+        for index, model in enumerate(plan.models):
+            stage.report(0.7 + 0.3 * index / len(plan.models), "Saving models")
+            models.append(scenes.model(scene, model))
+        sweeps = tuple(map(sweep_record, scene.sweeps))
+        return SceneRecord(datasets=tuple(datasets), models=tuple(models), sweeps=sweeps)
+
+    def step_record(step: RecordedStep) -> StepRecord:
+        return StepRecord(
+            title=step.title,
+            text=step.text,
+            ask=step.ask,
+            answer=step.answer,
+            scene=written(step.scene, SILENT) if step.scene else None,
+            view=step.view,
         )
-    return {"corpora": written, "datasets": datasets}
 
-
-def _write_model(writer: Writer, plan: ModelPlan, work: Scene) -> dict[str, Any]:
-    names = ("id", "dataset", "name", "color", "visible", "bases")
-    record = {name: getattr(plan, name) for name in names}
-    if plan.imported:
-        writer.arrays(f"models/{plan.id}", plan.imported.state())
-        return record | {"kind": "arpa"}
-    record |= {"kind": plan.spec.kind.name, "settings": plan.spec.settings.values()}
-    if plan.id in work.networks:
-        model, seconds = work.networks[plan.id]
-        writer.arrays(f"models/{plan.id}", model.state(), compress=False)
-        record["trained"] = {"resolved": model.resolved, "seconds": seconds, "notes": model.notes}
-    return record
-
-
-def _read_work(reader: Reader, manifest: Any) -> Work:
-    corpus_records, dataset_records, model_records = lists = [
-        items(manifest, name, dict) for name in ("corpora", "datasets", "models")
-    ]
-    if max(map(len, lists)) > MAX_ENTRIES:
-        raise TooLarge
-    ids = [field(record, "id", int) for record in dataset_records + model_records]
-    require(len(set(ids)) == len(ids) and all(0 < number < 2**30 for number in ids), "id")
-    corpora = {
-        n: saved_texts.read_corpus(reader, f"corpora/{n}", record)
-        for n, record in enumerate(corpus_records)
-    }
-    plan, datasets, networks = Plan(), {}, {}
-    for record in dataset_records:
-        settings = DatasetSettings().replace(**field(record, "settings", dict))
-        text = DatasetPlan(record["id"], corpora[field(record, "corpus", int)], settings)
-        plan = replace(plan, datasets=(*plan.datasets, text))
-        if record.get("built") is not None:
-            datasets[text.id] = saved_texts.read_dataset(
-                reader, f"datasets/{text.id}", record["built"], text.corpus, settings
-            )
-    for record in model_records:
-        model = _read_model(reader, record, plan)
-        if (trained := record.get("trained")) is not None:
-            model, network = _read_network(reader, trained, model, datasets[record["dataset"]])
-            require(math.isfinite(seconds := float(trained["seconds"])), "seconds")
-            networks[model.id] = (network, seconds)
-        plan = replace(plan, models=(*plan.models, model))
-    selection = manifest.get("selection")
-    both = Scene(plan, datasets, networks)
-    return Work(
-        scene=both.only(range(2**29)),
-        selection=selection if isinstance(selection, dict) else {},
-        lessons=both.only(range(2**29, 2**30)),
+    own = written(work.scene, progress)
+    lessons = tuple(
+        LessonRecord(title=title, steps=tuple(map(step_record, steps)))
+        for title, steps in work.lessons.items()
+    )
+    return Manifest(
+        corpora=tuple(scenes.corpora.values()),
+        scene=own,
+        view=work.view,
+        added_texts=dict(work.added_texts),
+        lessons=lessons,
     )
 
 
-def _read_model(reader: Reader, record: dict[str, Any], earlier: Plan) -> ModelPlan:
-    imported = dataset = None
-    if field(record, "kind", str) == "arpa":
-        spec = Spec.parse("arpa")
-        imported = restore_arpa(reader.arrays(f"models/{record['id']}"))
-    else:
-        kind = kind_named(record["kind"])
-        spec = Spec(kind, kind.settings().replace(**field(record, "settings", dict)))
-    if spec.kind.needs_dataset or record.get("dataset") is not None:
-        dataset = field(record, "dataset", int)
-        require(any(text.id == dataset for text in earlier.datasets), "dataset")
-    bases, color = items(record, "bases", int), field(record, "color", int)
-    require({model.id for model in earlier.models}.issuperset(bases), "bases")
-    require(not bases or spec.kind.bases != "none", "bases")
-    require(0 <= color < 2**30, "color")
-    name, visible = field(record, "name", str), field(record, "visible", bool)
-    return ModelPlan(record["id"], spec, dataset, color, name, visible, bases, imported)
+def _read_work(reader: Reader, manifest: Manifest) -> Work:
+    scenes = SceneReader(reader, manifest.corpora)
+    own = scenes.scene(manifest.scene)
+    lessons: dict[str, tuple[RecordedStep, ...]] = {}
+    for lesson in manifest.lessons:
+        if steps := tuple(_read_step(scenes, step) for step in lesson.steps):
+            lessons[lesson.title] = lessons.get(lesson.title, ()) + steps
+    return Work(
+        scene=own,
+        view=read_view(manifest.view),
+        added_texts={name: text for name, text in manifest.added_texts.items() if text.strip()},
+        lessons=lessons,
+    )
 
 
-def _read_network(
-    reader: Reader, record: Any, plan: ModelPlan, dataset: Dataset
-) -> tuple[ModelPlan, Model]:
-    """The plan leaves settings to the preset only while the preset still chooses the same."""
-    spec = plan.spec
-    if not spec.kind.trains_in_steps or spec.kind.restore is None:
-        raise Damaged("trained")
-    pinned = spec.replace(**field(record, "resolved", dict))
-    model = spec.kind.restore(pinned.settings, dataset, reader.arrays(f"models/{plan.id}"))
-    model.notes = items(record, "notes", str)
-    preview = spec.kind.preview
-    same = preview and preview(spec.settings, dataset) == preview(pinned.settings, dataset)
-    return replace(plan, spec=spec if same else pinned), model
+def _read_step(scenes: SceneReader, record: StepRecord) -> RecordedStep:
+    try:
+        scene = scenes.scene(msgspec.convert(record.scene, SceneRecord))
+    except (Damaged, InputError, msgspec.ValidationError):
+        scene = None
+    words = record.title, record.text, record.ask, record.answer
+    return RecordedStep(*words, scene, read_view(record.view))

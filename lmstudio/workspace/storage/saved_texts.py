@@ -7,7 +7,6 @@ numbers when sentence splitting, tokenizing or the learning of subwords improves
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -17,39 +16,45 @@ from lmstudio.text.dataset import Dataset, DatasetSettings
 from lmstudio.text.encoded import Sentences
 from lmstudio.text.tokenizers import SubwordTokenizer, Tokenizer
 from lmstudio.text.vocabulary import Vocabulary
-from lmstudio.workspace.storage.archive import Reader, Writer, field, integers, items, require
+from lmstudio.workspace.storage.archive import Reader, Writer, integers, require
+from lmstudio.workspace.storage.schema import BuiltRecord, CorpusRecord
 
 _PARTS = (None, *PARTS)
 
 
-def write_corpus(writer: Writer, folder: str, corpus: Corpus) -> dict[str, Any]:
-    """Returns its record in the manifest."""
+def write_corpus(writer: Writer, folder: str, corpus: Corpus) -> CorpusRecord:
     documents = corpus.documents
     writer.strings(f"{folder}/texts", [document.text for document in documents])
     writer.strings(f"{folder}/names", [document.name for document in documents])
     labels = _write_labels(writer, folder, [document.label for document in documents])
     parts = np.array([_PARTS.index(document.part) for document in documents], np.int8)
     writer.arrays(f"{folder}/arrays", {"labels": labels, "parts": parts})
-    return {name: getattr(corpus, name) for name in ("name", "credit", "typed", "notes")}
+    return CorpusRecord(
+        folder=folder,
+        name=corpus.name,
+        credit=corpus.credit,
+        typed=corpus.typed,
+        notes=corpus.notes,
+    )
 
 
-def read_corpus(reader: Reader, folder: str, record: Any) -> Corpus:
+def read_corpus(reader: Reader, record: CorpusRecord) -> Corpus:
+    folder = record.folder
     texts, arrays = reader.strings(f"{folder}/texts"), reader.arrays(f"{folder}/arrays")
     names = reader.strings(f"{folder}/names", len(texts))
     labels = _read_labels(reader, folder, arrays["labels"])
     parts = [_PARTS[number] for number in integers(arrays, "parts", 0, len(PARTS))]
     require(texts, "texts")
     return Corpus(
-        field(record, "name", str),
+        record.name,
         tuple(Document(*one) for one in zip(names, texts, labels, parts, strict=True)),
-        field(record, "credit", str),
-        field(record, "typed", bool),
-        items(record, "notes", str),
+        record.credit,
+        record.typed,
+        record.notes,
     )
 
 
-def write_dataset(writer: Writer, folder: str, dataset: Dataset) -> dict[str, Any]:
-    """Returns what its record in the manifest holds under "built"."""
+def write_dataset(writer: Writer, folder: str, dataset: Dataset) -> BuiltRecord:
     for part in PARTS:
         sentences = dataset.part(part)
         writer.strings(f"{folder}/{part}/sentences", sentences.texts)
@@ -63,12 +68,13 @@ def write_dataset(writer: Writer, folder: str, dataset: Dataset) -> dict[str, An
     if isinstance(tokenizer := dataset.tokenizer, SubwordTokenizer):
         writer.strings(f"{folder}/alphabet", tokenizer.alphabet)
         writer.strings(f"{folder}/merges", [half for pair in tokenizer.merges for half in pair])
-    return {"layout": dataset.layout}
+    return BuiltRecord(folder=folder, layout=dataset.layout)
 
 
 def read_dataset(
-    reader: Reader, folder: str, record: Any, corpus: Corpus, settings: DatasetSettings
+    reader: Reader, record: BuiltRecord, corpus: Corpus, settings: DatasetSettings
 ) -> Dataset:
+    folder = record.folder
     words = reader.strings(f"{folder}/vocabulary")
     require(len(set(words)) == len(words) and all(words), "vocabulary")
     vocabulary = Vocabulary(words, settings.unknown_word, settings.end_symbol)
@@ -76,7 +82,6 @@ def read_dataset(
     require(len(train.ids) and train.ids.max() < len(vocabulary), "ids")
     tokens, arrays = reader.strings(f"{folder}/tokens"), reader.arrays(f"{folder}/arrays")
     counts = integers(arrays, "counts", 1, len(train.ids), len(tokens))
-    require(field(record, "layout", str) in ("lines", "prose"), "layout")
     return Dataset(
         corpus,
         settings,
@@ -87,7 +92,7 @@ def read_dataset(
         test,
         dict(zip(tokens, counts.tolist(), strict=True)),
         integers(arrays, "sources", 0, len(corpus.documents) - 1, len(train)),
-        record["layout"],
+        record.layout,
     )
 
 

@@ -1,0 +1,239 @@
+"""Plans, datasets and trained models in a saved file: the work's own, and each recorded step's."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import msgspec
+from msgspec.structs import replace as edited
+
+from lmstudio.models.base import Model, State
+from lmstudio.models.kind import DEVICES
+from lmstudio.models.placeholder import Placeholder
+from lmstudio.models.registry import Spec, has_kind
+from lmstudio.text.corpus import Corpus
+from lmstudio.text.dataset import Dataset, DatasetSettings
+from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan
+from lmstudio.workspace.scene import Scene, StoredSweep
+from lmstudio.workspace.storage import saved_texts
+from lmstudio.workspace.storage.archive import Damaged, Reader, TooLarge, Writer, require
+from lmstudio.workspace.storage.checkpoints import checkpoints_to_save
+from lmstudio.workspace.storage.schema import (
+    BuiltRecord,
+    CorpusRecord,
+    DatasetRecord,
+    ModelRecord,
+    Perplexity,
+    SceneRecord,
+    StoredRecord,
+    SweepRecord,
+)
+
+#: The most models, and the most datasets, that a scene may hold.
+MAX_ENTRIES = 1000
+
+
+class SceneWriter:
+    """Writes each corpus, dataset and model once, however many scenes hold it."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self.corpora: dict[Corpus, CorpusRecord] = {}
+        self._built: dict[Dataset, BuiltRecord] = {}
+        self._folders: dict[Model | tuple[Placeholder, str], str] = {}
+
+    def dataset(self, scene: Scene, plan: DatasetPlan) -> DatasetRecord:
+        if plan.corpus not in self.corpora:
+            folder = f"corpora/{len(self.corpora)}"
+            self.corpora[plan.corpus] = saved_texts.write_corpus(self._writer, folder, plan.corpus)
+        dataset = scene.datasets.get(plan.id)
+        if dataset and dataset not in self._built:
+            folder = f"datasets/{len(self._built)}"
+            self._built[dataset] = saved_texts.write_dataset(self._writer, folder, dataset)
+        return DatasetRecord(
+            id=plan.id,
+            corpus=list(self.corpora).index(plan.corpus),
+            settings=plan.settings.values(),
+            built=self._built[dataset] if dataset else None,
+        )
+
+    def model(self, scene: Scene, plan: ModelPlan) -> ModelRecord:
+        record = ModelRecord(
+            id=plan.id,
+            kind=plan.spec.kind.name,
+            settings=plan.spec.settings.values(),
+            dataset=plan.dataset,
+            bases=plan.bases,
+            name=plan.name,
+            color=plan.color,
+            visible=plan.visible,
+            device=plan.device,
+            adopted=plan.adopted,
+        )
+        if plan.placeholder:
+            return self._as_it_was(record, plan.placeholder)
+        if plan.imported:
+            return edited(record, stored=self._stored(plan.imported))
+        if plan.id not in scene.networks:
+            return record
+        model, seconds = scene.networks[plan.id]
+        checkpoints, rewound = checkpoints_to_save(scene, plan.id), scene.rewound.get(plan.id)
+        return edited(
+            record,
+            stored=self._stored(model),
+            seconds=seconds,
+            checkpoints=tuple(map(self._stored, checkpoints)),
+            rewound=checkpoints.index(rewound) if rewound and rewound in checkpoints else None,
+        )
+
+    def _stored(self, model: Model) -> StoredRecord:
+        if model not in self._folders:
+            folder = self._folders[model] = f"models/{len(self._folders)}"
+            # Weights hardly shrink.
+            self._writer.arrays(folder, model.state(), compress=model.history is None)
+        folder = self._folders[model]
+        return StoredRecord(folder=folder, resolved=dict(model.resolved), notes=model.notes)
+
+    def _as_it_was(self, record: ModelRecord, placeholder: Placeholder) -> ModelRecord:
+        """Only what the user can edit, such as its name, is from `record`."""
+
+        def copied(stored: StoredRecord) -> StoredRecord:
+            if (key := (placeholder, stored.folder)) not in self._folders:
+                folder = self._folders[key] = f"models/{len(self._folders)}"
+                self._writer.arrays(folder, placeholder.arrays[stored.folder], compress=False)
+            return edited(stored, folder=self._folders[key])
+
+        old = msgspec.convert(placeholder.record, ModelRecord)
+        return edited(
+            record,
+            settings=old.settings,
+            stored=copied(old.stored) if old.stored else None,
+            seconds=old.seconds,
+            checkpoints=tuple(map(copied, old.checkpoints)),
+            rewound=old.rewound,
+        )
+
+
+class SceneReader:
+    """Reads each folder once, so what scenes shared when they were saved, they share again."""
+
+    def __init__(self, reader: Reader, corpora: tuple[CorpusRecord, ...]) -> None:
+        self._reader = reader
+        require(len({record.folder for record in corpora}) == len(corpora), "corpora")
+        self._corpora = [saved_texts.read_corpus(reader, record) for record in corpora]
+        self._built: dict[str, Dataset] = {}
+        self._models: dict[str, Model] = {}
+        self._unknown: dict[str, State] = {}
+
+    def scene(self, record: SceneRecord) -> Scene:
+        if max(len(record.datasets), len(record.models)) > MAX_ENTRIES:
+            raise TooLarge
+        ids = [text.id for text in record.datasets] + [model.id for model in record.models]
+        require(len(set(ids)) == len(ids), "id")
+        texts = {text.id: self._dataset_plan(text) for text in record.datasets}
+        datasets = {
+            text.id: self._dataset(text.built, texts[text.id])
+            for text in record.datasets
+            if text.built
+        }
+        plans: dict[int, ModelPlan] = {}
+        networks, checkpoints, rewound = {}, {}, {}
+        for model in record.models:
+            plan = self._model_plan(model)
+            kind = plan.spec.kind
+            has_no_text = model.dataset is None and not kind.needs_dataset
+            require(model.dataset in texts or has_no_text, "dataset")
+            require(plans.keys() >= set(model.bases), "bases")
+            require(not model.bases or kind.bases != "none", "bases")
+            require(model.stored or not kind.from_file, "stored")
+            if model.stored and not plan.placeholder:
+                dataset = datasets.get(model.dataset or 0) if kind.needs_dataset else None
+                latest = self._stored(model.stored, plan.spec, dataset)
+                if kind.from_file:
+                    plan = replace(plan, imported=latest)
+                else:
+                    networks[plan.id] = (latest, model.seconds)
+                    earlier = tuple(self._stored(c, plan.spec, dataset) for c in model.checkpoints)
+                    checkpoints[plan.id] = earlier
+                    if model.rewound is not None and model.rewound < len(earlier):
+                        rewound[plan.id] = earlier[model.rewound]
+                    plan = replace(plan, spec=_spec_as_trained(plan.spec, model.stored, dataset))
+            plans[plan.id] = plan
+        whole = Plan(tuple(texts.values()), tuple(plans.values()))
+        sweeps = tuple(_read_sweep(sweep) for sweep in record.sweeps if sweep.dataset in texts)
+        return Scene(whole, datasets, networks, checkpoints, rewound, sweeps)
+
+    def _dataset_plan(self, record: DatasetRecord) -> DatasetPlan:
+        require(record.corpus < len(self._corpora), "corpus")
+        settings = DatasetSettings().replace(**record.settings)
+        return DatasetPlan(record.id, self._corpora[record.corpus], settings)
+
+    def _dataset(self, record: BuiltRecord, plan: DatasetPlan) -> Dataset:
+        if record.folder not in self._built:
+            dataset = saved_texts.read_dataset(self._reader, record, plan.corpus, plan.settings)
+            self._built[record.folder] = dataset
+        dataset = self._built[record.folder]
+        require((dataset.corpus, dataset.settings) == (plan.corpus, plan.settings), "built")
+        return dataset
+
+    def _model_plan(self, record: ModelRecord) -> ModelPlan:
+        placeholder = None if has_kind(record.kind) else self._placeholder(record)
+        return ModelPlan(
+            record.id,
+            placeholder.spec if placeholder else Spec.of(record.kind, record.settings),
+            record.dataset,
+            record.color,
+            record.name,
+            record.visible,
+            record.bases,
+            device=record.device if record.device in DEVICES else "auto",
+            adopted=record.adopted,
+            placeholder=placeholder,
+        )
+
+    def _placeholder(self, record: ModelRecord) -> Placeholder:
+        folders = {stored.folder for stored in (record.stored, *record.checkpoints) if stored}
+        for folder in folders - self._unknown.keys():
+            self._unknown[folder] = self._reader.arrays(folder)
+        arrays = {folder: self._unknown[folder] for folder in folders}
+        return Placeholder(record.kind, msgspec.to_builtins(record), arrays)
+
+    def _stored(self, record: StoredRecord, spec: Spec, dataset: Dataset | None) -> Model:
+        if spec.kind.restore is None or (spec.kind.needs_dataset and dataset is None):
+            raise Damaged("stored")
+        if record.folder not in self._models:
+            settings = spec.settings.replace(**record.resolved)
+            model = spec.kind.restore(settings, dataset, self._reader.arrays(record.folder))
+            model.notes = record.notes or model.notes
+            self._models[record.folder] = model
+        return self._models[record.folder]
+
+
+def sweep_record(sweep: StoredSweep) -> SweepRecord:
+    def written(perplexity: float) -> Perplexity:
+        if math.isfinite(perplexity):
+            return float(perplexity)
+        return "nan" if math.isnan(perplexity) else "inf"
+
+    points = tuple(
+        (float(value), written(training), None if validation is None else written(validation))
+        for value, training, validation in sweep.points
+    )
+    return SweepRecord(dataset=sweep.dataset, model=sweep.model, axis=sweep.axis, points=points)
+
+
+def _read_sweep(record: SweepRecord) -> StoredSweep:
+    points = tuple(
+        (value, float(training), None if validation is None else float(validation))
+        for value, training, validation in record.points
+    )
+    return StoredSweep(record.dataset, record.model, record.axis, points)
+
+
+def _spec_as_trained(spec: Spec, record: StoredRecord, dataset: Dataset | None) -> Spec:
+    """The plan leaves settings to the preset only while the preset still chooses the same."""
+    pinned, preview = spec.replace(**record.resolved), spec.kind.preview
+    if preview and dataset and preview(spec.settings, dataset) == preview(pinned.settings, dataset):
+        return spec
+    return pinned

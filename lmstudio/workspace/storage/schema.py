@@ -1,0 +1,120 @@
+"""The JSON of a saved file, in the newest format. msgspec checks a file against these types.
+
+A record names the zip's folder that holds its strings and arrays. Several records may name one
+folder, so a text or a network that the work and its lessons share is stored once.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+FORMAT, VERSION = "lmstudio-workspace", 2
+
+Id = Annotated[int, Meta(gt=0, lt=2**31)]
+Index = Annotated[int, Meta(ge=0, lt=2**31)]
+#: Settings by name. The `Settings` class that they belong to checks them.
+Values = dict[str, Any]
+#: JSON has no number for infinity, or for the NaN of a fit that failed.
+Perplexity = Annotated[float, Meta(gt=0)] | Literal["inf", "nan"]
+#: JSON that is checked on its own, so that damage to it does not keep the rest from opening.
+Apart = Any
+
+
+class Header(Struct, frozen=True):
+    format: Literal["lmstudio-workspace"]
+    version: Annotated[int, Meta(ge=1)]
+
+
+class CorpusRecord(Struct, frozen=True, kw_only=True):
+    folder: str
+    name: str
+    credit: str
+    typed: bool
+    notes: tuple[str, ...]
+
+
+class BuiltRecord(Struct, frozen=True, kw_only=True):
+    """A dataset as it was built."""
+
+    folder: str
+    layout: Annotated[str, Meta(pattern="^(lines|prose|none)$")]
+
+
+class DatasetRecord(Struct, frozen=True, kw_only=True):
+    id: Id
+    #: Its place among the manifest's corpora.
+    corpus: Index
+    settings: Values
+    built: BuiltRecord | None = None
+
+
+class StoredRecord(Struct, frozen=True, kw_only=True):
+    """A model that is stored as arrays: an import, a network, or a checkpoint of one."""
+
+    folder: str
+    #: What a preset chose for the automatic settings.
+    resolved: Values
+    notes: tuple[str, ...] = ()
+
+
+class ModelRecord(Struct, frozen=True, kw_only=True):
+    id: Id
+    kind: str
+    settings: Values
+    dataset: Id | None
+    #: Ids of earlier models.
+    bases: tuple[Id, ...]
+    name: str
+    color: Index
+    visible: bool
+    device: str = "auto"
+    #: Whether a setting was taken from the best point of a sweep.
+    adopted: bool = False
+    stored: StoredRecord | None = None
+    #: The time that its training took.
+    seconds: Annotated[float, Meta(ge=0, lt=1e12)] = 0.0
+    #: Oldest first.
+    checkpoints: tuple[StoredRecord, ...] = ()
+    #: The place among them of the one that is shown, unless the latest weights are.
+    rewound: Index | None = None
+
+
+class SweepRecord(Struct, frozen=True, kw_only=True):
+    dataset: Id
+    model: str
+    axis: str
+    #: Each is the value, the training perplexity and the validation perplexity.
+    points: tuple[tuple[float, Perplexity, Perplexity | None], ...]
+
+
+class SceneRecord(Struct, frozen=True, kw_only=True):
+    datasets: tuple[DatasetRecord, ...]
+    models: tuple[ModelRecord, ...]
+    sweeps: tuple[SweepRecord, ...] = ()
+
+
+class StepRecord(Struct, frozen=True, kw_only=True):
+    title: str
+    text: str
+    ask: str
+    answer: str
+    #: A `SceneRecord`.
+    scene: Apart = None
+    #: A `View`.
+    view: Apart = None
+
+
+class LessonRecord(Struct, frozen=True, kw_only=True):
+    title: str
+    steps: tuple[StepRecord, ...]
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    corpora: tuple[CorpusRecord, ...]
+    scene: SceneRecord
+    #: A `View`.
+    view: Apart = None
+    added_texts: dict[str, str]
+    lessons: tuple[LessonRecord, ...] = ()

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from lmstudio.models import registry
+from tests.toy_kinds import ORACLE, WALK, Oracle, Walk
 from lmstudio.text.dataset import DatasetSettings, build_dataset
 from lmstudio.text.reading import read_parts
 
@@ -26,3 +28,15 @@ def shared():
 def ptb(shared):
     files = {part: shared / "data" / "ptb" / f"{part}.txt" for part in ("train", "valid", "test")}
     return build_dataset(read_parts(files), DatasetSettings(tokens="space"))
+
+
+@pytest.fixture
+def toy_kinds(monkeypatch):
+    """Registers the kinds `oracle` and `walk`, for one test."""
+    monkeypatch.setattr(registry, "_registered", {})
+    registry.register(ORACLE)
+    registry.register(WALK)
+    Oracle.loads = Walk.fresh_runs = 0
+    Oracle.awake.set()
+    yield
+    Oracle.awake.set()

@@ -83,6 +83,11 @@ class ModelEntry:
         return self.request.is_costly if self.request else self.spec.kind.cost == "costly"
 
     @property
+    def waits_to_be_measured(self) -> bool:
+        """A costly model scores whole texts only once the user has asked for that."""
+        return self.is_costly and self.dataset is not None and self.evaluation is None
+
+    @property
     def step(self) -> int | None:
         """The step that the weights on show are from, if it has a run."""
         if self.fitted is None or self.fitted.history is None:

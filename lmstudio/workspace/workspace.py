@@ -75,8 +75,13 @@ class Workspace:
 
     @property
     def settled(self) -> tuple[ModelEntry, ...]:
-        """`shown` without the networks in training, for analyses too slow to follow snapshots."""
-        return tuple(e for e in self.shown if not (e.trains_in_steps and e.status == "working"))
+        """For analyses of whole texts: `shown`, less what trains or waits to be measured."""
+        return tuple(
+            entry
+            for entry in self.shown
+            if not (entry.trains_in_steps and entry.status == "working")
+            and not entry.waits_to_be_measured
+        )
 
     @property
     def selected(self) -> ModelEntry | None:
@@ -197,9 +202,9 @@ class Workspace:
     ) -> int:
         """Without `start`, a network waits for `train`. `bases` defaults to a sensible choice."""
         spec = Spec.parse(spec) if isinstance(spec, str) else spec
-        if dataset_id is None:
-            assert self.active is not None, "add a dataset first"
+        if dataset_id is None and self.active:
             dataset_id = self.active.id
+        assert dataset_id is not None or not spec.kind.needs_dataset, "add a dataset first"
         bases = self._default_bases(spec, dataset_id) if bases is None else tuple(bases)
         model = ModelPlan(
             self.new_id(), spec, dataset_id, self.plan.free_color(), name, True, bases
@@ -404,7 +409,7 @@ class Workspace:
         self._last_id += 1
         return self._last_id
 
-    def _default_bases(self, spec: Spec, dataset_id: int) -> tuple[int, ...]:
+    def _default_bases(self, spec: Spec, dataset_id: int | None) -> tuple[int, ...]:
         """The best models on the dataset: one for a cache, two for a mixture."""
         usable = [
             e

@@ -132,8 +132,7 @@ class ModelCard(QFrame):
             device = entry.history.device if entry.history else ""
             self.progress.follow(progress, device, paused=self._workspace.controls(self.id).paused)
         self.progress.setVisible(slow)
-        unmeasured = entry.is_costly and entry.status == "ready" and entry.evaluation is None
-        self.measure.setVisible(unmeasured and entry.dataset is not None and progress is None)
+        self.measure.setVisible(entry.waits_to_be_measured and progress is None)
         if self.run:
             self.run.follow(entry, self._selected)
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import settings
 
 from lmstudio.models import registry
-from tests.toy_kinds import ORACLE, WALK, Oracle, Walk
 from lmstudio.text.dataset import DatasetSettings, build_dataset
 from lmstudio.text.reading import read_parts
+from tests.toy_kinds import ORACLE, WALK, Oracle, Walk
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 

@@ -76,6 +76,7 @@ class Results:
         for gone in self.models.keys() - {model.id for model in plan.models}:
             self._cancel_jobs(gone)
             self._put_away(gone, self.models.pop(gone))
+        self.sweeps.follow(plan)
         for dataset in plan.datasets:
             self._follow_dataset(dataset)
         for model in plan.models:
@@ -83,7 +84,6 @@ class Results:
 
     def clear(self) -> None:
         self.follow(Plan())
-        self.sweeps.stop()
         self.past_runs, self.sweeps = PastRuns(), Sweeps(self._jobs, self._changed)
 
     def state(self, model_id: int) -> ModelState:
@@ -301,6 +301,7 @@ def _request(
     going_on = state.current.model if state.current and kind.trains_in_steps else None
     request = FitRequest(plan.spec, dataset, below, plan.device, going_on or plan.imported)
     # A model that is only measured on the dataset is not loaded again for another one.
-    if last and not (kind.needs_dataset or kind.trains_in_steps) and last.key.spec == plan.spec:
+    ready_made = not (kind.needs_dataset or kind.trains_in_steps or bases)
+    if ready_made and last and last.key.spec == plan.spec:
         return replace(request, fitted=last.model)
     return request

@@ -8,6 +8,7 @@ from functools import partial
 
 from lmstudio.analysis.evaluation.sweep import SweepPoint, apart_from, sweep
 from lmstudio.models.fitting import FitRequest
+from lmstudio.models.kind import Kind
 from lmstudio.workspace.jobs import JobProgress, Jobs
 from lmstudio.workspace.plan import DatasetKey, Plan
 from lmstudio.workspace.scene import StoredSweep
@@ -20,6 +21,7 @@ class Sweeps:
     def __init__(self, jobs: Jobs, changed: Callable[[], None]) -> None:
         self._jobs, self._changed = jobs, changed
         self._points: dict[_Key, tuple[SweepPoint, ...]] = {}
+        self._started: dict[_Key, Kind] = {}
         #: Why the last sweep ended early, if it did.
         self.error = ""
         #: Goes up with each point that is measured.
@@ -33,12 +35,13 @@ class Sweeps:
 
     def progress(self) -> JobProgress | None:
         """Of the sweep that is running, or else of one that waits its turn."""
-        running = filter(None, (self._jobs.progress((self, key)) for key in self._points))
+        running = filter(None, (self._jobs.progress((self, key)) for key in self._started))
         return min(running, key=lambda progress: progress.started is None, default=None)
 
     def start(self, request: FitRequest, axis: str) -> None:
         """Measure the points that are still missing."""
         key, self.error = _key(request, axis), ""
+        self._started[key] = request.spec.kind
         done = len(self._points.setdefault(key, ()))
 
         def arrived(point: SweepPoint) -> None:
@@ -56,8 +59,15 @@ class Sweeps:
 
     def stop(self) -> None:
         """The points so far are kept."""
-        for key in self._points:
+        for key in self._started:
             self._jobs.cancel((self, key))
+
+    def follow(self, plan: Plan) -> None:
+        """Stop a sweep once its text or the last model of its kind is gone."""
+        for key, kind in list(self._started.items()):
+            if not any(m.spec.kind is kind and plan.key_of(m).text == key[0] for m in plan.models):
+                self._jobs.cancel((self, key))
+                del self._started[key]
 
     def stored(self, plan: Plan) -> tuple[StoredSweep, ...]:
         """Those on the plan's datasets."""

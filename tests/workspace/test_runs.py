@@ -201,6 +201,17 @@ def test_a_slow_sweep_is_kept_reopens_and_goes_on_from_its_last_point(workspace)
     assert Walk.fresh_runs == 1 + 5 + 2
 
 
+def test_a_sweep_ends_when_its_model_is_removed(workspace):
+    walk, gate = workspace.add_model("walk"), threading.Event()
+    request = settled(workspace, walk).request
+    workspace.jobs.submit("gate", "train", lambda _: gate.wait(30), bool, pytest.fail)
+    workspace.sweeps.start(request, "steps")
+    workspace.remove_model(walk)
+    gate.set()
+    workspace.jobs.wait()
+    assert Walk.fresh_runs == 1
+
+
 def test_a_costly_model_is_measured_on_demand_and_delays_no_slider(workspace):
     oracle, counted = workspace.add_model("oracle"), workspace.add_model("addk:order=1")
     assert settled(workspace, oracle).perplexity is None

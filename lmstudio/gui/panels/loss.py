@@ -55,7 +55,7 @@ class LossPanel(Panel):
         what, networks = "A network's loss as it learns", self.networks
         for control in (self.along, self.measure):
             control.setVisible(bool(networks))
-        self._follow_moments()
+        self._follow_checkpoints()
         if not networks:
             if not self.needs_text(what):
                 self.hint(f"{what} will appear here.", "Train a network", self._add_network)
@@ -120,11 +120,12 @@ class LossPanel(Panel):
         points = [p for entry in networks for _, curve in _curves(entry.history) for p in curve]
         if any(point.estimate for point in points):
             key += "; estimated on samples"
+        legend = [(entry.color, entry.name) for entry in (*levels, *networks)]
         self.plot.reset(
             f"{self.along.currentText()} ({key})",
             "perplexity" if logarithmic else loss,
             log_y=logarithmic,
-            legend=[(e.color, e.name) for e in (*levels, *networks)] * theme.current().printing,
+            legend=legend if theme.current().printing else [],
         )
         right = max(map(self._x, points), default=0) or 1
         # The first moments are far above the rest, and would flatten it.
@@ -188,19 +189,18 @@ class LossPanel(Panel):
         )
 
     def _rewindable(self) -> ModelEntry | None:
-        """The selected network, or else the first that has earlier moments."""
+        """The selected network, or else the first that has earlier checkpoints."""
         able = [entry for entry in self.networks if len(self.workspace.checkpoints(entry.id)) > 1]
         chosen = (entry for entry in able if entry.id == self.selection.model_id)
         return next(chosen, able[0] if able else None)
 
-    def _follow_moments(self) -> None:
+    def _follow_checkpoints(self) -> None:
         entry = self._rewindable()
         self._history.setVisible(entry is not None)
         if entry and not self.moment.isSliderDown():
-            moments = self.workspace.checkpoints(entry.id)
-            self.moment.set_span(0, len(moments) - 1)
-            step = step_of(entry.model)
-            self.moment.show_number(sum(step_of(moment) < step for moment in moments[:-1]))
+            earlier, step = self.workspace.checkpoints(entry.id)[:-1], step_of(entry.model)
+            self.moment.set_span(0, len(earlier))
+            self.moment.show_number(sum(step_of(checkpoint) < step for checkpoint in earlier))
         if entry:
             self.when.setText(f"step {entry.step:,}" if entry.rewound else "now")
 

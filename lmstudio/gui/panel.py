@@ -26,7 +26,7 @@ from lmstudio.gui.widgets.flow import FlowLayout
 from lmstudio.gui.widgets.progress_line import ProgressLine
 from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.workspace.entries import ModelEntry
-from lmstudio.workspace.jobs import Lane
+from lmstudio.workspace.jobs import Jobs, Lane
 from lmstudio.workspace.plan import Plan
 from lmstudio.workspace.workspace import Workspace
 
@@ -43,6 +43,12 @@ class _Question:
     since: float
     #: Shows the last result again. It may be that of an earlier question, with its own `then`.
     show_again: Callable[[], object] | None = None
+    #: The latest result of this very question, once there is one.
+    answer: tuple[Any] | None = None
+
+
+def _known_answer(answer: Any, progress: object) -> Any:
+    return answer
 
 
 class _Veil(QWidget):
@@ -62,11 +68,19 @@ class Panel(QWidget):
     #: Milliseconds for which changes are gathered before a refresh. A panel that is costly to draw
     #: waits, so that the coloured sentence keeps up with keys and sliders.
     delay = 0
+    #: The attributes, such as "view.unfolded", that hold what the user has opened in this panel
+    #: and that no option keeps. An export gives them to its own copy of the panel.
+    view_state: tuple[str, ...] = ()
 
     def __init__(self, workspace: Workspace, name: str, title: str) -> None:
         super().__init__()
         self.workspace = workspace
-        self.selection = workspace.selection
+        self.selection, self.jobs = workspace.selection, workspace.jobs
+        #: The models that it shows, for a figure's caption. `needs_models` sets it to all.
+        self.depicted: tuple[ModelEntry, ...] = ()
+        #: Whether it may list training sentences without being asked. In a report it may not.
+        self.quotes_training_text = True
+        self._original: Panel | None = None
         self.name, self.title, self.subtitle = name, title, ""
         self.setAccessibleName(title)
         #: Controls go here, above the body. They wrap, and stay out of exported figures.
@@ -139,11 +153,14 @@ class Panel(QWidget):
             return
         question = self._questions[name] = _Question((work, *arguments), dims, time.monotonic())
         question.show_again = earlier.show_again if earlier else None
-        answered = partial(self._answered, name, then)
-        self.workspace.jobs.submit(
+        answered, run = partial(self._answered, name, then), partial(work, *arguments)
+        known = self._original._questions.get(name) if self._original else None
+        if known and known.answer and known.asked == question.asked:
+            run = partial(_known_answer, *known.answer)
+        self.jobs.submit(
             (self.name, name),
             lane,
-            partial(work, *arguments),
+            run,
             answered,
             self._failed,
             answered if partial_results else None,
@@ -151,10 +168,15 @@ class Panel(QWidget):
         )
         self._ticker.start()
 
+    def detach(self, jobs: Jobs, original: Panel | None) -> None:
+        """Become an export's copy: refresh only when told to, and reuse `original`'s answers."""
+        self.jobs, self._original = jobs, original
+        self._soon.timeout.disconnect()
+
     def forget(self, keep: Callable[[Hashable], bool] = lambda name: False) -> None:
         """Cancel questions and drop their answers: all, or those whose name is not to be kept."""
         for name in [name for name in self._questions if not keep(name)]:
-            self.workspace.jobs.cancel((self.name, name))
+            self.jobs.cancel((self.name, name))
             del self._questions[name]
 
     def hint(
@@ -172,6 +194,7 @@ class Panel(QWidget):
     def needs_models(self, what: str) -> bool:
         """With no model to show, say that `what` will appear here, and return True."""
         workspace = self.workspace
+        self.depicted = workspace.shown
         if workspace.shown:
             return False
         if any(entry.visible and entry.status == "working" for entry in workspace.models):
@@ -302,6 +325,7 @@ class Panel(QWidget):
     def _answered(self, name: Hashable, then: Callable[[Any], object], result: Any) -> None:
         question = self._questions[name]
         question.show_again, question.since = partial(then, result), time.monotonic()
+        question.answer = (result,)
         if self.hint_text:
             self._show_hint("")
         then(result)
@@ -318,18 +342,18 @@ class Panel(QWidget):
 
     def _cancel(self) -> None:
         for name in self._pending():
-            self.workspace.jobs.cancel((self.name, name))
+            self.jobs.cancel((self.name, name))
         self._failed("Cancelled.")
 
     def _pending(self) -> list[Hashable]:
-        return [name for name in self._questions if self.workspace.jobs.progress((self.name, name))]
+        return [name for name in self._questions if self.jobs.progress((self.name, name))]
 
     def _show_lateness(self) -> None:
         pending, now = self._pending(), time.monotonic()
         questions = self._questions
         late = [n for n in pending if questions[n].dims and now - questions[n].since > PATIENCE]
         self._veil.setVisible(bool(late) or self._dimmed)
-        progress = self.workspace.jobs.progress((self.name, late[0])) if late else None
+        progress = self.jobs.progress((self.name, late[0])) if late else None
         if progress:
             self._progress.follow(progress)
         self._progress.setVisible(progress is not None)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from string import Template
 
@@ -145,19 +147,25 @@ def style_sheet(theme: Theme) -> str:
     return Template(STYLE_SHEET).substitute(values)
 
 
-def make_current(theme: Theme) -> None:
-    """Change what views draw with, and nothing else. See `apply`."""
+@contextlib.contextmanager
+def used(theme: Theme) -> Iterator[None]:
+    """Change what views draw with for a moment, and nothing else. See `apply`."""
     global _current
-    _current = theme
+    before, _current = _current, theme
+    try:
+        yield
+    finally:
+        _current = before
 
 
 def apply(theme: Theme) -> None:
     """Restyle the whole application."""
+    global _current
     app = QApplication.instance()
     assert isinstance(app, QApplication)
     if theme == _current and app.styleSheet():
         return
-    make_current(theme)
+    _current = theme
     if not app.styleSheet():
         app.setStyle("Fusion")
     app.setStyleSheet("")  # Qt replaces one sheet with another three times as slowly.

@@ -88,6 +88,7 @@ class MainWindow(QMainWindow):
         for part in (self.top_bar, self.sentence_bar, self.area, self.sidebar, self.menus):
             part.follow()
         self.saved.follow()
+        self.exports.follow()
 
     def _take_results(self) -> None:
         plan = self.workspace.plan
@@ -100,7 +101,8 @@ class MainWindow(QMainWindow):
     def up_to_date(self) -> bool:
         """Whether everything on screen reflects the workspace as it is now."""
         panels = self.area.panels.values()
-        return not self._soon.isActive() and all(panel.up_to_date for panel in panels)
+        waiting = self._soon.isActive() or self.exports.drawing
+        return not waiting and all(panel.up_to_date for panel in panels)
 
     def set_theme(self, look: theme.Theme) -> None:
         self.appearance.set_theme(look)
@@ -127,6 +129,7 @@ class MainWindow(QMainWindow):
         self.preferences.setValue("geometry", self.saveGeometry())
         for timer in self.findChildren(QTimer):
             timer.stop()
+        self.exports.close()
         self.workspace.close()
         self.saved.close()
 

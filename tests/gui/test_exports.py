@@ -5,28 +5,29 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
-from xml.etree import ElementTree
 
 import pytest
+from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QColor, QImage, QPainter, QTextDocumentFragment
 from PySide6.QtGui import Qt as Gui
 from PySide6.QtSvg import QSvgRenderer
-from PySide6.QtWidgets import QApplication, QLabel, QScrollArea, QWidget
+from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit, QScrollArea, QWidget
 
 from lmstudio.analysis.table_text import as_html, as_latex, as_markdown, write_csv
 from lmstudio.gui import theme
-from lmstudio.gui.export.print_layout import figure_of
 from lmstudio.gui.panels import TITLES
+from lmstudio.gui.teaching.lesson_dialog import StepDialog
 from lmstudio.gui.widgets.canvas import Canvas
+from lmstudio.lessons.lesson import built_in
 from lmstudio.models.arpa import read_arpa
 from lmstudio.text import library
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.workspace import layouts
-from tests.gui.dialogs import choose
+from tests.gui.dialogs import choose, shown_dialog
+from tests.gui.figures import figure_of
 from tests.models.making import INPUTS
 
 TEXT = "owls hunt\nowls sleep\nbats hunt"
-SVG = "{http://www.w3.org/2000/svg}"
 AWKWARD = ["<script>", "<b>", "=SUM(A1)", "$", "\\", "%"]
 
 
@@ -38,10 +39,12 @@ def pick(studio, panel, *path):
         menu = action.menu()
     assert action.isEnabled()
     action.trigger()
+    studio.settle()
 
 
 def words_in(svg):
-    return [(text.text or "").strip() for text in ElementTree.fromstring(svg).iter(f"{SVG}text")]
+    texts = ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")
+    return [(text.text or "").strip() for text in texts]
 
 
 def svg_of(panel):
@@ -104,6 +107,31 @@ def test_a_figure_is_whole_and_names_its_models(studio):
     assert not [text for text in written if "click" in text.lower()]
     studio.settle()
     assert bar.value() == 40
+
+
+def test_a_figure_names_its_text_and_the_settings_of_its_models(studio):
+    studio.start(Corpus.toy(TEXT, "Owls\x1b\x9b"), "addk:order=2,k=0.25", sentence="owls hunt")
+    svg = svg_of(studio.panel("words"))
+    assert "Owls␛<U+009B>" in (caption := " ".join(words_in(svg))) and "k = 0.25" in caption
+    assert not re.search("[\x1b\x9b]", svg.decode())
+    assert "k = 0.25" not in " ".join(words_in(svg_of(studio.panel("zipf"))))
+
+
+def test_an_export_leaves_the_panel_on_screen_alone(studio):
+    class Watcher(QObject):
+        def eventFilter(self, watched, event):
+            seen.add(event.type())
+            return False
+
+    studio.start(TEXT, "kn", sentence="owls hunt")
+    panel, seen, watcher = studio.panel("why"), set(), Watcher()
+    for widget in panel.findChildren(QWidget):
+        widget.installEventFilter(watcher)
+    pick(studio, "why", "Copy figure as", "PNG")
+    assert not QApplication.clipboard().image().isNull()
+    kinds = QEvent.Type
+    assert not seen & {kinds.StyleChange, kinds.PaletteChange, kinds.Resize, kinds.Hide}
+    QApplication.clipboard().clear()
 
 
 def test_copying_a_figure(studio):
@@ -196,6 +224,8 @@ def awkward(studio):
 def test_awkward_text_stays_text_in_every_view_and_export(studio, awkward, tmp_path):
     drawn, cells = {}, set()
     for name, title in TITLES.items():
+        if name == "lessons":
+            continue
         layouts.arrange(studio.selection, layouts.tabs(name))
         panel = studio.panel(name)
         assert not panel.hint_text, name
@@ -229,8 +259,26 @@ def test_the_report_has_the_panels_that_were_looked_at_and_no_markup(studio, awk
     studio.run("report")
     page = choose(studio, tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<script" not in page and "<b>" not in page
-    assert all(f"<td>{html.escape(token)}</td>" in page for token in AWKWARD)
+    assert f"<td>{html.escape('<b>Mine')}</td>" in page
     assert 'alt="Count table' in page and 'alt="Training loss' in page and "Beam" not in page
+
+
+def test_the_report_has_the_users_lessons_and_no_panel_seen_only_in_a_lesson(studio, tmp_path):
+    studio.start(TEXT, "kn", sentence="owls hunt")
+    studio.run("add_step")
+    dialog = shown_dialog(studio, StepDialog)
+    dialog.findChild(QPlainTextEdit).setPlainText("Mind the <owls>")
+    dialog.accept()
+    studio.window.teaching.player.start(built_in()[0])
+    studio.settle()
+    studio.panel("beam")
+    studio.run("leave_lesson")
+    studio.settle()
+    studio.run("report")
+    page = choose(studio, tmp_path / "report.html").read_text(encoding="utf-8")
+    lesson = page.partition("<h2>Lesson: ")[2]
+    assert "Mind the &lt;owls&gt;" in lesson and 'alt="Per-word probability' in lesson
+    assert "Beam search" not in page
 
 
 def test_the_apps_own_signs_do_not_reach_latex(studio):

@@ -35,7 +35,7 @@ _WRAPPED = Qt.TextFlag.TextWordWrap.value
 
 @dataclass(frozen=True)
 class Figure:
-    """It draws the live widget, so it is good only inside `print_layout.figure_of`."""
+    """It draws a `PanelCopy`, so it is good only inside that copy's `drawing`."""
 
     content: QWidget
     #: The part of it that has something in it.
@@ -94,9 +94,11 @@ class Figure:
         look, width = theme.current(), max(self.area.width(), _NARROWEST)
 
         def below(above: QRect, gap: int, text: str, size: int, bold: bool = False) -> QRect:
-            room = QRect(_MARGIN, above.y() + above.height() + gap * bool(text), width, 0)
+            if not text:
+                return QRect(_MARGIN, above.y() + above.height(), width, 0)
+            room = QRect(_MARGIN, above.y() + above.height() + gap, width, 0)
             needed = QFontMetrics(look.font(size, bold)).boundingRect(room, _WRAPPED, text)
-            return room.adjusted(0, 0, 0, needed.height() * bool(text))
+            return room.adjusted(0, 0, 0, needed.height())
 
         title = below(QRect(), _MARGIN, self.title, 15, bold=True)
         subtitle = below(title, 1, self.subtitle, 12)

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import html
 import re
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from lmstudio.analysis.notation import printable
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_NOT_XML = re.compile(r"[\ufffe\uffff]")
 _SVG = "{http://www.w3.org/2000/svg}"
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _POINT = re.compile(r"(-?[\d.]+(?:e[-+]?\d+)?),(-?[\d.]+(?:e[-+]?\d+)?)")
 _SERIF = re.compile(r"(?<!sans )serif|times|cambria|stix", re.IGNORECASE)
 
-ElementTree.register_namespace("", _SVG.strip("{}"))
-ElementTree.register_namespace("xlink", "http://www.w3.org/1999/xlink")
-
 
 def portable(svg: bytes) -> bytes:
-    root = ElementTree.fromstring(_NOT_XML.sub("\ufffd", svg.decode(errors="replace")))
+    text = _NOT_XML.sub("\ufffd", svg.decode(errors="replace").replace("\r\n", "\n"))
+    root = ElementTree.fromstring(_CONTROL.sub(lambda sign: html.escape(printable(sign[0])), text))
     for element in reversed(list(root.iter())):
         element[:] = [child for child in element if len(child) or child.tag != f"{_SVG}g"]
         if family := element.get("font-family"):
@@ -25,6 +27,8 @@ def portable(svg: bytes) -> bytes:
             element.set("font-family", f"{family}, {generic}")
         if element.get("transform", "").startswith("matrix("):
             _place_lines(element)
+    ElementTree.register_namespace("", _SVG.strip("{}"))
+    ElementTree.register_namespace("xlink", "http://www.w3.org/1999/xlink")
     return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))
 
 

@@ -1,38 +1,62 @@
-"""The process that draws a report. `workspace/report.py` starts it.
+"""The process that draws a report. `workspace/export/report.py` starts it.
 
-Its arguments are a folder that holds work.lmstudio, and names of panels. It leaves NAME.drawn there
-as each panel is done, and then report.html. If it fails, the last line that it prints says why.
+Its arguments are a folder, in which work.lmstudio will appear, and names of panels. It keeps the
+share that is done in progress.txt there, and leaves report.html. If it fails, the last line that it
+prints says why.
 """
 
 from __future__ import annotations
 
+import os
+import shutil
+import signal
 import sys
+import threading
+import time
 from pathlib import Path
 
 from lmstudio.errors import InputError, describe
 from lmstudio.gui.app import LIBRARIES
+from lmstudio.progress import Progress
 
 
 def main(folder: Path, panels: list[str]) -> None:
+    _end_with_the_caller(folder)
     try:
         from lmstudio.gui.launch import start_qt
     except ImportError as error:
         raise InputError(f"Qt cannot be loaded ({error}). {LIBRARIES}") from error
-    from lmstudio.gui.export.report_figures import draw_sections
-    from lmstudio.workspace.export import report_page
-    from lmstudio.workspace.storage import file as storage
-    from lmstudio.workspace.workspace import Workspace
+    from lmstudio.gui.export.report_figures import draw_report
+
+    def note(fraction: float, message: str) -> None:
+        (folder / "progress.txt").write_text(str(fraction))
 
     start_qt(f"Qt cannot start. {LIBRARIES}")
-    workspace, sections = Workspace(), []
-    storage.restore(workspace, storage.read(folder / "work.lmstudio"))
-    workspace.selection.set(conceal=False)
-    for name, section in zip(panels, draw_sections(workspace, panels), strict=True):
-        sections.append(section)
-        (folder / f"{name}.drawn").touch()
-    page = report_page.page(workspace, [section for section in sections if section])
+    while not (folder / "work.lmstudio").exists():
+        time.sleep(0.01)
+    page = draw_report(folder / "work.lmstudio", panels, Progress(note))
     (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
-    workspace.close()
+
+
+def _end_with_the_caller(folder: Path) -> None:
+    """A caller that is killed cannot stop this process, or remove the copy of the user's text."""
+
+    def end(*_: object) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(1)
+
+    def watch() -> None:
+        os.read(from_caller, 1)
+        end()
+
+    # On Windows, libraries hang as they load while a thread waits on standard input itself.
+    from_caller = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=watch, daemon=True).start()
+    # A signal to the whole group must leave this process alive for long enough to tidy up.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
 
 
 if __name__ == "__main__":

@@ -33,6 +33,7 @@ MOST_FACTORS_UNFOLDED = 8
 
 class WhyPanel(Panel):
     delay = 70
+    view_state = ("_subject", "_revealed", "view.unfolded")
 
     def build(self) -> None:
         self.view = WorkingView()
@@ -56,6 +57,7 @@ class WhyPanel(Panel):
             return
         entry, focus = self.workspace.selected, self.selection.focus
         assert entry is not None
+        self.depicted = (entry,)
         if not focus.sentence.strip() and not focus.probe:
             self.hint("Type a sentence, and click any probability to see how it comes about.")
             return
@@ -77,6 +79,8 @@ class WhyPanel(Panel):
         if subject != self._subject:
             self._subject, view.unfolded, view.sources = subject, _at_first(page.working), None
             self._scroller.verticalScrollBar().setValue(0)
+        if not self.quotes_training_text:
+            view.unfolded = Unfolded(view.unfolded.steps)
         view.page, self._dataset = page, model.dataset
         self._conceal()
         self._ask_for_sources()

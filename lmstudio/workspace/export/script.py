@@ -17,6 +17,13 @@ def needs_file(workspace: Workspace) -> bool:
     return any(m.spec.kind.from_file for m in models) or not all(map(_source, corpora))
 
 
+def is_public(workspace: Workspace) -> bool:
+    """Whether every text is from the library, and every model can be trained from those."""
+    corpora = [text.corpus for text in workspace.datasets]
+    from_library = all(_source(corpus) and not corpus.typed for corpus in corpora)
+    return from_library and not needs_file(workspace)
+
+
 def as_python(workspace: Workspace, saved_in: Path | None = None) -> str:
     """For the models on show. Where it `needs_file`, it reads the one at `saved_in`."""
     models, shown = _needed(workspace), workspace.shown
@@ -30,8 +37,10 @@ def as_python(workspace: Workspace, saved_in: Path | None = None) -> str:
     names = {m.id: f"{m.spec.kind.name}_{n}" for n, m in enumerate(models, 1)}
     for model in models:
         if model.spec.kind.needs_dataset and model.dataset_id is not None:
-            bases = [f"[{', '.join(names[base] for base in model.bases)}]"] * bool(model.bases)
-            given = [data[model.dataset_id], repr(str(model.spec)), *bases, f"name={model.name!r}"]
+            given = [data[model.dataset_id], repr(str(model.spec))]
+            if model.bases:
+                given.append(f"[{', '.join(names[base] for base in model.bases)}]")
+            given.append(f"name={model.name!r}")
             if model.history and not model.history.finished:
                 lines.append("# The run in the window is unfinished. This one goes to its end.")
             lines.append(f"{names[model.id]} = lmstudio.train({', '.join(given)})")
@@ -94,7 +103,7 @@ def _questions(workspace: Workspace) -> list[str]:
     focus = selection.focus
     if focus.sentence.strip():
         labelled = any(focus.label in entry.model.labels for entry in shown)
-        given = f"{focus.sentence!r}" + f", label={focus.label!r}" * labelled
+        given = f"{focus.sentence!r}, label={focus.label!r}" if labelled else repr(focus.sentence)
         lines += [
             f"for row in lmstudio.score(models, {given})['models']:",
             "    print(row['name'], 'log10 of each token', row['sentences'][0]['log10'])",

@@ -1,0 +1,17 @@
+"""A panel's figure, drawn at one go."""
+
+import contextlib
+
+from lmstudio.gui.export.panel_copy import PanelCopy
+
+
+@contextlib.contextmanager
+def figure_of(panel):
+    copy = PanelCopy(panel.name, panel.workspace, panel)
+    try:
+        with copy.drawing():
+            list(copy.fill())
+            list(copy.lay_out())
+            yield copy.figure
+    finally:
+        copy.close()

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import pytest
 from PySide6.QtCore import QEvent, QObject
@@ -18,7 +19,7 @@ from lmstudio.gui import theme
 from lmstudio.gui.panels import TITLES
 from lmstudio.gui.teaching.lesson_dialog import StepDialog
 from lmstudio.gui.widgets.canvas import Canvas
-from lmstudio.lessons.lesson import built_in
+from lmstudio.lessons.built_in import built_in
 from lmstudio.models.arpa import read_arpa
 from lmstudio.text import library
 from lmstudio.text.corpus import Corpus, Document

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 
 from PySide6.QtCore import QCoreApplication, QEvent, QSize, Qt
+from PySide6.QtWidgets import QAbstractScrollArea
 
 from lmstudio.gui import theme
 from lmstudio.gui.export import print_layout
@@ -20,7 +21,6 @@ from lmstudio.gui.panel import Panel
 from lmstudio.gui.panels import make_panel
 from lmstudio.gui.widgets.canvas import Canvas
 from lmstudio.gui.widgets.model_chooser import ModelChooser
-from PySide6.QtWidgets import QAbstractScrollArea
 from lmstudio.workspace.jobs import Jobs
 from lmstudio.workspace.workspace import Workspace
 

@@ -17,12 +17,12 @@ from lmstudio.errors import InputError
 from lmstudio.gui import theme
 from lmstudio.gui.export import print_layout
 from lmstudio.gui.export.caption import caption_of
-from lmstudio.gui.export.figure import Figure, png_of
+from lmstudio.gui.export.figure import png_of
 from lmstudio.gui.export.panel_copy import PanelCopy
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.canvas import Canvas
 from lmstudio.gui.widgets.table_view import TableView
-from lmstudio.lessons.own import Shelf
+from lmstudio.lessons.own import playable
 from lmstudio.lessons.player import Player
 from lmstudio.progress import Progress
 from lmstudio.workspace import layouts
@@ -53,7 +53,7 @@ def draw_report(saved: Path, names: Sequence[str], progress: Progress) -> str:
         workspace.jobs.wait()
         if workspace.notice:
             raise InputError(workspace.notice)
-        titles = Shelf.of(document).titles
+        titles = list(document.lessons)
         share = 1 / (1 + len(titles))
         panels = list(_draw_panels(workspace, names, progress.part(0, share)))
         lessons = {}
@@ -68,7 +68,7 @@ def draw_report(saved: Path, names: Sequence[str], progress: Progress) -> str:
 def _draw_lesson(document: WorkDocument, title: str) -> Iterator[ReportedStep]:
     workspace, player = document.workspace, Player(document)
     try:
-        lesson = Shelf.of(document).lesson(title)
+        lesson = playable(document.lessons, title)
     except InputError as error:
         yield ReportedStep("", [str(error)], [])
         return
@@ -77,7 +77,7 @@ def _draw_lesson(document: WorkDocument, title: str) -> Iterator[ReportedStep]:
     for index, step in enumerate(lesson.steps):
         player.go(index)
         tiles = layouts.tiles(layouts.current_tree(workspace.selection))
-        names = [tile["current"] for tile in tiles if tile["current"] != "lessons"]
+        names = [tile.current for tile in tiles if tile.current != "lessons"]
         panels = list(_draw_panels(workspace, names, Progress()))
         yield ReportedStep(step.title, [step.text, step.ask, step.answer], panels)
     player.leave()

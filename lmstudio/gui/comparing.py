@@ -25,14 +25,24 @@ BITS_PER_CHARACTER = (
 
 
 def steady(workspace: Workspace) -> tuple[ModelEntry, ...]:
-    """The shown models that are not changing: all but the networks that are training now."""
+    """The shown models, less networks that are training and costly ones not asked to be measured."""
     settled = {entry.id for entry in workspace.settled}
-    return tuple(e for e in workspace.shown if e.id in settled or workspace.controls(e.id).paused)
+    still = (e for e in workspace.shown if e.id in settled or workspace.controls(e.id).paused)
+    return tuple(entry for entry in still if not _awaits_measuring(entry))
+
+
+def _awaits_measuring(entry: ModelEntry) -> bool:
+    return entry.is_costly and entry.evaluation is None and entry.dataset is not None
 
 
 def contenders(entries: Sequence[ModelEntry]) -> tuple[Contender, ...]:
     """The models as the rules of fairness see them."""
-    return tuple(Contender(e.name, e.model, _stays_stale(e)) for e in entries)
+    return tuple(Contender(ranked_name(e), e.model, _stays_stale(e), e.adopted) for e in entries)
+
+
+def ranked_name(entry: ModelEntry) -> str:
+    """The name beside a figure, which for an earlier checkpoint must say its step."""
+    return f"{entry.name} (step {entry.step:,})" if entry.rewound else entry.name
 
 
 def _stays_stale(entry: ModelEntry) -> bool:
@@ -44,15 +54,20 @@ def needs_steady_models(panel: Panel, what: str) -> bool:
     if panel.needs_models(what):
         return True
     if not steady(panel.workspace):
-        panel.hint(f"{what} will appear here once training is paused or over.")
+        panel.hint(f"{what} will appear here. {not_yet_steady(panel.workspace)}")
     return not steady(panel.workspace)
 
 
-def still_training(workspace: Workspace) -> str:
-    """A sentence on the models that `steady` leaves out, or nothing."""
+def not_yet_steady(workspace: Workspace) -> str:
+    """Words on the models that `steady` leaves out, or nothing."""
     ready = {entry.id for entry in steady(workspace)}
-    names = ", ".join(entry.name for entry in workspace.shown if entry.id not in ready)
-    return names and f"{names} will join once training is paused or over."
+    left_out = [entry for entry in workspace.shown if entry.id not in ready]
+    notes = []
+    if training := [entry.name for entry in left_out if not _awaits_measuring(entry)]:
+        notes.append(f"{', '.join(training)} will join once training is paused or over.")
+    if costly := [entry.name for entry in left_out if _awaits_measuring(entry)]:
+        notes.append(f"{', '.join(costly)} will join once measured from the card.")
+    return " ".join(notes)
 
 
 def selected_model_chooser(panel: Panel) -> ModelChooser:

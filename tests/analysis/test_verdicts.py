@@ -51,7 +51,7 @@ def test_no_gap_is_real_on_the_text_that_tuned_a_model(make):
     pair = [make(), UNIFORM]
     for passage in (VALID, Passage("the same sentences, from a file", ["a b"] * 12)):
         tested = paired_test(pair, passage)
-        assert tested.winner is None and "this text tuned A" in tested.verdict
+        assert tested.winner is None and "was tuned on this text" in tested.verdict
         assert any("A: tuned on this" in note for note in leaderboard(pair, passage).ruling.notes)
     assert paired_test(pair, TEST).verdict.startswith("The gap is real")
 
@@ -64,7 +64,7 @@ def test_a_model_that_never_looked_at_validation_text_can_win_on_it(spec):
 def test_no_gap_is_real_on_training_text():
     trained_on = Passage("training text again", list(TRAIN.texts) * 6)
     tested = paired_test([Contender("A", fit("wb")), UNIFORM], trained_on)
-    assert tested.winner is None and "this text trained A" in tested.verdict
+    assert tested.winner is None and "it was trained on this text" in tested.verdict
 
 
 def test_a_verdict_on_networks_says_that_it_leaves_out_the_seed():

@@ -5,7 +5,7 @@ The window, the commands and the API all take their warnings from here. A ruling
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -80,15 +80,21 @@ def rule(contenders: Sequence[Contender], passages: Sequence[Passage]) -> Ruling
     return Ruling(*_fair_measure(ranked), exclusions, tuple(warnings))
 
 
-def why_gap_is_in_doubt(pair: Sequence[Contender], passage: Passage) -> str:
-    """Why even a steady gap between two models on this text cannot be called real, as a clause."""
+def why_gap_is_in_doubt(leader: Contender, other: Contender, passage: Passage) -> str:
+    """A clause on why even a steady lead cannot be called real. In it, "it" is the leader."""
+
+    def subject(applies: Callable[[Contender], bool]) -> str:
+        if applies(leader):
+            return "each" if applies(other) else "it"
+        return other.name if applies(other) else ""
+
     doubts = []
-    if trained := [c.name for c in pair if (c.overlap(passage) or 0) > UNFAIR_OVERLAP]:
-        doubts.append(f"this text trained {' and '.join(trained)}")
-    if tuned := [c.name for c in pair if c.tuning_overlap(passage) > UNFAIR_OVERLAP]:
-        doubts.append(f"this text tuned {' and '.join(tuned)}")
-    if unknown := [c.name for c in pair if c.overlap(passage) is None]:
-        doubts.append(f"this text's overlap with what trained {' and '.join(unknown)} is unknown")
+    if who := subject(lambda c: (c.overlap(passage) or 0) > UNFAIR_OVERLAP):
+        doubts.append(f"{who} was trained on this text")
+    if who := subject(lambda c: c.tuning_overlap(passage) > UNFAIR_OVERLAP):
+        doubts.append(f"{who} was tuned on this text")
+    if who := subject(lambda c: c.overlap(passage) is None):
+        doubts.append(f"{who} may have been trained on this text: the overlap is unknown")
     return ", and ".join(doubts)
 
 

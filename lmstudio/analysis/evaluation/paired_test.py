@@ -54,9 +54,8 @@ def paired_test(
     if objections or not ruling.measure:
         return PairedTest("These two cannot be compared.", " ".join(objections) or ruling.reason)
     first, second = measure_alike(models, [passage, passage], progress, intervals=False)
-    doubt = why_gap_is_in_doubt(pair, passage)
     if first.evaluation.zeros or second.evaluation.zeros:
-        return _with_zeros(pair, [first.evaluation.zeros, second.evaluation.zeros], doubt)
+        return _with_zeros(pair, [first.evaluation.zeros, second.evaluation.zeros], passage)
     bits, units = _bits_and_units(first, ruling.measure)
     other_bits, _ = _bits_and_units(second, ruling.measure)
     if np.allclose(bits, other_bits, rtol=1e-12, atol=0):
@@ -83,9 +82,11 @@ def paired_test(
         grounds += f" {ENDS_LEFT_OUT}"
     if seeded := [contender.name for contender in pair if contender.depends_on_seed]:
         grounds += f" It is one run of {' and of '.join(seeded)}: the test leaves out the seed."
-    winner = None
+    winner, doubt = None, why_gap_is_in_doubt(pair[leader], pair[1 - leader], passage)
     if low <= 0:
-        verdict = f"The gap could be chance, and {doubt}." if doubt else "The gap could be chance."
+        verdict = "The gap could be chance."
+        if doubt:
+            verdict += f" {pair[leader].name} is just ahead, and {doubt}."
     elif doubt:
         verdict = f"{pair[leader].name} is ahead, but {doubt}."
     elif len(seeded) == 2:
@@ -101,7 +102,7 @@ def _bits_and_units(measurement: Measurement, measure: Measure) -> tuple[Floats,
     return measurement.bits, measurement.passage.characters
 
 
-def _with_zeros(pair: Sequence[Contender], zeros: list[int], doubt: str) -> PairedTest:
+def _with_zeros(pair: Sequence[Contender], zeros: list[int], passage: Passage) -> PairedTest:
     grounds = " ".join(
         f"{contender.name} gives probability 0 to {count:,} of the tokens."
         for contender, count in zip(pair, zeros, strict=True)
@@ -110,6 +111,6 @@ def _with_zeros(pair: Sequence[Contender], zeros: list[int], doubt: str) -> Pair
     if all(zeros):
         return PairedTest("Both call this text impossible.", grounds)
     leader = zeros.index(0)
-    if doubt:
+    if doubt := why_gap_is_in_doubt(pair[leader], pair[1 - leader], passage):
         return PairedTest(f"{pair[leader].name} is infinitely far ahead, but {doubt}.", grounds)
     return PairedTest(f"{pair[leader].name} is better: the gap is infinite.", grounds, leader)

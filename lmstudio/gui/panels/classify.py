@@ -38,6 +38,7 @@ LONGEST_TEXT = 2000
 class _Recipe:
     spec: Spec
     bases: tuple[_Recipe, ...]
+    device: str
 
     @property
     def is_slow(self) -> bool:
@@ -46,7 +47,7 @@ class _Recipe:
 
 def _train(recipe: _Recipe, dataset: Dataset, progress: Progress) -> Classifier:
     bases = [_train(base, dataset, progress) for base in recipe.bases]
-    return train_classifier(recipe.spec, dataset, progress, bases)
+    return train_classifier(recipe.spec, dataset, progress, bases, recipe.device)
 
 
 def _confuse(
@@ -121,7 +122,7 @@ class ClassifyPanel(Panel):
         bases = [self._recipe(self.workspace.entry(base)) for base in entry.bases]
         if not entry.spec.kind.needs_dataset or None in bases:
             return None
-        return _Recipe(entry.spec, tuple(filter(None, bases)))
+        return _Recipe(entry.spec, tuple(filter(None, bases)), entry.device)
 
     def _request(self, question: object) -> None:
         self._requested = question

@@ -91,11 +91,10 @@ class DisagreementsPanel(Panel):
         measured, *lists = found
         for side, (heading, view) in enumerate(zip(self.headings, self.lists, strict=True)):
             entry = entries[side % len(entries)]
+            name = comparing.ranked_name(entry)
             if len(entries) == 2:
                 title = (
-                    f"Likelier under {entry.name}"
-                    if lists[side]
-                    else f"None is likelier under {entry.name}"
+                    f"Likelier under {name}" if lists[side] else f"None is likelier under {name}"
                 )
                 unit = self.notation.unit_name + (" per char." if per_character else "")
                 word = Column("most of all", "The word on which the two differ most.")
@@ -103,7 +102,7 @@ class DisagreementsPanel(Panel):
                 own, other = measured[side], measured[1 - side]
                 cells = [self._gap(own, other, e.index, per_character) for e in lists[side]]
             else:
-                title = f"{('Best', 'Worst')[side]} for {entry.name}"
+                title = f"{('Best', 'Worst')[side]} for {name}"
                 word = Column("hardest", "The most surprising token.")
                 figure = Column("perplexity", terms.PERPLEXITY, True)
                 nats = measured[0].nats / measured[0].lengths

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QLineEdit
 
 from lmstudio.analysis.decoding.generate import Sampling, generate
 from lmstudio.analysis.decoding.samples import MarkedSample, mark
+from lmstudio.analysis.notes import on_new_words
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.errors import InputError
 from lmstudio.gui import theme
@@ -118,7 +119,9 @@ class GeneratedPanel(Panel):
         cuts = [f"top-k {sampling.top_k}"] * bool(sampling.top_k)
         cuts += [f"top-p {sampling.top_p:g}"] * (sampling.top_p < 1)
         how = ["greedy"] if sampling.greedy else [*cuts, f"seed {sampling.seed}"]
-        self.set_subtitle(" · ".join([*how, "underlined: copied from the training text"]))
+        notes = (note for v in self._voices for note in on_new_words(v.model, self.prompt.text()))
+        how += [*dict.fromkeys(notes), "underlined: copied from the training text"]
+        self.set_subtitle(" · ".join(how))
         self._show()
 
     def tables(self) -> list[Table]:

@@ -152,7 +152,7 @@ class LeaderboardPanel(Panel):
         intervals = " · ± 95% interval" if len(board.passage) >= FEWEST_SENTENCES else ""
         self.set_subtitle(f"{len(board.passage):,} sentences · {ranked}{intervals}")
         self.reason.say(ruling.reason)
-        notes = [*ruling.warnings, comparing.still_training(self.workspace)]
+        notes = [*ruling.warnings, comparing.not_yet_steady(self.workspace)]
         self.warning.say(" ".join(filter(None, notes)))
         self.paired.setVisible(len(entries) > 1 and not hidden)
         if len(entries) > 1:

@@ -189,7 +189,7 @@ class RankPanel(Panel):
         ]
         rows = [
             [
-                Cell(entry.name, color=entry.color, target=entry.id),
+                Cell(comparing.ranked_name(entry), color=entry.color, target=entry.id),
                 estimate_cell(accuracy.share, 100, "%"),
                 estimate_cell(measured.perplexity),
                 estimate_cell(measured.bits_per_char),
@@ -205,6 +205,6 @@ class RankPanel(Panel):
             f"Guessing gets {percent(chance)}.",
             unfair and f"{unfair} Compare accuracy or bits per character instead.",
             "" if counts_ends(models) else ENDS_LEFT_OUT,
-            comparing.still_training(self.workspace),
+            comparing.not_yet_steady(self.workspace),
         ]
         self.note.setText(" ".join(filter(None, notes)))

@@ -48,6 +48,10 @@ def _perplexity(entry: ModelEntry, value: float | None, evaluation: Evaluation |
     if not entry.model.is_distribution:
         return Cell("scores", tooltip="Scores that do not sum to 1 have no perplexity.", dim=True)
     zeros = f" ({evaluation.zeros:,} zeros)" if evaluation and evaluation.zeros else ""
+    if value is not None and evaluation is None and entry.is_estimate:
+        return Cell(
+            f"≈ {number(value, 4)}", value, "An estimate, from the loss curve.", dim=entry.stale
+        )
     return Cell(number(value, 4) + zeros, value, dim=entry.stale)
 
 
@@ -69,12 +73,12 @@ class SummaryPanel(Panel):
         if self.needs_models("Each model's perplexity"):
             return
         self.set_subtitle("lower is better")
-        shown, settled = self.workspace.shown, self.workspace.settled
+        shown, steady = self.workspace.shown, comparing.steady(self.workspace)
         self._ends = counts_ends([entry.model for entry in shown])
         # Each entry comes with its everyday figure, which counts the ends of sentences.
-        wanted = [] if self._ends else [(entry, _everyday_part(entry)) for entry in settled]
+        wanted = [] if self._ends else [(entry, _everyday_part(entry)) for entry in steady]
         if self.selection.show_test:
-            wanted += [(entry, "test") for entry in settled]
+            wanted += [(entry, "test") for entry in steady]
         if wanted:
             self.ask(_evaluate, tuple(wanted), self._ends, then=self._take, lane="slow")
         else:
@@ -104,15 +108,15 @@ class SummaryPanel(Panel):
             Column("size", "How many n-grams or parameters the model holds.", True),
             Column("time", "Training time. The first model pays for the shared counts.", True),
         ]
-        rows = list(map(self._row, entries, comparing.contenders(entries)))
+        rows = list(map(self._row, entries))
         self.table.show_table(Table(columns, rows, "Perplexity"))
 
-    def _row(self, entry: ModelEntry, contender: Contender) -> list[Cell]:
+    def _row(self, entry: ModelEntry) -> list[Cell]:
         def evaluated(part: Part) -> Cell:
             evaluation = self._evaluations.get((entry, part))
             return _perplexity(entry, evaluation.perplexity if evaluation else None, evaluation)
 
-        cells = [Cell(contender.name, color=entry.color, target=entry.id)]
+        cells = [Cell(comparing.ranked_name(entry), color=entry.color, target=entry.id)]
         if self._ends:
             cells.append(_perplexity(entry, entry.perplexity, entry.evaluation))
         else:

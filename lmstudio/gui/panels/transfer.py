@@ -41,15 +41,26 @@ def _models(
 
 
 def _texts(
-    spec: Spec, named: Sequence[tuple[str, Dataset]], sources: Sequence[Source], progress: Progress
+    spec: Spec,
+    named: Sequence[tuple[str, Dataset]],
+    sources: Sequence[Source],
+    device: str,
+    progress: Progress,
 ) -> Transfer:
-    return across_datasets(spec, dict(named), [source.passage() for source in sources], progress)
+    passages = [source.passage() for source in sources]
+    return across_datasets(spec, dict(named), passages, progress, device)
 
 
 def _labels(
-    spec: Spec, dataset: Dataset, part: Part, sources: Sequence[Source], progress: Progress
+    spec: Spec,
+    dataset: Dataset,
+    part: Part,
+    sources: Sequence[Source],
+    device: str,
+    progress: Progress,
 ) -> Transfer:
-    return across_labels(spec, dataset, part, [source.passage() for source in sources], progress)
+    passages = [source.passage() for source in sources]
+    return across_labels(spec, dataset, part, passages, progress, device)
 
 
 class TransferPanel(Panel):
@@ -109,11 +120,11 @@ class TransferPanel(Panel):
             others = tuple(
                 s for s in sources if not s.dataset or s.dataset.corpus != dataset.corpus
             )
-            question: tuple[object, ...] = (spec, dataset, part, others)
+            question: tuple[object, ...] = (spec, dataset, part, others, entry.device)
             corner = f"trained on ↓   {PART_NAMES[part]} text →"
         else:
             named = tuple((e.name, e.dataset) for e in self.workspace.datasets if e.dataset)
-            question, corner = (spec, named, sources), "trained on ↓   tested on →"
+            question, corner = (spec, named, sources, entry.device), "trained on ↓   tested on →"
         slow = spec.kind.trains_in_steps
         if slow and question != self._requested:
             words = f"Each row is a new training run of {spec.title}, so the matrix waits for you."
@@ -153,7 +164,7 @@ class TransferPanel(Panel):
         if len(result.columns) == 1:
             notes.append("Add a text to see how the models fare away from home.")
         if entries:
-            notes.append(comparing.still_training(self.workspace))
+            notes.append(comparing.not_yet_steady(self.workspace))
         self.note.setText(" ".join(filter(None, notes)))
 
     def _boxes(self, board: Leaderboard, entries: Sequence[ModelEntry]) -> list[Box]:

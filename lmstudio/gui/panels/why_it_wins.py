@@ -76,8 +76,7 @@ class WhyItWinsPanel(Panel):
         for chart in (self.by_ngram, self.by_word):
             chart.set_concealed(self.selection.conceal)
         rivals = tuple(
-            _Rival(e.id, c.name, e.color, e.model, e.stale)
-            for e, c in zip(entries, comparing.contenders(entries), strict=True)
+            _Rival(e.id, comparing.ranked_name(e), e.color, e.model, e.stale) for e in entries
         )
         live = any(entry not in self.workspace.settled for entry in entries)
         arguments = rivals, dataset, self.order.value(), live

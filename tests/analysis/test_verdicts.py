@@ -64,7 +64,7 @@ def test_a_model_that_never_looked_at_validation_text_can_win_on_it(spec):
 def test_no_gap_is_real_on_training_text():
     trained_on = Passage("training text again", list(TRAIN.texts) * 6)
     tested = paired_test([Contender("A", fit("wb")), UNIFORM], trained_on)
-    assert tested.winner is None and "it was trained on this text" in tested.verdict
+    assert tested.winner is None and "each was trained on this text" in tested.verdict
 
 
 def test_a_verdict_on_networks_says_that_it_leaves_out_the_seed():

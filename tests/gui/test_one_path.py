@@ -73,7 +73,7 @@ def test_a_comparison_and_a_prediction(studio):
     panel = studio.panel("next_word")
     likeliest = [found.likeliest[0].p for _, found in panel.view.lists]
     assert likeliest == pytest.approx([row["next"][0]["p"] for row in predicted["models"]])
-    assert panel.subtitle == predicted["models"][0]["notes"][-1]
+    assert panel.note.text() == predicted["models"][0]["notes"][-1]
 
 
 def test_a_classifier(studio):

@@ -15,7 +15,7 @@ from lmstudio.analysis.notes import on_new_tokens
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import theme
 from lmstudio.gui.panel import Panel
-from lmstudio.gui.widgets.basics import scrolling
+from lmstudio.gui.widgets.basics import Label, scrolling
 from lmstudio.gui.widgets.canvas import RIGHT, Canvas, fill, text_width, write
 from lmstudio.gui.widgets.cards import GAP, TITLE, card_columns, draw_card_title
 from lmstudio.progress import Progress
@@ -124,7 +124,10 @@ class NextWordPanel(Panel):
     def build(self) -> None:
         self.view = WordLists()
         self.view.clicked.connect(self._clicked)
-        self.body.addWidget(scrolling(self.view))
+        self.note = Label(role="muted", wrap=True)
+        self.body.addWidget(scrolling(self.view), 1)
+        self.body.addWidget(self.note)
+        self.note.hide()
 
     def refresh(self) -> None:
         if self.needs_models("The likeliest next words"):
@@ -153,7 +156,7 @@ class NextWordPanel(Panel):
             self.view.revealed.clear()
         self.view.show_lists(lists, self.notation)
         notes = (n for e, found in lists for n in on_new_tokens(e.model.vocabulary, found.context))
-        self.set_subtitle(" ".join(dict.fromkeys(notes)))
+        self.note.say(" ".join(dict.fromkeys(notes)))
 
     def _clicked(self, target: tuple[int, str | None]) -> None:
         model_id, word = target

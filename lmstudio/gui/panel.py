@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Sequence, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -27,6 +27,7 @@ from lmstudio.gui.widgets.progress_line import ProgressLine
 from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.jobs import Jobs, Lane
+from lmstudio.workspace.lanes import lane_for, without_costly
 from lmstudio.workspace.plan import Plan
 from lmstudio.workspace.workspace import Workspace
 
@@ -159,7 +160,7 @@ class Panel(QWidget):
             run = partial(_known_answer, *known.answer)
         self.jobs.submit(
             (self.name, name),
-            lane,
+            lane_for(lane, arguments, self.workspace.models),
             run,
             answered,
             self._failed,
@@ -167,6 +168,25 @@ class Panel(QWidget):
             interrupt,
         )
         self._ticker.start()
+
+    def ask_about_rows(
+        self,
+        work: Callable[..., Any],
+        rows: Sequence[object],
+        *arguments: Any,
+        then: Callable[[Any], object],
+    ) -> None:
+        """A quick `ask` with a row for each model. The cheap rows do not wait for costly ones."""
+        cheap = without_costly(rows, self.workspace.models)
+        mixed = 0 < len(cheap) < len(rows)
+
+        def meanwhile(result: Any) -> None:
+            if self.jobs.progress((self.name, None)):
+                then(result)
+
+        self.ask(work, rows, *arguments, then=then, lane="quick", interrupt=mixed, dims=not mixed)
+        if mixed:
+            self.ask(work, cheap, *arguments, then=meanwhile, lane="quick", name="cheap rows")
 
     def detach(self, jobs: Jobs, original: Panel | None) -> None:
         """Become an export's copy: refresh only when told to, and reuse `original`'s answers."""

@@ -74,7 +74,10 @@ class LossPanel(Panel):
             self._drawn = drawn
             self._draw(networks, levels)
         self.plot.set_concealed(self.selection.conceal)
-        self.set_subtitle("different texts do not compare" if len(texts) > 1 else "lower is better")
+        advice = "different texts do not compare" if len(texts) > 1 else "lower is better"
+        curves = [curve for entry in networks for _, curve in _curves(entry.history)]
+        sampled = any(point.estimate for curve in curves for point in curve)
+        self.set_subtitle(f"estimates · {advice}" if sampled else advice)
 
     def tables(self) -> list[Table]:
         titles = ("step", "epoch", "seconds", f"loss ({self.notation.unit})", "perplexity")
@@ -118,12 +121,13 @@ class LossPanel(Panel):
         held_out = any(e.dataset and len(e.dataset.valid) for e in (*networks, *levels))
         key = "thick: validation, thin: training" if held_out else "training text"
         points = [p for entry in networks for _, curve in _curves(entry.history) for p in curve]
+        figure = "perplexity" if logarithmic else loss
         if any(point.estimate for point in points):
-            key += "; estimated on samples"
+            figure += " (est.)"
         legend = [(entry.color, entry.name) for entry in (*levels, *networks)]
         self.plot.reset(
             f"{self.along.currentText()} ({key})",
-            "perplexity" if logarithmic else loss,
+            figure,
             log_y=logarithmic,
             legend=legend if theme.current().printing else [],
         )

@@ -136,7 +136,7 @@ class NextWordPanel(Panel):
             self.view.revealed = set() if self.selection.conceal else None
             self.view.update()
         shown, focus = self.steady, self.selection.focus
-        self.ask(likeliest, shown, focus, then=self._show, lane="quick")
+        self.ask_about_rows(likeliest, shown, focus, then=self._show)
 
     def tables(self) -> list[Table]:
         rows = [

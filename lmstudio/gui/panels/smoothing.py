@@ -98,7 +98,7 @@ class SmoothingPanel(Panel):
             return
         # While a text is being edited, some models are still on the dataset before it.
         entries = tuple(entry for entry in counted if entry.dataset is leader.dataset)
-        self.ask(compare, entries, self.selection.focus, then=self._show, lane="quick")
+        self.ask_about_rows(compare, entries, self.selection.focus, then=self._show)
         for view in (self.chart, self.unseen):
             view.set_concealed(self.selection.conceal)
 

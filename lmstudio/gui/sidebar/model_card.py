@@ -27,8 +27,20 @@ from lmstudio.gui.widgets.basics import (
 from lmstudio.gui.widgets.markers import Marker
 from lmstudio.gui.widgets.progress_line import ProgressLine
 from lmstudio.gui.widgets.settings_form import SettingEditor, SettingsForm, WeightsEditor
+from lmstudio.models.kind import DEVICES
+from lmstudio.settings import Setting
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.workspace import Workspace
+
+_DEVICE = Setting(
+    "Where it trains. auto takes a graphics card if there is one. A run that is moved goes on "
+    "from where it is.",
+    "device",
+    choices=DEVICES,
+    name="device",
+    default="auto",
+    type=str,
+)
 
 
 def _cancel_job(workspace: Workspace, key: object, *_: object) -> None:
@@ -76,6 +88,7 @@ class ModelCard(QFrame):
         self.progress = ProgressLine(partial(workspace.cancel, entry.id))
         self.run = RunControls(workspace, entry.id) if entry.trains_in_steps else None
         self.form = SettingsForm(self.kind.settings)
+        self.device = SettingEditor(_DEVICE) if entry.trains_in_steps else None
         self.bases: dict[int, QCheckBox] = {}
         self._bases_box = column(spacing=0)
         self._bases = holder(self._bases_box)
@@ -90,7 +103,11 @@ class ModelCard(QFrame):
             self.run,
             self.facts,
             self.error,
-            *((self.notes, self.form) if self.run else (self._bases, self.form, self.notes)),
+            *(
+                (self.notes, self.form, self.device)
+                if self.run
+                else (self._bases, self.form, self.notes)
+            ),
         )
         box = column(header, *(part for part in parts if part), spacing=3)
         box.setContentsMargins(8, 5, 6, 7)
@@ -98,6 +115,8 @@ class ModelCard(QFrame):
         self.new_name.hide()
         self.progress.hide()
         self.form.edited.connect(self._edit)
+        if self.device:
+            self.device.edited.connect(lambda device: workspace.set_model(self.id, device=device))
 
     def follow(self, entry: ModelEntry, selected: bool) -> None:
         self._entry, self._selected = entry, selected
@@ -122,6 +141,9 @@ class ModelCard(QFrame):
         preview = self._preview(entry)
         self.facts.say(self._facts(entry, preview))
         self._show_settings(entry, preview)
+        if self.device:
+            self.device.show_value(entry.device)
+            self.device.setVisible(selected)
         self._show_bases(entry)
         self.tick()
 

@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QWidget
 
 from lmstudio.gui.widgets.basics import button, column, row
 from lmstudio.gui.widgets.settings_form import SettingEditor
-from lmstudio.models.kind import DEVICES
 from lmstudio.settings import Setting
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.workspace import Workspace
@@ -23,22 +22,11 @@ _RATE = Setting(
     name="The learning rate",
 )
 
-_DEVICE = Setting(
-    "Where it trains. auto takes a graphics card if there is one. A run that is moved goes on "
-    "from where it is.",
-    "device",
-    choices=DEVICES,
-    name="device",
-    default="auto",
-    type=str,
-)
-
 
 class RunControls(QWidget):
     def __init__(self, workspace: Workspace, model_id: int) -> None:
         super().__init__()
         self._workspace, self._id = workspace, model_id
-        self._device = ""
         self.train = button("Train", partial(workspace.train, model_id), "link")
         self.reset = button(
             "Reset", partial(workspace.reset, model_id), "link", "Start again from fresh weights."
@@ -55,10 +43,8 @@ class RunControls(QWidget):
         )
         self.rate = SettingEditor(_RATE)
         self.rate.edited.connect(self._set_rate)
-        self.device = SettingEditor(_DEVICE)
-        self.device.edited.connect(lambda device: workspace.set_model(model_id, device=device))
         buttons = row(self.train, self.pause, self.step, self.stop, self.reset, None, spacing=0)
-        self.setLayout(column(buttons, self.rate, self.device, spacing=2))
+        self.setLayout(column(buttons, self.rate, spacing=2))
 
     def follow(self, entry: ModelEntry, selected: bool) -> None:
         controls = self._workspace.controls(self._id)
@@ -74,10 +60,6 @@ class RunControls(QWidget):
         self.train.setText(going_on if history else "▶ Train")
         self.reset.setVisible(history is not None)
         self.rate.setVisible(working and selected and history is not None)
-        self.device.setVisible(selected)
-        if entry.device != self._device:
-            self._device = entry.device
-            self.device.show_value(entry.device)
         if history:
             self.rate.show_value(controls.learning_rate or history.learning_rate)
 

@@ -49,6 +49,18 @@ class FitRequest:
         training = self.spec.kind.trains_in_steps or any(base.is_slow for base in self.bases)
         return training or self.is_costly
 
+    @property
+    def needs_dataset(self) -> bool:
+        """Whether it, and all that it builds on, is trained here."""
+        return self.spec.kind.needs_dataset and all(base.needs_dataset for base in self.bases)
+
+    def afresh(self) -> FitRequest:
+        """With nothing fitted yet, as it would be on any other text. See `on`."""
+        if not self.spec.kind.needs_dataset:
+            return self
+        bases = tuple(base.afresh() for base in self.bases)
+        return FitRequest(self.spec, self.dataset, bases, self.device)
+
     def with_spec(self, spec: Spec) -> FitRequest:
         """A fresh fit with other settings, on the same bases."""
         imported = self.start_from if spec.kind.from_file else None

@@ -47,12 +47,12 @@ def fit_and_evaluate(
     """A run posts its snapshots on the way. A costly model is left to be measured on demand."""
     started, controls.job = time.perf_counter(), progress
     # A fit that held the model it went on from would keep every earlier one in memory.
-    afresh = request.with_spec(request.spec)
+    plain = request.with_spec(request.spec)
 
     def fit_of(model: Model) -> Fit:
         points = model.history.training if model.history else ()
         seconds = points[-1].seconds if points else time.perf_counter() - started
-        return Fit(key, afresh, model, seconds, model.size)
+        return Fit(key, plain, model, seconds, model.size)
 
     def publish(snapshot: Model) -> None:
         progress.post(fit_of(snapshot))

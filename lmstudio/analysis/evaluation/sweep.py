@@ -63,9 +63,7 @@ def apart_from(request: FitRequest, axis: str) -> FitRequest:
 
 def is_slow(request: FitRequest, axis: str) -> bool:
     """Whether each point is a training run. On less text, the bases are trained again too."""
-    if axis == AMOUNT and any(is_slow(base, axis) for base in request.bases):
-        return True
-    return request.with_spec(request.spec).is_slow
+    return (request.afresh() if axis == AMOUNT else request.with_spec(request.spec)).is_slow
 
 
 def values_to_try(request: FitRequest, axis: str) -> list[float]:

@@ -208,6 +208,13 @@ def train_classifier(
     return Classifier(labels, np.log(sizes / sizes.sum()), tuple(requests))
 
 
+def classifier_like(request: FitRequest, progress: Progress = SILENT) -> Classifier:
+    """With a model like this one for each label, on bases like its own."""
+    assert request.dataset is not None
+    bases = [classifier_like(base.on(request.dataset), progress) for base in request.bases]
+    return train_classifier(request.spec, request.dataset, progress, bases, request.device)
+
+
 def members_by_label(sentences: Sentences, labels: Sequence[str]) -> dict[str, list[int]]:
     members: dict[str, list[int]] = {label: [] for label in labels}
     for index, label in enumerate(sentences.labels):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QLineEdit
 from lmstudio.analysis.focus import Focus
 from lmstudio.analysis.notation import number, probability, visible
 from lmstudio.analysis.table import Cell, Column, LazyRows, Table
-from lmstudio.analysis.tasks.classify import Classifier, Confusion, Verdict, train_classifier
+from lmstudio.analysis.tasks.classify import Classifier, Confusion, Verdict, classifier_like
 from lmstudio.gui import comparing
 from lmstudio.gui.comparing import percent
 from lmstudio.gui.panel import Panel
@@ -21,33 +21,16 @@ from lmstudio.gui.widgets.basics import Label, column, row, scrolling
 from lmstudio.gui.widgets.evidence_strip import Evidence, EvidenceStrip
 from lmstudio.gui.widgets.matrix import Box, Heading, Matrix
 from lmstudio.gui.widgets.table_view import TableView
-from lmstudio.models.registry import Spec
+from lmstudio.models.fitting import FitRequest
 from lmstudio.progress import Progress
 from lmstudio.text.corpus import PART_NAMES, Part
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.vocabulary import END
 from lmstudio.text.words import is_right_to_left
-from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.jobs import Lane
 from lmstudio.workspace.other_texts import everyday_part
 
 LONGEST_TEXT = 2000
-
-
-@dataclass(frozen=True)
-class _Recipe:
-    spec: Spec
-    bases: tuple[_Recipe, ...]
-    device: str
-
-    @property
-    def is_slow(self) -> bool:
-        return self.spec.kind.trains_in_steps or any(base.is_slow for base in self.bases)
-
-
-def _train(recipe: _Recipe, dataset: Dataset, progress: Progress) -> Classifier:
-    bases = [_train(base, dataset, progress) for base in recipe.bases]
-    return train_classifier(recipe.spec, dataset, progress, bases, recipe.device)
 
 
 def _confuse(
@@ -84,7 +67,7 @@ class ClassifyPanel(Panel):
         self.body.addLayout(sides)
         self.confusion: Confusion | None = None
         self._box: tuple[int, int] | None = None
-        self._trained: tuple[_Recipe, Dataset, Classifier] | None = None
+        self._trained: tuple[FitRequest, Dataset, Classifier] | None = None
         self._requested: object = None
 
     def refresh(self) -> None:
@@ -95,8 +78,9 @@ class ClassifyPanel(Panel):
             return
         entry = self.model.offer(self.workspace.shown, self.selection.model_id)
         assert entry is not None
-        recipe, dataset = self._recipe(entry), entry.dataset
-        if recipe is None or dataset is None:
+        assert entry.request is not None
+        request, dataset = replace(entry.request.afresh(), device=entry.device), entry.dataset
+        if dataset is None or not request.needs_dataset:
             self.hint("An imported model cannot be trained on each label. Choose another model.")
         elif len(dataset.labels) < 2:
             self.hint(
@@ -105,31 +89,25 @@ class ClassifyPanel(Panel):
                 "Open a text",
                 "open_text",
             )
-        elif recipe.is_slow and self._requested != (recipe, dataset):
+        elif request.is_slow and self._requested != (request, dataset):
             words = f"To classify, {entry.name} must be trained again, with the labels."
-            self.hint(words, "Train", partial(self._request, (recipe, dataset)))
+            self.hint(words, "Train", partial(self._request, (request, dataset)))
         else:
-            then = partial(self._take, recipe, dataset)
-            lane: Lane = "train" if recipe.is_slow else "slow"
-            self.ask(_train, recipe, dataset, then=then, lane=lane, interrupt=recipe.is_slow)
-            if self._trained and self._trained[:2] == (recipe, dataset):
+            then = partial(self._take, request, dataset)
+            lane: Lane = "train" if request.is_slow else "slow"
+            self.ask(classifier_like, request, then=then, lane=lane, interrupt=request.is_slow)
+            if self._trained and self._trained[:2] == (request, dataset):
                 self._use()
 
     def tables(self) -> list[Table]:
         return [self.matrix.table(), *super().tables()]
 
-    def _recipe(self, entry: ModelEntry) -> _Recipe | None:
-        bases = [self._recipe(self.workspace.entry(base)) for base in entry.bases]
-        if not entry.spec.kind.needs_dataset or None in bases:
-            return None
-        return _Recipe(entry.spec, tuple(filter(None, bases)), entry.device)
-
     def _request(self, question: object) -> None:
         self._requested = question
         self.refresh_now()
 
-    def _take(self, recipe: _Recipe, dataset: Dataset, classifier: Classifier) -> None:
-        self._trained = recipe, dataset, classifier
+    def _take(self, request: FitRequest, dataset: Dataset, classifier: Classifier) -> None:
+        self._trained = request, dataset, classifier
         self._use()
 
     def _use(self) -> None:

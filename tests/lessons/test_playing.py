@@ -19,7 +19,7 @@ from lmstudio.workspace.document import WorkDocument
 from lmstudio.workspace.panel_tree import Split, Tabs
 from lmstudio.workspace.storage import file as storage
 from lmstudio.workspace.workspace import Workspace
-from tests.workspace.zips import edited_manifest
+from tests.workspace.saving import edited_manifest
 
 NETWORK = "ffnn:epochs=20"
 

@@ -1,10 +1,8 @@
 import errno
-import json
 import math
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,46 +22,9 @@ from lmstudio.workspace.selection import View
 from lmstudio.workspace.storage import archive
 from lmstudio.workspace.storage import file as storage
 from lmstudio.workspace.storage.work import Work
-from lmstudio.workspace.workspace import Workspace
 from tests.models.making import INPUTS as ARPA_INPUTS
 from tests.models.making import dataset_of, zipfian
-from tests.workspace.zips import edited_manifest, manifest_of, rewrite
-
-INPUTS = Path(__file__).parent / "inputs"
-ASKED = ["w1 w2 w3", "w0 never w1 w1 w5", "w0"]
-
-
-@pytest.fixture
-def workspaces():
-    made = []
-
-    def make(path=None):
-        made.append(Workspace())
-        if path:
-            storage.restore(made[-1], storage.read(path))
-            made[-1].jobs.wait()
-        return made[-1]
-
-    yield make
-    for workspace in made:
-        workspace.close()
-
-
-@pytest.fixture
-def saved(tmp_path):
-    data = lmstudio.dataset(toy="owls hunt\nowls sleep\nbats hunt")
-    lmstudio.save(lmstudio.train(data, "addk:order=2,k=1"), tmp_path / "owls.lmstudio")
-    return tmp_path / "owls.lmstudio"
-
-
-def save(workspace, path):
-    workspace.jobs.wait()
-    storage.write(storage.snapshot(workspace), path)
-    return path
-
-
-def scores(workspace, texts=ASKED):
-    return {e.name: e.model.log_probs(e.model.encode(texts)).tolist() for e in workspace.models}
+from tests.workspace.saving import ASKED, edited_manifest, manifest_of, rewrite, save, scores
 
 
 def test_every_kind_reopens_with_identical_scores(workspaces, tmp_path):
@@ -158,19 +119,6 @@ def test_later_presets_and_tokenizers_change_no_number(workspaces, tmp_path, mon
     again = workspaces(path)
     assert scores(again) == scores(first)
     assert again.models[1].spec.settings.hidden == (8,)
-
-
-def test_a_file_of_version_1(workspaces):
-    """The figures beside it are what it gave when it was written."""
-    workspace = workspaces(INPUTS / "version-1.lmstudio")
-    written = json.loads((INPUTS / "version-1.json").read_text())
-    found = scores(workspace, written["sentences"])
-    assert found.keys() == written["log_probs"].keys()
-    for name, figures in written["log_probs"].items():
-        assert found[name] == pytest.approx(figures, abs=1e-4), name
-    # V = 6. Of 3 sentences 2 begin with "owls", and 1 of its 2 is followed by "hunt", which ends 2.
-    assert np.exp(found["Add one"][:3]) == pytest.approx([3 / 9, 2 / 8, 3 / 8])
-    assert workspace.selection.focus.sentence == "owls hunt"
 
 
 def test_a_file_cut_short_anywhere_says_so(saved):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lmstudio.errors import InputError
 from lmstudio.models.arpa.model import restore_arpa
+from lmstudio.models.arpa.soundness import is_sound
 from lmstudio.models.base import Model, State
 from lmstudio.models.kind import Fitting, Kind
 from lmstudio.settings import Settings
@@ -16,7 +17,10 @@ def _fit(settings: Settings, fitting: Fitting) -> Model:
 
 
 def _restore(settings: Settings, dataset: None, state: State) -> Model:
-    return restore_arpa(state)
+    model = restore_arpa(state)
+    if not is_sound(model):
+        raise InputError("An ARPA model holds numbers that are no probabilities.")
+    return model
 
 
 KIND = Kind(

@@ -18,7 +18,7 @@ from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan
 from lmstudio.workspace.scene import Scene, StoredSweep
 from lmstudio.workspace.storage import saved_texts
 from lmstudio.workspace.storage.archive import Damaged, Reader, TooLarge, Writer, require
-from lmstudio.workspace.storage.checkpoints import checkpoints_to_save
+from lmstudio.workspace.storage.saved_checkpoints import checkpoints_to_save
 from lmstudio.workspace.storage.schema import (
     BuiltRecord,
     CorpusRecord,

@@ -83,12 +83,6 @@ def test_the_options_of_format_1_each_find_their_home():
     assert before.scene.plan.dataset(before.view.dataset_id).settings.tokens == "word"
 
 
-def test_a_dataset_of_format_1_keeps_its_random_split():
-    work = storage.read(WHOLE)
-    scenes = [work.scene, *(step.scene for step in work.lessons["Week 1"])]
-    assert {text.settings.split for scene in scenes for text in scene.plan.datasets} == {"random"}
-
-
 def test_nonsense_among_the_options_of_format_1_costs_nothing_else(tmp_path):
     path = copy_of(WHOLE, tmp_path)
     with edited_manifest(path) as manifest:

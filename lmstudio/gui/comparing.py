@@ -25,7 +25,7 @@ BITS_PER_CHARACTER = (
 
 
 def steady(workspace: Workspace) -> tuple[ModelEntry, ...]:
-    """The shown models, less networks that are training and costly ones not asked to be measured."""
+    """The shown models, less networks that are training and costly ones not yet measured."""
     settled = {entry.id for entry in workspace.settled}
     still = (e for e in workspace.shown if e.id in settled or workspace.controls(e.id).paused)
     return tuple(entry for entry in still if not _awaits_measuring(entry))
@@ -151,7 +151,7 @@ def estimate_cell(
         return Cell("–", tooltip=remark, dim=True)
     value = estimate.value * scale
     if not estimate.interval:
-        few = f"An interval needs {FEWEST_SENTENCES} sentences." * math.isfinite(value)
+        few = f"An interval needs {FEWEST_SENTENCES} sentences." if math.isfinite(value) else ""
         tip = "\n".join(filter(None, [number(value, 8) + suffix, few, remark]))
         return Cell(number(value) + suffix, value, tip)
     low, high = (end * scale for end in estimate.interval)

@@ -25,7 +25,7 @@ def record_step(workspace: Workspace, maximised: str | None = None) -> RecordedS
     networks = {
         entry.id: (entry.fitted, entry.seconds)
         for entry in workspace.models
-        if entry.trains_in_steps and entry.fitted and not entry.stale
+        if entry.spec.kind.keeps_its_fit and entry.fitted and not entry.stale
     }
     selection = workspace.selection
     tree = layouts.tabs(maximised) if maximised else layouts.current_tree(selection)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from lmstudio.models.base import Model
@@ -40,17 +40,3 @@ class Scene:
     rewound: Mapping[int, Model] = field(default_factory=dict)
     #: The sweeps whose points are training runs.
     sweeps: tuple[StoredSweep, ...] = ()
-
-    def only(self, ids: Container[int]) -> Scene:
-        """These, and the datasets that they need."""
-        models = tuple(model for model in self.plan.models if model.id in ids)
-        needed = {model.dataset for model in models}
-        texts = tuple(text for text in self.plan.datasets if text.id in ids or text.id in needed)
-        return Scene(
-            Plan(texts, models),
-            {text.id: self.datasets[text.id] for text in texts if text.id in self.datasets},
-            {model.id: self.networks[model.id] for model in models if model.id in self.networks},
-            {number: kept for number, kept in self.checkpoints.items() if number in ids},
-            {number: model for number, model in self.rewound.items() if number in ids},
-            tuple(sweep for sweep in self.sweeps if any(t.id == sweep.dataset for t in texts)),
-        )

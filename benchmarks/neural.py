@@ -26,8 +26,9 @@ from safetensors.numpy import load_file, save_file
 from lmstudio.models.base import Model
 from lmstudio.models.kind import Fitting
 from lmstudio.models.registry import Spec
-from lmstudio.models.training.device import CPU, best_device
+from lmstudio.models.training.device import CPU, device_named
 from lmstudio.models.training.learner import Learner
+from lmstudio.models.training.libraries import load_torch, tune_process
 from lmstudio.text import library
 from lmstudio.text.corpus import PARTS
 from lmstudio.text.dataset import Dataset, DatasetSettings, build_dataset
@@ -169,7 +170,9 @@ def main() -> None:
         parser.error(f"the runs are {', '.join(RUNS)}")
     if arguments.keep:
         arguments.keep.mkdir(parents=True, exist_ok=True)
-    device = CPU if arguments.float32 else best_device()
+    tune_process()
+    load_torch()
+    device = CPU if arguments.float32 else device_named("auto")
     print(
         f"torch {torch.__version__} on {device.name}, {torch.get_num_threads()} thread(s), "
         f"{'bfloat16' if device.bfloat16 else 'float32'}"

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from lmstudio.errors import InputError, describe
+from lmstudio.models.training.libraries import tune_process
 
 COMMANDS = ("compare", "score", "next", "explain", "generate", "export", "classify")
 
@@ -26,6 +27,7 @@ def main() -> NoReturn:
         # ones at exit, would take a fifth of a short run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        tune_process()
     status = run(sys.argv[1:])
     if status and sys.stdout is not None:
         # Python would try again at exit to write what a full disk refused, and complain again.

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 
 from lmstudio.gui.top_bar import TITLE
 from lmstudio.gui.window import MainWindow
+from lmstudio.models.training.libraries import tune_process
 from lmstudio.workspace import starter
 from lmstudio.workspace.workspace import Workspace
 
@@ -32,6 +33,7 @@ def start_qt(advice: str) -> QApplication:
     # A worker that holds the interpreter lock hands it to the window within this many seconds.
     # Qt takes the lock for every event of every widget, so the waits add up.
     sys.setswitchinterval(0.0002)
+    tune_process()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     return app
 

@@ -112,10 +112,12 @@ def _inputs(passed: ForwardPass, name: Callable[[int], str]) -> Iterator[Block]:
         lambda r, c: f"“{read[r]}” has {one_hot[r, c]:.0f} at place {c + 1:,}, that of “{name(c)}”",
     )
     embedded = passed.embeddings
-    earlier = f" is x; the state s holds the {passed.remembered} before it"
+    formula = "the row that the 1 picks"
+    if passed.remembered:
+        formula += f" is x; the state s holds the {passed.remembered} before it"
     yield Block(
         "embedding",
-        "the row that the 1 picks" + earlier * bool(passed.remembered),
+        formula,
         embedded,
         read,
         _numbered("", embedded.shape[1]),

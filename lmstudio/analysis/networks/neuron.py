@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from lmstudio.arrays import Floats
 from lmstudio.errors import InputError
-from lmstudio.models.neural.activations import dense_layer
 
 MOST_UNITS, MOST_LAYERS = 6, 4
+ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
+    # The logistic function 1 / (1 + exp(-z)), in a form that cannot overflow.
+    "sigmoid": lambda z: (1 + np.tanh(z / 2)) / 2,
+    "tanh": np.tanh,
+    "relu": lambda z: np.maximum(z, 0),
+    "linear": lambda z: z,
+}
 #: Each activation in words, with z for its argument.
 FORMULAS = {
     "sigmoid": "1 / (1 + exp(−{z}))",
@@ -50,14 +57,14 @@ def work_through(
     neurons, values = [], np.array(inputs, float)
     for depth, rows in enumerate(layers):
         table = np.array(rows, float)
-        done = dense_layer("", "", activation, values, table[:, :-1], table[:, -1])
-        assert done.sums is not None
+        sums = table[:, :-1] @ values + table[:, -1]
+        outputs = ACTIVATIONS[activation](sums)
         letter = "y" if depth == len(layers) - 1 else "h"
         for unit, (*weights, bias) in enumerate(table.tolist()):
             given = (tuple(values.tolist()), tuple(weights), bias, activation)
-            results = (float(done.sums[unit]), float(done.outputs[unit]))
+            results = (float(sums[unit]), float(outputs[unit]))
             neurons.append(Neuron(f"{letter}{unit + 1}", depth, unit, *given, *results))
-        values = done.outputs
+        values = outputs
     return neurons
 
 

@@ -31,7 +31,7 @@ def tsne(vectors: Floats, start: Floats | None = None, progress: Progress = SILE
     """t-SNE (van der Maaten and Hinton, 2008). From the places `start`, it only touches them up.
 
     It moves the points so that q_ij, which falls as 1 / (1 + distance²) on the plane, matches the
-    chance p_ij that i and j pick each other as neighbours among the vectors.
+    probability p_ij that i and j pick each other as neighbours among the vectors.
     """
     if len(vectors) < 4:
         return pca(vectors)[0]
@@ -60,20 +60,20 @@ def affinities(vectors: Floats) -> Floats:
     count, distances = len(vectors), _squared_distances(vectors.astype(np.float64))
     np.fill_diagonal(distances, np.inf)
     perplexity = min(PERPLEXITY, max((count - 1) / 3, 1.5))
-    # Further points have next to no chance of being picked.
+    # Further points have next to no probability of being picked.
     nearest = np.argsort(distances, 1)[:, : min(count - 1, 4 * PERPLEXITY)]
     gaps = np.take_along_axis(distances, nearest, 1)
     gaps -= gaps[:, :1]
     low, high = np.full((count, 1), -30.0), np.full((count, 1), 30.0)
     for _ in range(30):
         middle = (low + high) / 2
-        chances = np.exp(-gaps * np.exp(middle))
-        chances /= chances.sum(1, keepdims=True)
-        entropy = -(chances * np.log(chances + 1e-300)).sum(1, keepdims=True)
+        probabilities = np.exp(-gaps * np.exp(middle))
+        probabilities /= probabilities.sum(1, keepdims=True)
+        entropy = -(probabilities * np.log(probabilities + 1e-300)).sum(1, keepdims=True)
         too_wide = entropy > np.log(perplexity)
         low, high = np.where(too_wide, middle, low), np.where(too_wide, high, middle)
     p = np.zeros((count, count))
-    np.put_along_axis(p, nearest, chances, 1)
+    np.put_along_axis(p, nearest, probabilities, 1)
     return (p + p.T) / (2 * count)
 
 

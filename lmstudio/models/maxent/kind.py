@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from lmstudio.models.maxent.templates import count_features
 from lmstudio.models.training import presets
-from lmstudio.models.training.kinds import trained_kind
+from lmstudio.models.training.kinds import Parts, trained_kind
 from lmstudio.models.training.options import MaxentSettings
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
 
-if TYPE_CHECKING:
-    from lmstudio.models.training.learner import Learner
 
+def _parts(settings: MaxentSettings, dataset: Dataset, progress: Progress) -> Parts:
+    from lmstudio.models.maxent.log_linear import LogLinear, MaxentModel
 
-def _learner(settings: MaxentSettings, dataset: Dataset, progress: Progress) -> Learner:
-    from lmstudio.models.maxent.log_linear import LogLinear
-
-    return LogLinear(settings, dataset, progress)
+    return LogLinear(settings, dataset, progress), MaxentModel
 
 
 KIND = trained_kind(
@@ -28,6 +23,6 @@ KIND = trained_kind(
     MaxentSettings,
     presets.maxent,
     count_features,
-    _learner,
+    _parts,
     family="Log-linear",
 )

@@ -8,36 +8,43 @@ text and the exact softmax, which normaliser.py makes affordable.
 from __future__ import annotations
 
 import weakref
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from lmstudio.arrays import Floats, Ints
 from lmstudio.models.base import Context
 from lmstudio.models.capabilities import Feature
 from lmstudio.models.explanation import Step
 from lmstudio.models.maxent.feature_table import FeatureTable
-from lmstudio.models.maxent.normaliser import ContextTree
-from lmstudio.models.maxent.templates import Keys
+from lmstudio.models.maxent.normaliser import BYTES_PER_TERM, MOST_TERMS, ContextTree
+from lmstudio.models.maxent.templates import TOO_MANY_FEATURES, Keys, check_feature_count
 from lmstudio.models.terms import ZERO, Term
 from lmstudio.models.training import windows
-from lmstudio.models.training.device import CPU, Device
+from lmstudio.models.training.device import CPU, Device, device_named
 from lmstudio.models.training.learner import Learner, Weights
+from lmstudio.models.training.memory import require_memory
+from lmstudio.models.training.options import MaxentSettings, filled
 from lmstudio.models.training.run import Run
-from lmstudio.models.training.trained import TrainedModel
+from lmstudio.models.training.softmax_model import SoftmaxModel
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences
 
+#: Many skip-grams can give a short text the normaliser of a long one. This is the most allowed.
+_TERMS_PER_TOKEN = 100
+
 
 class LogLinear(Learner):
     optimiser = "adamw"
-    steps_per_epoch = 1
 
-    def __init__(self, settings: Any, dataset: Dataset, progress: Progress) -> None:
+    def __init__(self, settings: MaxentSettings, dataset: Dataset, progress: Progress) -> None:
         super().__init__(settings, dataset)
+        self.l2 = filled(settings.l2)
+        check_feature_count(settings, dataset)
         self.table = FeatureTable(Keys(settings, dataset), dataset.train, self.symbols, progress)
         self.shapes = {"theta": (len(self.table),)}
         self._trees: weakref.WeakKeyDictionary[Sentences, ContextTree] = weakref.WeakKeyDictionary()
@@ -46,9 +53,18 @@ class LogLinear(Learner):
         if self.table.pruned:
             self.notes += ("There are too many skip-grams, so only the most telling get weights.",)
 
-    def device(self) -> Device:
-        # The work is in double precision, which MPS lacks, and takes seconds on a CPU.
+    def device(self, name: str) -> Device:
+        """Always the CPU. The work is in double precision, which MPS lacks, and takes seconds."""
+        if name not in ("auto", "cpu"):
+            device_named(name)  # A device that is not there is refused for every kind alike.
         return CPU
+
+    def check_memory(self, device: Device) -> None:
+        # Ten copies of the weights, and at least one term of the normaliser for each.
+        require_memory(len(self.table) * (10 * 4 + BYTES_PER_TERM), TOO_MANY_FEATURES)
+
+    def penalty(self, weights: Weights) -> float:
+        return self.l2 / 2 * float(weights["theta"].square().sum()) / len(self.dataset.train.ids)
 
     def initial_weights(self) -> Weights:
         """The unigram model, in which an unseen word, with its weight of 0, counts as half."""
@@ -59,27 +75,38 @@ class LogLinear(Learner):
     def tree(self, sentences: Sentences, progress: Progress = SILENT) -> ContextTree:
         """Kept for as long as the sentences are, since every snapshot can use it."""
         if (tree := self._trees.get(sentences)) is None:
-            tree = self._trees[sentences] = ContextTree(self.table, sentences, progress)
+            most_terms = MOST_TERMS
+            if sentences is self.dataset.train:
+                in_proportion = _TERMS_PER_TOKEN * len(sentences.ids)
+                most_terms = min(max(in_proportion, MOST_TERMS // 4), MOST_TERMS)
+            tree = self._trees[sentences] = ContextTree(self.table, sentences, progress, most_terms)
         return tree
 
     def log_probs(self, weights: Weights, sentences: Sentences, progress: Progress) -> Floats:
         progress.report(0, "Scoring")
         return self.tree(sentences, progress).log_probs(weights["theta"])
 
-    def objective(self, device: Device, progress: Progress) -> LogLinear:
-        self.tree(self.dataset.train, progress)
-        return self
-
-    def gradients(self, weights: Weights, step: int) -> Weights:
-        theta, observed = weights["theta"], torch.from_numpy(self.table.observed)
-        expected = self.tree(self.dataset.train).expected_counts(theta)
-        return {"theta": expected.sub_(observed).add_(theta, alpha=self.settings.l2)}
-
-    def model(self, weights: Weights, run: Run) -> MaxentModel:
-        return MaxentModel(self, weights, run)
+    def objective(self, weights: Weights, device: Device, progress: Progress) -> _WholeText:
+        tree = self.tree(self.dataset.train, progress)
+        return _WholeText(weights["theta"], tree, torch.from_numpy(self.table.observed), self.l2)
 
 
-class MaxentModel(TrainedModel):
+@dataclass
+class _WholeText:
+    """The objective, in which the one batch is the whole training text."""
+
+    theta: Tensor
+    tree: ContextTree
+    observed: Tensor
+    l2: float
+    steps_per_epoch: int = 1
+
+    def gradients(self, step: int, carried: Weights) -> Weights:
+        expected = self.tree.expected_counts(self.theta)
+        return {"theta": expected.sub_(self.observed).add_(self.theta, alpha=self.l2)}
+
+
+class MaxentModel(SoftmaxModel):
     learner: LogLinear
     learns_features = False
 

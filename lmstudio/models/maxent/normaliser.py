@@ -20,11 +20,14 @@ from torch import Tensor
 from lmstudio.arrays import Floats, Ints, ranges
 from lmstudio.errors import InputError
 from lmstudio.models.maxent.feature_table import FeatureTable
+from lmstudio.models.maxent.templates import TOO_MANY_FEATURES
 from lmstudio.models.ngram.counts import group
+from lmstudio.models.training.memory import require_memory
 from lmstudio.progress import Progress
 from lmstudio.text.encoded import Sentences
 
-#: A term takes about 50 bytes during a step.
+#: What a term takes during a step.
+BYTES_PER_TERM = 60
 MOST_TERMS = 100_000_000
 
 
@@ -43,22 +46,23 @@ class _Level:
 class ContextTree:
     """A term is the score of one word at one node. Term 0 is exp(0), which every word starts at."""
 
-    def __init__(self, table: FeatureTable, sentences: Sentences, progress: Progress) -> None:
+    def __init__(
+        self,
+        table: FeatureTable,
+        sentences: Sentences,
+        progress: Progress,
+        most_terms: int = MOST_TERMS,
+    ) -> None:
         self._symbols, self._terms = table.symbols, 1
         self._levels: list[_Level] = []
         keys: list[Ints] = []
-        at: Ints = np.zeros(len(sentences.ids), np.int32)
-        for rows in table.look_up(sentences):
+        outline, at = _outline(table, sentences, progress, most_terms)
+        while outline:
             progress.check()
-            _, below, example = group(at.astype(np.int64) * len(table.sizes) + (rows + 1))
-            parents, sizes, at = at[example], table.sizes[rows[example]], below
+            parents, rows = outline.pop(0)
+            sizes = table.sizes[rows]
             terms = slice(self._terms, self._terms + int(sizes.sum()))
-            if terms.stop > MOST_TERMS:
-                raise InputError(
-                    "These templates make too many features for this text. "
-                    "Lower the order, untick a template, or use fewer labels."
-                )
-            features = ranges(table.starts[rows[example]], sizes)
+            features = ranges(table.starts[rows], sizes)
             nodes, words = np.repeat(np.arange(len(sizes)), sizes), table.words[features]
             before = self._latest(keys, parents[nodes], words)
             self._levels.append(
@@ -113,6 +117,31 @@ class ContextTree:
             from_below.scatter_add_(0, level.before, change.mul_(here).add_(below))
             reach = torch.bincount(level.parents, reach)
         return expected
+
+
+def _outline(
+    table: FeatureTable, sentences: Sentences, progress: Progress, most_terms: int
+) -> tuple[list[tuple[Ints, Ints]], Ints]:
+    """For each level, its nodes' parents and rows. Then each token's node in the last level.
+
+    That is enough to count the terms, and so to refuse too many before any takes memory.
+    """
+    levels, terms = [], 0
+    at: Ints = np.zeros(len(sentences.ids), np.int32)
+    for rows in table.look_up(sentences):
+        progress.check()
+        _, below, example = group(at.astype(np.int64) * len(table.sizes) + (rows + 1))
+        levels.append((at[example], rows[example]))
+        terms += int(table.sizes[rows[example]].sum())
+        at = below
+    if terms > most_terms:
+        raise InputError(
+            f"These templates would take about {terms * BYTES_PER_TERM / 1e9:,.1f} GB of memory, "
+            f"and the limit for this text is {most_terms * BYTES_PER_TERM / 1e9:,.1f} GB. "
+            f"{TOO_MANY_FEATURES}"
+        )
+    require_memory(terms * BYTES_PER_TERM, TOO_MANY_FEATURES)
+    return levels, at
 
 
 def _index(numbers: Ints) -> Tensor:

@@ -11,23 +11,28 @@ import math
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from lmstudio.arrays import Ints
+from lmstudio.errors import InputError
 from lmstudio.models.registry import ngram_name
 from lmstudio.models.training import windows
+from lmstudio.models.training.options import MaxentSettings, filled
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences
 from lmstudio.text.vocabulary import Vocabulary
 
 #: Texts longer than this have their features estimated, where the answer must be instant.
 _MOST_TO_COUNT = 40_000
+#: Where a sentence or a document is longer than this, the estimate samples stretches of the text.
+_LONGEST_SAMPLED = 1000
 #: The key of a template that needs a label, in a sentence without one.
 NO_KEY = 0
 #: The most terms that one skip-gram template may add to the normalisers of the training text.
 SKIP_GRAM_WORK = 5_000_000
+MOST_FEATURES = 100_000_000
+TOO_MANY_FEATURES = "Lower the order, untick a template, or use fewer labels."
 
 
 def suffix(word: str) -> str:
@@ -73,13 +78,13 @@ class Template:
         return f"{words}, in {label}" if self.labelled else words
 
 
-def chosen(settings: Any, labels: Sequence[str]) -> list[Template]:
+def chosen(settings: MaxentSettings, labels: Sequence[str]) -> list[Template]:
     """Coarse templates come first, so that contexts share as much work as they can."""
-    templates = [Template("unigram", ())]
+    templates, order = [Template("unigram", ())], filled(settings.order)
     for view, ticked in ((shape, settings.shape), (suffix, settings.suffix)):
-        if ticked and settings.order > 1:
+        if ticked and order > 1:
             templates.append(Template(view.__name__, (1,), view))
-    for n in range(2, settings.order + 1):
+    for n in range(2, order + 1):
         if settings.skip_grams and n > 2:
             templates.append(Template("skip-gram", (n - 1,)))
         if settings.ngrams:
@@ -102,10 +107,10 @@ def mixed(keys: Ints, numbers: Ints) -> Ints:
 class Keys:
     """Works out each template's key before every token of a text."""
 
-    def __init__(self, settings: Any, dataset: Dataset) -> None:
+    def __init__(self, settings: MaxentSettings, dataset: Dataset) -> None:
         self.labels = dataset.labels if settings.label else ()
         self.templates = chosen(settings, self.labels)
-        self.length: int = settings.order - 1
+        self.length = filled(settings.order) - 1
         self._start = dataset.vocabulary.start
         views = {template.view for template in self.templates}
         self._seen = {view: _viewed(view, dataset.vocabulary) for view in views if view}
@@ -132,11 +137,16 @@ def _viewed(view: Callable[[str], str], vocabulary: Vocabulary) -> Ints:
     return np.array([*seen, *range(vocabulary.outside + 1 - len(seen))], np.int64)
 
 
-def count_features(settings: Any, dataset: Dataset) -> int:
+def count_features(settings: MaxentSettings, dataset: Dataset) -> int:
     """Exact for a short text. For a long one, an estimate from a sample, to two digits."""
     keys, train = Keys(settings, dataset), dataset.train
     every = -(-len(train.ids) // _MOST_TO_COUNT)
-    sample = train.select(range(0, len(train), every))
+    if every > 1 and train.lengths.max() > _LONGEST_SAMPLED:
+        sample = windows.spread(
+            train, len(train.ids) // every // _LONGEST_SAMPLED, _LONGEST_SAMPLED
+        )
+    else:
+        sample = train.select(range(0, len(train), every))
     scale, total = len(train.ids) / len(sample.ids), 0.0
     for template, found in zip(keys.templates, keys.of(sample), strict=True):
         features = mixed(found, sample.ids)[found != NO_KEY]
@@ -152,6 +162,16 @@ def count_features(settings: Any, dataset: Dataset) -> int:
             count = _MOST_TO_COUNT
         total += count
     return round(total) if every == 1 else int(float(f"{total:.2g}"))
+
+
+def check_feature_count(settings: MaxentSettings, dataset: Dataset) -> None:
+    """Refuse far too many features by their estimate, before any is listed."""
+    at_most = len(dataset.train.ids) * len(Keys(settings, dataset).templates)
+    if at_most > MOST_FEATURES and (count := count_features(settings, dataset)) > MOST_FEATURES:
+        raise InputError(
+            f"These templates would make about {count:,} features, and the limit is "
+            f"{MOST_FEATURES:,}. {TOO_MANY_FEATURES}"
+        )
 
 
 def _distinct(values: Ints) -> int:

@@ -1,1 +1,1 @@
-"""Models trained by gradient descent. Their settings load without torch."""
+"""Neural networks. Their kinds, settings and parameter counts load without torch."""

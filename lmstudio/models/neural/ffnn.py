@@ -1,24 +1,24 @@
-"""The kind `ffnn`. Its arithmetic is in feedforward.py."""
+"""The kind `ffnn`. Its network is in feedforward.py."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from lmstudio.models.neural import shapes
+from lmstudio.models.neural.config import FeedforwardConfig
 from lmstudio.models.training import presets
-from lmstudio.models.training.kinds import trained_kind
+from lmstudio.models.training.kinds import Parts, trained_kind
 from lmstudio.models.training.options import FeedforwardSettings
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
 
-if TYPE_CHECKING:
-    from lmstudio.models.training.learner import Learner
+
+def _config(settings: FeedforwardSettings, dataset: Dataset) -> FeedforwardConfig:
+    return FeedforwardConfig.of(settings, len(dataset.vocabulary))
 
 
-def _learner(settings: FeedforwardSettings, dataset: Dataset, progress: Progress) -> Learner:
-    from lmstudio.models.neural.feedforward import Feedforward
+def _parts(settings: FeedforwardSettings, dataset: Dataset, progress: Progress) -> Parts:
+    from lmstudio.models.neural.learners import FeedforwardLearner
+    from lmstudio.models.neural.model import NetworkModel
 
-    return Feedforward(settings, dataset)
+    return FeedforwardLearner(settings, _config(settings, dataset), dataset), NetworkModel
 
 
 KIND = trained_kind(
@@ -27,6 +27,6 @@ KIND = trained_kind(
     "Learns an embedding for each token, and predicts from those of the last few.",
     FeedforwardSettings,
     presets.feedforward,
-    lambda settings, dataset: shapes.count(shapes.feedforward(settings, len(dataset.vocabulary))),
-    _learner,
+    lambda settings, dataset: _config(settings, dataset).parameters,
+    _parts,
 )

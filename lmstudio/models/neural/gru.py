@@ -1,5 +1,5 @@
-"""The kind `gru`. Its formulas are in cells.py."""
+"""The kind `gru`. Its formulas are in gru_layer.py."""
 
-from lmstudio.models.training.kinds import recurrent_kind
+from lmstudio.models.neural.recurrent_kind import recurrent_kind
 
 KIND = recurrent_kind("gru", "GRU", "A recurrent network with two gates that decide what to keep.")

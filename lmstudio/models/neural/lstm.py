@@ -1,6 +1,6 @@
-"""The kind `lstm`. Its formulas are in cells.py."""
+"""The kind `lstm`. Its formulas are in lstm_layer.py."""
 
-from lmstudio.models.training.kinds import recurrent_kind
+from lmstudio.models.neural.recurrent_kind import recurrent_kind
 
 KIND = recurrent_kind(
     "lstm", "LSTM", "A recurrent network with a memory cell and three gates; the strongest here."

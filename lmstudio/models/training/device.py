@@ -2,27 +2,14 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import shutil
 from dataclasses import dataclass
-from functools import cache
 
 import torch
 
-# Importing torch leaves a great many objects that live for ever. Unless they are set aside, every
-# full collection walks them, and the window stalls.
-gc.freeze()
-
-# On the CPU, two caches keep a compiled kernel for each shape of batch, 1,024 by default. That
-# grows by about 20 MB with every network trained, and one network needs few of them.
-for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-    os.environ.setdefault(_cache, "128")
-
-_CORES = os.cpu_count() or 1
-if _CORES > 2:
-    # One core is left to the window.
-    torch.set_num_threads(min(torch.get_num_threads(), _CORES - 1))
+from lmstudio.errors import InputError
+from lmstudio.models.kind import DEVICES
 
 
 @dataclass(frozen=True)
@@ -44,13 +31,24 @@ class Device:
 CPU = Device(torch.device("cpu"))
 
 
-@cache
-def best_device() -> Device:
-    if torch.cuda.is_available():
+def device_named(name: str) -> Device:
+    """`name` is one of `DEVICES`. "auto" is a GPU if there is one, and else the CPU."""
+    if name not in DEVICES:
+        raise InputError(f"There is no device {name!r}. The devices are: {', '.join(DEVICES)}.")
+    if name in ("auto", "cuda") and torch.cuda.is_available():
         return Device(torch.device("cuda"), torch.cuda.is_bf16_supported(including_emulation=False))
-    if torch.backends.mps.is_available():
+    if name in ("auto", "mps") and torch.backends.mps.is_available():
         return Device(torch.device("mps"))
-    return Device(CPU.where, _cpu_has_bfloat16(), _unused_gpu())
+    if name == "cuda":
+        cause = _why_cuda_is_unusable() or "torch finds no NVIDIA GPU. Choose cpu or auto."
+        raise InputError(f"The device cuda is not available: {cause}")
+    if name == "mps":
+        raise InputError(
+            "The device mps is not available: torch finds no Apple GPU. Choose cpu or auto."
+        )
+    if name == "auto" and (cause := _why_cuda_is_unusable()):
+        return Device(CPU.where, _cpu_has_bfloat16(), (f"Training on the CPU: {cause}",))
+    return Device(CPU.where, _cpu_has_bfloat16())
 
 
 def _cpu_has_bfloat16() -> bool:
@@ -58,22 +56,28 @@ def _cpu_has_bfloat16() -> bool:
     return bool(check and check())
 
 
-def _unused_gpu() -> tuple[str, ...]:
-    if not shutil.which("nvidia-smi"):
-        return ()
+def _why_cuda_is_unusable() -> str:
+    """Empty where there is no NVIDIA driver, or where the user has hidden the GPUs."""
+    if not shutil.which("nvidia-smi") or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return ""
     if torch.version.cuda:
         return (
-            f"Training on the CPU: this torch needs a driver for CUDA {torch.version.cuda}, and "
-            "found no GPU that has one. Update the NVIDIA driver.",
+            f"this torch needs a driver for CUDA {torch.version.cuda}, and found no GPU that has "
+            "one. Update the NVIDIA driver."
         )
     return (
-        "Training on the CPU: there is an NVIDIA driver here, but this torch was built without "
-        "CUDA. Install the CUDA build in its place, with the command from "
-        "https://pytorch.org/get-started/locally/",
+        "there is an NVIDIA driver here, but this torch was built without CUDA. Install the CUDA "
+        "build in its place, with the command from https://pytorch.org/get-started/locally/"
     )
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    # Only CUDA has an exception of its own. The CPU and MPS raise a plain RuntimeError.
-    words = ("out of memory", "can't allocate memory", "not enough memory")
-    return isinstance(error, MemoryError) or any(phrase in str(error) for phrase in words)
+    # Only CUDA's allocator has an exception of its own. The others raise a plain RuntimeError.
+    phrases = (
+        "out of memory",
+        "can't allocate memory",
+        "not enough memory",
+        "CUBLAS_STATUS_ALLOC_FAILED",
+        "Invalid buffer size",
+    )
+    return isinstance(error, MemoryError) or any(phrase in str(error) for phrase in phrases)

@@ -3,50 +3,59 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from weakref import WeakValueDictionary
 
 from lmstudio.models.base import Model, State
 from lmstudio.models.kind import Fitting, Kind
-from lmstudio.models.neural import shapes
-from lmstudio.models.training import presets
-from lmstudio.models.training.libraries import load_libraries
-from lmstudio.models.training.options import NetworkSettings, Training
+from lmstudio.models.training.libraries import load_torch
+from lmstudio.models.training.options import Training
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
 
 if TYPE_CHECKING:
     from lmstudio.models.training.learner import Learner
+    from lmstudio.models.training.softmax_model import SoftmaxModel
+
+S = TypeVar("S", bound=Training)
+#: A learner, and the class of the models that it makes.
+Parts: TypeAlias = "tuple[Learner, type[SoftmaxModel]]"
 
 
 def trained_kind(
     name: str,
     title: str,
     summary: str,
-    settings: type[Training],
-    resolve: Callable[[Any, Dataset], Training],
-    parameters: Callable[[Any, Dataset], int],
-    learner: Callable[[Any, Dataset, Progress], Learner],
+    settings: type[S],
+    resolve: Callable[[S, Dataset], S],
+    parameters: Callable[[S, Dataset], int],
+    parts: Callable[[S, Dataset, Progress], Parts],
     family: str = "Neural",
 ) -> Kind:
-    """`parameters` and `learner` are given the settings as `resolve` fills them in."""
+    """`parameters` and `parts` are given the settings as `resolve` fills them in."""
+    # The checkpoints of a run share a learner, which can be large and slow to build.
+    restored: WeakValueDictionary[tuple[S, int], SoftmaxModel] = WeakValueDictionary()
 
-    def fit(given: Training, fitting: Fitting) -> Model:
+    def fit(given: S, fitting: Fitting) -> Model:
         fitting.progress.report(0, "Starting")
-        load_libraries()
+        load_torch()
         from lmstudio.models.training.trainer import train
 
         dataset = fitting.dataset
-        return train(learner(resolve(given, dataset), dataset, fitting.progress), fitting)
+        return train(*parts(resolve(given, dataset), dataset, fitting.progress), fitting)
 
-    def restore(given: Training, dataset: Dataset, state: State) -> Model:
-        load_libraries()
-        from lmstudio.models.training.run import from_state
+    def restore(given: S, dataset: Dataset, state: State) -> Model:
+        load_torch()
+        from lmstudio.models.training.saved_run import from_state
 
-        built = learner(resolve(given, dataset), dataset, SILENT)
-        return built.model(*from_state(built, state))
+        if earlier := restored.get((given, id(dataset))):
+            learner, model_class = earlier.learner, type(earlier)
+        else:
+            learner, model_class = parts(resolve(given, dataset), dataset, SILENT)
+        model = restored[given, id(dataset)] = model_class(learner, *from_state(learner, state))
+        return model
 
-    def preview(given: Training, dataset: Dataset) -> dict[str, Any]:
+    def preview(given: S, dataset: Dataset) -> dict[str, Any]:
         resolved = resolve(given, dataset)
         values = {name: value for name, value in resolved.values().items() if value is not None}
         return values | {"parameters": parameters(resolved, dataset)}
@@ -63,16 +72,3 @@ def trained_kind(
         restore=restore,
         preview=preview,
     )
-
-
-def recurrent_kind(cell: str, title: str, summary: str) -> Kind:
-    def parameters(settings: NetworkSettings, dataset: Dataset) -> int:
-        return shapes.count(shapes.recurrent(cell, settings, len(dataset.vocabulary)))
-
-    def learner(settings: NetworkSettings, dataset: Dataset, progress: Progress) -> Learner:
-        from lmstudio.models.neural.recurrent import Recurrent
-
-        return Recurrent(cell, settings, dataset)
-
-    resolve = partial(presets.recurrent, cell)
-    return trained_kind(cell, title, summary, NetworkSettings, resolve, parameters, learner)

@@ -3,32 +3,34 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from torch import Tensor
 
 from lmstudio.arrays import Floats
-from lmstudio.models.neural.shapes import Shapes
-from lmstudio.models.training.device import Device, best_device
+from lmstudio.models.training.device import Device, device_named
+from lmstudio.models.training.options import Training
+from lmstudio.models.training.probe import probes
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences
 
-if TYPE_CHECKING:
-    from lmstudio.models.training.run import Run
-    from lmstudio.models.training.trained import TrainedModel
-
+#: Tensors by the name of the parameter that each belongs to.
 Weights = dict[str, Tensor]
+Shapes = dict[str, tuple[int, ...]]
 
 
 class Objective(Protocol):
-    """The training text, ready on a device."""
+    """The training text and the weights that learn from it, ready on a device."""
 
     steps_per_epoch: int
 
-    def gradients(self, weights: Weights, step: int) -> Weights:
-        """The gradient of the loss on this step's batch."""
+    def gradients(self, step: int, carried: Weights) -> Weights:
+        """The gradient of the loss on this step's batch.
+
+        `carried` holds whatever the step before left for this one, and is brought up to date.
+        """
 
 
 class Learner(ABC):
@@ -40,30 +42,42 @@ class Learner(ABC):
     averages = False
     notes: tuple[str, ...] = ()
 
-    def __init__(self, settings: Any, dataset: Dataset) -> None:
+    def __init__(self, settings: Training, dataset: Dataset) -> None:
         #: With the preset's values filled in.
         self.settings = settings
         self.dataset = dataset
+        self.running = getattr(dataset, "running", False)
         self.symbols = len(dataset.vocabulary)
         #: How often each symbol occurs in training.
         self.counts = np.bincount(dataset.train.ids, minlength=self.symbols)
+        self.training_probe, self.validation_probe = probes(dataset)
 
-    def device(self) -> Device:
-        return best_device()
+    def device(self, name: str) -> Device:
+        return device_named(name)
 
     def completed(self, weights: Weights) -> Weights:
         """`weights`, changed in place to fill in what training cannot learn."""
         return weights
 
+    def penalty(self, weights: Weights) -> float:
+        """What training minimises beside the cross-entropy, for each token."""
+        return 0.0
+
+    def carried_shapes(self) -> Shapes:
+        """Those of the tensors that one step leaves for the next."""
+        return {}
+
+    @abstractmethod
+    def check_memory(self, device: Device) -> None:
+        """Refuse a run that is too large, before it takes the memory."""
+
     @abstractmethod
     def initial_weights(self) -> Weights: ...
 
     @abstractmethod
-    def objective(self, device: Device, progress: Progress) -> Objective: ...
+    def objective(self, weights: Weights, device: Device, progress: Progress) -> Objective:
+        """For these very tensors, which the optimiser goes on to change in place."""
 
     @abstractmethod
     def log_probs(self, weights: Weights, sentences: Sentences, progress: Progress) -> Floats:
         """Under the exact softmax, on the device where the weights are."""
-
-    @abstractmethod
-    def model(self, weights: Weights, run: Run) -> TrainedModel: ...

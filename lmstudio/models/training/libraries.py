@@ -1,21 +1,53 @@
-"""Loading torch's compiled libraries without stopping the other threads."""
+"""Loading torch without stopping the other threads, and tuning a process that is all ours."""
 
 from __future__ import annotations
 
 import ctypes
+import gc
 import importlib.util
 import os
 import sys
+import threading
+import warnings
 from functools import cache
 from pathlib import Path
 
+_owns_process = threading.Event()
+
+
+def tune_process() -> None:
+    """For the window and the command line. A program that uses the API keeps its own settings.
+
+    It loads nothing: what needs torch is done when torch is first wanted.
+    """
+    _owns_process.set()
+    # On the CPU, two caches keep a compiled kernel for each shape of batch, 1,024 by default. That
+    # grows by about 20 MB with every network trained, and one network needs few of them.
+    for capacity in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(capacity, "128")
+    # cuDNN copies a layer's weights into one block at each step. It costs little, but warns.
+    warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous")
+
 
 @cache
-def load_libraries() -> None:
-    """Call this before importing torch, whose own loading holds the interpreter lock for 0.3 s.
+def load_torch() -> None:
+    """Call this before importing a module that imports torch."""
+    _load_libraries()
+    import torch
 
-    A call through ctypes gives the lock up. If a library does not load here, the import loads it
-    or says why it cannot.
+    if _owns_process.is_set():
+        # Importing torch leaves a great many objects that live for ever. Unless they are set
+        # aside, every full collection walks them, and the window stalls.
+        gc.freeze()
+        if (cores := os.cpu_count() or 1) > 2:
+            # One core is left to the window.
+            torch.set_num_threads(min(torch.get_num_threads(), cores - 1))
+
+
+def _load_libraries() -> None:
+    """torch's own loading holds the interpreter lock for 0.3 s. A call through ctypes gives it up.
+
+    If a library does not load here, the import loads it or says why it cannot.
     """
     if sys.platform == "linux" and (torch := importlib.util.find_spec("torch")) and torch.origin:
         folder, dlopen = Path(torch.origin).parent / "lib", ctypes.CDLL(None).dlopen

@@ -7,9 +7,17 @@ own shape last, and its form opens with the shape.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from lmstudio.settings import Settings, setting
+
+T = TypeVar("T")
+
+
+def filled(value: T | None) -> T:
+    """The value of a setting, once the preset has filled in those that were left to it."""
+    assert value is not None
+    return value
 
 
 def preset_setting(help: str, **description: Any) -> Any:
@@ -126,7 +134,7 @@ class NetworkSettings(Training, Regularisers, Layers):
 
 
 @dataclass(frozen=True)
-class Window(Preset):
+class ContextLength(Preset):
     order: int | None = preset_setting(
         "The model sees one token fewer than this: its context length plus one.",
         low=1,
@@ -146,7 +154,7 @@ class Wiring(Preset):
 
 
 @dataclass(frozen=True)
-class FeedforwardSettings(NetworkSettings, Wiring, Layers, Window):
+class FeedforwardSettings(NetworkSettings, Wiring, Layers, ContextLength):
     pass
 
 
@@ -178,5 +186,5 @@ class Templates(Preset):
 
 
 @dataclass(frozen=True)
-class MaxentSettings(Training, Templates, Window):
+class MaxentSettings(Training, Templates, ContextLength):
     pass

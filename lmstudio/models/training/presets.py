@@ -21,7 +21,7 @@ N = TypeVar("N", bound=NetworkSettings)
 TOY_TOKENS = 300
 
 
-class Recipe(NamedTuple):
+class PresetRow(NamedTuple):
     #: It suits texts of up to this many training tokens.
     tokens: float
     order: int
@@ -38,80 +38,80 @@ class Recipe(NamedTuple):
 # fmt: off
 FEEDFORWARD = {
     ("word", "quick"): (
-        Recipe(20_000,    4,  32, (64,),      0.3,  128, 8e-3, 4.0, 20),
-        Recipe(250_000,   6,  64, (192, 192), 0.2,  512, 6e-3, 2.0, 8),
-        Recipe(3e6,       9,  96, (256, 256), 0.1, 1024, 5e-3, 1.5, 5),
-        Recipe(math.inf,  9,  96, (256, 256), 0.0, 2048, 5e-3, 1.5, 2),
+        PresetRow(20_000,    4,  32, (64,),      0.3,  128, 8e-3, 4.0, 20),
+        PresetRow(250_000,   6,  64, (192, 192), 0.2,  512, 6e-3, 2.0, 8),
+        PresetRow(3e6,       9,  96, (256, 256), 0.1, 1024, 5e-3, 1.5, 5),
+        PresetRow(math.inf,  9,  96, (256, 256), 0.0, 2048, 5e-3, 1.5, 2),
     ),
     ("word", "best"): (
-        Recipe(20_000,    4,  64, (128,),     0.4,  128, 6e-3, 4.0, 40),
-        Recipe(250_000,   7,  96, (256, 256), 0.3,  512, 5e-3, 2.0, 20),
-        Recipe(3e6,      11, 112, (384, 384), 0.2, 1024, 5e-3, 1.8, 10),
-        Recipe(math.inf, 11, 128, (512, 512), 0.1, 2048, 4e-3, 1.5, 8),
+        PresetRow(20_000,    4,  64, (128,),     0.4,  128, 6e-3, 4.0, 40),
+        PresetRow(250_000,   7,  96, (256, 256), 0.3,  512, 5e-3, 2.0, 20),
+        PresetRow(3e6,      11, 112, (384, 384), 0.2, 1024, 5e-3, 1.8, 10),
+        PresetRow(math.inf, 11, 128, (512, 512), 0.1, 2048, 4e-3, 1.5, 8),
     ),
     ("character", "quick"): (
-        Recipe(20_000,    7,  16, (128,),     0.2,  128, 8e-3,  20, 30),
-        Recipe(500_000,   9,  24, (256, 256), 0.1,  512, 6e-3, 4.0, 12),
-        Recipe(math.inf, 11,  24, (384, 256), 0.0, 1024, 5e-3, 2.0, 6),
+        PresetRow(20_000,    7,  16, (128,),     0.2,  128, 8e-3,  20, 30),
+        PresetRow(500_000,   9,  24, (256, 256), 0.1,  512, 6e-3, 4.0, 12),
+        PresetRow(math.inf, 11,  24, (384, 256), 0.0, 1024, 5e-3, 2.0, 6),
     ),
     ("character", "best"): (
-        Recipe(20_000,    6,  24, (256,),     0.3,  128, 6e-3, 8.0, 60),
-        Recipe(500_000,  11,  32, (512, 256), 0.2,  512, 4e-3, 4.0, 30),
-        Recipe(math.inf, 15,  32, (768, 512), 0.1, 1024, 3e-3, 2.0, 15),
+        PresetRow(20_000,    6,  24, (256,),     0.3,  128, 6e-3, 8.0, 60),
+        PresetRow(500_000,  11,  32, (512, 256), 0.2,  512, 4e-3, 4.0, 30),
+        PresetRow(math.inf, 15,  32, (768, 512), 0.1, 1024, 3e-3, 2.0, 15),
     ),
 }
 RECURRENT = {
     ("word", "quick"): (
-        Recipe(20_000,   0,  48, (48,),  0.3,  128, 1e-2, 4.0, 25),
-        Recipe(250_000,  0, 128, (128,), 0.2,  384, 8e-3, 2.0, 8),
-        Recipe(3e6,      0, 128, (128,), 0.1,  768, 8e-3, 1.5, 4),
-        Recipe(math.inf, 0, 128, (128,), 0.0, 2048, 8e-3, 1.5, 2),
+        PresetRow(20_000,   0,  48, (48,),  0.3,  128, 1e-2, 4.0, 25),
+        PresetRow(250_000,  0, 128, (128,), 0.2,  384, 8e-3, 2.0, 8),
+        PresetRow(3e6,      0, 128, (128,), 0.1,  768, 8e-3, 1.5, 4),
+        PresetRow(math.inf, 0, 128, (128,), 0.0, 2048, 8e-3, 1.5, 2),
     ),
     ("word", "best"): (
-        Recipe(20_000,   0,  96, (96,),  0.5,  128, 8e-3, 4.0, 50),
-        Recipe(250_000,  0, 192, (192,), 0.4,  384, 6e-3, 2.0, 20),
-        Recipe(3e6,      0, 192, (256,), 0.3,  768, 5e-3, 1.5, 7),
-        Recipe(math.inf, 0, 192, (384,), 0.1, 2048, 5e-3, 1.5, 7),
+        PresetRow(20_000,   0,  96, (96,),  0.5,  128, 8e-3, 4.0, 50),
+        PresetRow(250_000,  0, 192, (192,), 0.4,  384, 6e-3, 2.0, 20),
+        PresetRow(3e6,      0, 192, (256,), 0.3,  768, 5e-3, 1.5, 7),
+        PresetRow(math.inf, 0, 192, (384,), 0.1, 2048, 5e-3, 1.5, 7),
     ),
     ("character", "quick"): (
-        Recipe(20_000,   0,  24, (64,),  0.1,  256, 1e-2,  32, 40),
-        Recipe(500_000,  0,  32, (128,), 0.1,  512, 1e-2, 4.0, 12),
-        Recipe(math.inf, 0,  32, (192,), 0.0, 1024, 8e-3, 2.0, 5),
+        PresetRow(20_000,   0,  24, (64,),  0.1,  256, 1e-2,  32, 40),
+        PresetRow(500_000,  0,  32, (128,), 0.1,  512, 1e-2, 4.0, 12),
+        PresetRow(math.inf, 0,  32, (192,), 0.0, 1024, 8e-3, 2.0, 5),
     ),
     ("character", "best"): (
-        Recipe(20_000,   0,  32, (128,), 0.3,  256, 8e-3,  32, 80),
-        Recipe(500_000,  0,  48, (256,), 0.2,  512, 6e-3, 4.0, 25),
-        Recipe(math.inf, 0,  64, (384,), 0.1, 1024, 4e-3, 2.0, 15),
+        PresetRow(20_000,   0,  32, (128,), 0.3,  256, 8e-3,  32, 80),
+        PresetRow(500_000,  0,  48, (256,), 0.2,  512, 6e-3, 4.0, 25),
+        PresetRow(math.inf, 0,  64, (384,), 0.1, 1024, 4e-3, 2.0, 15),
     ),
 }
 # fmt: on
-TOY = Recipe(TOY_TOKENS, 3, 4, (8,), 0.0, TOY_TOKENS, 0.03, math.inf, 300)
+TOY = PresetRow(TOY_TOKENS, 3, 4, (8,), 0.0, TOY_TOKENS, 0.03, math.inf, 300)
 
 #: However long the text, a preset trains on no more tokens than this, or else on one epoch.
 MOST_TOKENS = {"quick": 6e6, "best": 25e6}
-#: A recipe's learning rate is for AdamW. These optimisers need one so many times as large.
+#: A preset's learning rate is for AdamW. These optimisers need one so many times as large.
 RATE_FACTORS = {"adamw": 1, "adagrad": 10, "sgd": 50}
 
 
 def feedforward(settings: FeedforwardSettings, dataset: Dataset) -> FeedforwardSettings:
-    recipe = _recipe(FEEDFORWARD, settings, dataset)
-    activation = "tanh" if recipe is TOY else "gelu"
-    return _network(_filled(settings, order=recipe.order, activation=activation), recipe, dataset)
+    row = _row(FEEDFORWARD, settings, dataset)
+    activation = "tanh" if row is TOY else "gelu"
+    return _network(_with_defaults(settings, order=row.order, activation=activation), row, dataset)
 
 
 def recurrent(cell: str, settings: NetworkSettings, dataset: Dataset) -> NetworkSettings:
-    recipe = _recipe(RECURRENT, settings, dataset)
+    row = _row(RECURRENT, settings, dataset)
     if cell == "rnn":
         # With no gates to damp them, large steps make the state chaotic.
-        recipe = recipe._replace(learning_rate=recipe.learning_rate / 2)
-    return _network(settings, recipe, dataset)
+        row = row._replace(learning_rate=row.learning_rate / 2)
+    return _network(settings, row, dataset)
 
 
 def maxent(settings: MaxentSettings, dataset: Dataset) -> MaxentSettings:
     best, toy = settings.preset == "best", len(dataset.train.ids) <= TOY_TOKENS
     order = 3 if toy else (4 if _unit(dataset) == "word" else 6) + best
-    settings = _filled(settings, order=order, l2=0.3, learning_rate=0.3)
-    return settings if settings.minutes else _filled(settings, epochs=300 if best else 100)
+    settings = _with_defaults(settings, order=order, l2=0.3, learning_rate=0.3)
+    return settings if settings.minutes else _with_defaults(settings, epochs=300 if best else 100)
 
 
 def _unit(dataset: Dataset) -> str:
@@ -120,42 +120,44 @@ def _unit(dataset: Dataset) -> str:
     return "character" if letters else "word"
 
 
-def _recipe(
-    recipes: Mapping[tuple[str, str], tuple[Recipe, ...]], settings: Training, dataset: Dataset
-) -> Recipe:
-    suited = (TOY, *recipes[_unit(dataset), settings.preset])
-    return next(recipe for recipe in suited if len(dataset.train.ids) <= recipe.tokens)
+def _row(
+    tables: Mapping[tuple[str, str], tuple[PresetRow, ...]], settings: Training, dataset: Dataset
+) -> PresetRow:
+    suited = (TOY, *tables[_unit(dataset), settings.preset])
+    return next(row for row in suited if len(dataset.train.ids) <= row.tokens)
 
 
-def _network(settings: N, recipe: Recipe, dataset: Dataset) -> N:
-    batch_size = settings.batch_size or recipe.batch_size
-    rate = recipe.learning_rate * RATE_FACTORS[settings.optimiser]
+def _network(settings: N, row: PresetRow, dataset: Dataset) -> N:
+    batch_size = settings.batch_size or row.batch_size
+    rate = row.learning_rate * RATE_FACTORS[settings.optimiser]
     steps_per_epoch = max(len(dataset.train.ids) / batch_size, 30)
-    settings = _filled(
+    settings = _with_defaults(
         settings,
-        embedding=recipe.embedding,
-        hidden=recipe.hidden,
-        tied=recipe is not TOY and _unit(dataset) == "word",
-        dropout=recipe.dropout,
-        weight_decay=_rounded(1 / (rate * steps_per_epoch * recipe.memory)),
-        average=recipe is not TOY,
+        embedding=row.embedding,
+        hidden=row.hidden,
+        tied=row is not TOY and _unit(dataset) == "word",
+        dropout=row.dropout,
+        weight_decay=_rounded(1 / (rate * steps_per_epoch * row.memory)),
+        average=row is not TOY,
         learning_rate=_rounded(rate),
         batch_size=batch_size,
     )
-    return _budgeted(settings, recipe.epochs, 512 if settings.preset == "best" else 384, dataset)
+    return _budgeted(settings, row.epochs, 512 if settings.preset == "best" else 384, dataset)
 
 
 def _budgeted(settings: N, epochs: float, negatives: int, dataset: Dataset) -> N:
     if settings.minutes is None:
         affordable = max(1.0, MOST_TOKENS[settings.preset] / len(dataset.train.ids))
-        settings = _filled(settings, epochs=_rounded(min(epochs, affordable)))
-    return _filled(settings, negatives=negatives if len(dataset.vocabulary) > 2 * negatives else 0)
+        settings = _with_defaults(settings, epochs=_rounded(min(epochs, affordable)))
+    return _with_defaults(
+        settings, negatives=negatives if len(dataset.vocabulary) > 2 * negatives else 0
+    )
 
 
 def _rounded(value: float) -> float:
     return float(f"{value:.2g}")
 
 
-def _filled(settings: S, **values: Any) -> S:
+def _with_defaults(settings: S, **values: Any) -> S:
     """`settings`, with these values wherever the user gave none."""
     return settings.replace(**{n: v for n, v in values.items() if getattr(settings, n) is None})

@@ -64,44 +64,44 @@ class Dropout:
             draws = torch.rand(most_units + self._SLACK, generator=_generator(seed, _DROPOUT))
             self._mask = ((draws >= share) / (1 - share)).to(where)
 
-    def __call__(self, units: Tensor, chance: np.random.Generator) -> Tensor:
+    def __call__(self, units: Tensor, random: np.random.Generator) -> Tensor:
         if self._mask is None:
             return units
-        start = int(chance.integers(len(self._mask) - units.numel()))
+        start = int(random.integers(len(self._mask) - units.numel()))
         return units * self._mask[start : start + units.numel()].view(units.shape)
 
 
 class Candidates:
     """Draws the words that stand in for the whole vocabulary in a sampled softmax.
 
-    A word's chance of being drawn grows as its count to the power 0.75, up to 1: the commonest
-    words are always there. Words lie along a line, each as wide as its chance, and a comb with
+    A word's probability of being drawn grows as its count to the power 0.75, up to 1: the commonest
+    words are always there. Words lie along a line, each as wide as its probability, and a comb with
     one tooth per unit falls on it, so every draw has its share of common and of rare words.
     """
 
     _UNIT = 2**24
 
     def __init__(self, counts: Ints, size: int, where: torch.device) -> None:
-        chances = inclusion_chances((counts + 0.5) ** 0.75, size)
+        inclusion = inclusion_probabilities((counts + 0.5) ** 0.75, size)
         #: Subtracted from a drawn word's logit, it makes the sum of exps unbiased.
-        self.log_chances = torch.from_numpy(np.log(chances).astype(np.float32)).to(where)
-        edges = np.round(np.cumsum(chances) * self._UNIT).astype(np.int64)
+        self.log_inclusion = torch.from_numpy(np.log(inclusion).astype(np.float32)).to(where)
+        edges = np.round(np.cumsum(inclusion) * self._UNIT).astype(np.int64)
         edges[-1] = size * self._UNIT
         self._edges = torch.from_numpy(edges).to(where)
         self._teeth = torch.arange(size, device=where) * self._UNIT
 
-    def draw(self, chance: np.random.Generator) -> Tensor:
+    def draw(self, random: np.random.Generator) -> Tensor:
         """Distinct words, in rising order."""
-        teeth = self._teeth + int(chance.integers(self._UNIT))
+        teeth = self._teeth + int(random.integers(self._UNIT))
         return torch.searchsorted(self._edges, teeth, right=True)
 
 
-def inclusion_chances(weights: Floats, size: int) -> Floats:
-    """Chances in proportion to `weights`, but at most 1, that add up to `size`."""
+def inclusion_probabilities(weights: Floats, size: int) -> Floats:
+    """Probabilities in proportion to `weights`, but at most 1, that add up to `size`."""
     certain = np.zeros(len(weights), bool)
     while True:
         scale = (size - certain.sum()) / weights[~certain].sum()
-        chances: Floats = np.where(certain, 1.0, weights * scale)
-        if chances.max() <= 1:
-            return chances
-        certain |= chances > 1
+        inclusion: Floats = np.where(certain, 1.0, weights * scale)
+        if inclusion.max() <= 1:
+            return inclusion
+        certain |= inclusion > 1

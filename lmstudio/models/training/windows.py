@@ -1,10 +1,10 @@
-"""The last few tokens before each prediction."""
+"""Windows on a text: the last few tokens before each prediction, and samples of stretches."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from lmstudio.arrays import Ints
+from lmstudio.arrays import Ints, ranges
 from lmstudio.text.encoded import Sentences
 
 
@@ -19,4 +19,21 @@ def padded(sentences: Sentences, length: int, start: int) -> tuple[Ints, Ints]:
 
 def last(ids: tuple[int, ...], length: int, start: int) -> tuple[int, ...]:
     """The context of the next word of a sentence."""
-    return ((start,) * length + ids)[len(ids) :]
+    recent = ids[max(len(ids) - length, 0) :]
+    return (start,) * (length - len(recent)) + recent
+
+
+def spread(text: Sentences, count: int, length: int) -> Sentences:
+    """`count` stretches of `length` ids, evenly spread over a text that has room for them.
+
+    Each is a sentence of the result, or several where it spans the end of one of the text's.
+    """
+    gap = len(text.ids) / count
+    starts = (np.arange(count) * gap + (gap - length) / 2).astype(np.int64)
+    places = ranges(starts, np.full(count, length))
+    sentences = text.sentence_at(places)
+    begins = np.diff(sentences, prepend=-1) > 0
+    begins[::length] = True
+    firsts = np.flatnonzero(begins)
+    labels = [text.label(sentence) for sentence in sentences[firsts].tolist()]
+    return Sentences(text.ids[places], np.append(firsts, len(places)), [""] * len(firsts), labels)

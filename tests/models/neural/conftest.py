@@ -13,11 +13,11 @@ DEEDS = {"eats": ["kelp", "corn", "slowly"], "sleeps": ["soundly", "late"], "hid
 
 def sentences_about(place, count, seed):
     """A small grammar: the creature gives the label away, and the deed decides the next word."""
-    chance = random.Random(seed)
+    draws = random.Random(seed)
     for _ in range(count):
-        deed = chance.choice(list(DEEDS))
-        words = [chance.choice(["a", "one", "that"]), chance.choice(CREATURES[place]), deed]
-        yield " ".join([*words, chance.choice(DEEDS[deed]), *["today"] * chance.randrange(2)])
+        deed = draws.choice(list(DEEDS))
+        words = [draws.choice(["a", "one", "that"]), draws.choice(CREATURES[place]), deed]
+        yield " ".join([*words, draws.choice(DEEDS[deed]), *["today"] * draws.randrange(2)])
 
 
 @pytest.fixture(scope="session")

@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from lmstudio.models.base import Context
-from lmstudio.models.neural.network import sampled_cross_entropy
+from lmstudio.models.neural.objective import sampled_cross_entropy
 from lmstudio.models.registry import Spec
 from lmstudio.models.training.device import CPU
-from lmstudio.models.training.randomness import Candidates, Dropout, inclusion_chances
+from lmstudio.models.training.randomness import Candidates, Dropout, inclusion_probabilities
 
 
 @pytest.fixture(scope="module")
@@ -61,31 +61,33 @@ def test_an_unseen_symbol_is_about_as_likely_as_a_word_seen_once(toy, fit):
     assert after[model.vocabulary.unknown] == pytest.approx(1 / 31, rel=0.3)
 
 
-def test_chances_are_capped_at_one():
-    assert inclusion_chances(np.array([10.0, 2, 1, 1]), 2) == pytest.approx([1, 0.5, 0.25, 0.25])
+def test_probabilities_of_being_drawn_are_capped_at_one():
+    assert inclusion_probabilities(np.array([10.0, 2, 1, 1]), 2) == pytest.approx(
+        [1, 0.5, 0.25, 0.25]
+    )
 
 
-def test_words_are_drawn_as_often_as_their_chances_say():
+def test_words_are_drawn_as_often_as_their_probabilities_say():
     candidates = Candidates(np.array([900, 200, 50, 9, 9, 3, 1, 0]), 3, CPU.where)
-    luck = np.random.default_rng(0)
-    draws = np.array([candidates.draw(luck).numpy() for _ in range(4000)])
+    random = np.random.default_rng(0)
+    draws = np.array([candidates.draw(random).numpy() for _ in range(4000)])
     assert (np.diff(draws) > 0).all()
     shares = np.bincount(draws.ravel(), minlength=8) / len(draws)
-    assert shares == pytest.approx(candidates.log_chances.exp().numpy(), abs=0.025)
+    assert shares == pytest.approx(candidates.log_inclusion.exp().numpy(), abs=0.025)
 
 
 def test_the_sampled_loss_by_hand():
-    # Words 0 and 2 are drawn, with chances 1 and 1/2. The logits are ln 1, ln 2 and ln 3.
+    # Words 0 and 2 are drawn, with probabilities 1 and 1/2. The logits are ln 1, ln 2 and ln 3.
     words = torch.tensor([1, 2, 0, 2])
     bias = torch.tensor([1.0, 2, 3]).log()[words]
-    log_chances = torch.tensor([1, 0.5]).log()
-    losses = sampled_cross_entropy(torch.ones(2, 1), torch.zeros(4, 1), bias, words, log_chances)
+    log_inclusion = torch.tensor([1, 0.5]).log()
+    losses = sampled_cross_entropy(torch.ones(2, 1), torch.zeros(4, 1), bias, words, log_inclusion)
     assert losses.tolist() == pytest.approx([-math.log(2 / (2 + 1 + 6)), -math.log(3 / (3 + 1))])
 
 
 def test_dropout_keeps_the_mean_and_changes_each_time():
-    drop, luck = Dropout(0.25, 20_000, 0, CPU.where), np.random.default_rng(0)
-    first, second = (drop(torch.ones(100, 200), luck) for _ in range(2))
+    drop, random = Dropout(0.25, 20_000, 0, CPU.where), np.random.default_rng(0)
+    first, second = (drop(torch.ones(100, 200), random) for _ in range(2))
     assert first.unique().tolist() == pytest.approx([0, 4 / 3])
     assert first.mean() == pytest.approx(1, abs=0.02)
     assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(1 / 16, abs=0.01)

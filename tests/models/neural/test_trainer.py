@@ -23,6 +23,11 @@ def same_weights(one, other):
     return all(np.array_equal(first[n], second[n]) for n in first if n.startswith("weights."))
 
 
+def restored(model, spec):
+    parsed = Spec.parse(spec)
+    return parsed.kind.restore(parsed.settings, model.dataset, model.state())
+
+
 def during_step(number, action):
     """A progress whose sink calls `action` as that step begins."""
     reports = []
@@ -60,11 +65,10 @@ def test_pauses_and_single_steps_give_the_weights_of_an_unbroken_run(spec, anima
 
 @pytest.mark.parametrize("spec", SPECS)
 def test_a_stopped_and_saved_run_goes_on_to_the_same_weights(spec, animals, fit):
-    controls, parsed = Controls(), Spec.parse(spec)
+    controls = Controls()
     stopped = fit(spec, animals, controls=controls, progress=during_step(17, controls.stop))
     assert not stopped.history.finished
-    restored = parsed.kind.restore(parsed.settings, animals, stopped.state())
-    resumed, unbroken = fit(spec, animals, start_from=restored), fit(spec, animals)
+    resumed, unbroken = fit(spec, animals, start_from=restored(stopped, spec)), fit(spec, animals)
     assert resumed.history.finished and same_weights(resumed, unbroken)
     assert not same_weights(stopped, unbroken)
 
@@ -147,12 +151,101 @@ def test_training_further_spends_its_budget_and_says_if_that_did_not_help(fit):
     assert "did not help" in further.notes[0] and same_weights(first, further)
 
 
-def test_the_best_point_is_exact_although_it_was_measured_on_a_sample(fit):
+def test_a_curve_on_a_sample_is_marked_and_shows_the_samples_own_loss(fit):
     dataset = noise(12_000)
     model = fit("ffnn:epochs=0.1,embedding=4,hidden=4", dataset)
-    assert model.run.correction != 0
+    history, sample = model.history, model.learner.validation_probe.sample
+    assert all(point.estimate for point in history.training + history.validation)
+    assert history.best.loss == pytest.approx(-model.log_probs(sample).mean(), abs=1e-9)
     copy = dataset.valid.select(range(len(dataset.valid)))
-    assert -model.log_probs(copy).mean() == pytest.approx(model.history.best.loss, abs=1e-9)
+    assert history.exact.loss == pytest.approx(-model.log_probs(copy).mean(), abs=1e-9)
+    assert (history.exact.step, history.exact.estimate) == (history.step, False)
+    assert history.exact.loss != history.best.loss
+    assert restored(model, "ffnn:epochs=0.1,embedding=4,hidden=4").history == history
+
+
+def test_a_curve_on_the_whole_text_is_no_estimate(animals, fit):
+    history = fit("ffnn:epochs=1", animals).history
+    assert not any(point.estimate for point in history.validation) and history.exact is None
+
+
+def test_a_run_whose_saved_curves_are_shifted_goes_on_as_if_they_were_not(fit):
+    dataset, spec, controls = noise(12_000), "ffnn:epochs=0.3,embedding=4,hidden=4", Controls()
+    stopped = fit(spec, dataset, controls=controls, progress=during_step(20, controls.stop))
+    state, parsed = dict(stopped.state()), Spec.parse(spec)
+    del state["step"]
+    state["validation"] = state["validation"] - [0, 0, 0, 0.5]
+    resumed = fit(spec, dataset, start_from=parsed.kind.restore(parsed.settings, dataset, state))
+    unbroken = fit(spec, dataset)
+    assert same_weights(resumed, unbroken)
+    assert resumed.history.validation[0].loss == pytest.approx(unbroken.history.validation[0].loss)
+
+
+@pytest.mark.parametrize("spec", SPECS)
+@pytest.mark.parametrize("first", [1, 45])
+def test_every_single_step_shows(spec, first, animals, fit):
+    controls, seen = Controls(), {}
+
+    def watch(snapshot):
+        point = snapshot.history.validation[-1]
+        if controls.paused and point.step == snapshot.history.step >= first:
+            seen[point.step] = (point.loss, -snapshot.log_probs(animals.valid).mean())
+            controls.step() if len(seen) < 6 else controls.stop()
+
+    progress = during_step(first, controls.pause)
+    fit(f"{spec},epochs=100", animals, controls=controls, publish=watch, progress=progress)
+    shown, true = zip(*seen.values(), strict=True)
+    assert len(set(true)) == 6 and shown == pytest.approx(true)
+
+
+@pytest.mark.parametrize("steps", [1, 2, 3])
+def test_a_run_of_a_few_steps_is_trained(steps, animals, fit):
+    spec = f"ffnn:epochs={steps},batch_size=5000,average="
+    averaged = fit(spec + "true", animals)
+    assert averaged.history.step == steps
+    assert same_weights(averaged, fit(spec + "false", animals))
+
+
+@pytest.mark.parametrize("spec", SPECS)
+def test_a_checkpoint_holds_the_weights_once_and_can_be_saved(spec, animals, fit):
+    controls = Controls()
+    stopped = fit(spec, animals, controls=controls, progress=during_step(17, controls.stop))
+    light = stopped.checkpoint()
+    assert sum(a.size for a in light.state().values() if a.dtype == np.float32) == stopped.size
+    reopened = restored(light, spec)
+    assert reopened.history == stopped.history and same_weights(reopened, stopped)
+    assert restored(light, spec).learner is reopened.learner
+    assert fit(spec, animals, start_from=reopened).history.best.loss < stopped.history.best.loss
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "rnn:optimiser=sgd,learning_rate=10,epochs=20",
+        "rnn:optimiser=sgd,learning_rate=4,epochs=1,schedule=constant",
+        "ffnn:optimiser=sgd,learning_rate=30,epochs=20",
+        "maxent:learning_rate=30",
+        "maxent:learning_rate=12,epochs=2,schedule=constant",
+    ],
+)
+def test_without_validation_text_a_run_that_diverges_ends_no_worse_than_it_began(
+    spec, animals, toy, fit
+):
+    dataset = toy("\n".join(animals.train.texts))
+    model = fit(spec, dataset)
+    loss, curve = -model.log_probs(dataset.train).mean(), model.history.training
+    assert loss <= curve[0].loss + 1e-6 and not model.history.finished
+    assert f"the weights of step {model.history.step} are kept" in model.notes[0]
+    controls = Controls()
+    if not model.history.step:
+        controls.stop()
+    progress = during_step(model.history.step, controls.stop)
+    assert same_weights(model, fit(spec, dataset, controls=controls, progress=progress))
+
+
+def test_a_loss_that_a_strong_penalty_raises_is_no_divergence(toy, fit):
+    history = fit("maxent:l2=1000", toy()).history
+    assert history.finished and history.training[-1].loss > history.training[0].loss + 0.02
 
 
 def test_progress_only_rises_and_leaves_room_for_the_last_scoring(fit):
@@ -191,18 +284,9 @@ def test_running_out_of_memory_in_the_final_scoring_keeps_the_weights(fit):
 
 @pytest.mark.parametrize("spec", ["ffnn:negatives=8", "ffnn:direct=true", "lstm:hidden=20"])
 def test_mixed_precision_learns(spec, animals, fit, monkeypatch):
-    monkeypatch.setattr(learner, "best_device", lambda: device.Device(device.CPU.where, True))
+    monkeypatch.setattr(learner, "device_named", lambda name: device.Device(device.CPU.where, True))
     history = fit(f"{spec},epochs=6", animals).history
     assert history.best.loss < history.validation[0].loss - 1
-
-
-def test_a_gpu_that_torch_cannot_use_is_reported(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
-    monkeypatch.setattr(torch.version, "cuda", None)
-    monkeypatch.setattr(device.shutil, "which", lambda name: name)
-    chosen = device.best_device.__wrapped__()
-    assert chosen.name == "CPU" and "CUDA build" in chosen.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -4,31 +4,26 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lmstudio.arrays import Floats
 from lmstudio.models.base import Context, Model, State
-from lmstudio.models.capabilities import Feature, ForwardPass, softmax
+from lmstudio.models.capabilities import softmax
 from lmstudio.models.explanation import Explanation, Step
-from lmstudio.models.neural import shapes
 from lmstudio.models.terms import Term, exp
 from lmstudio.models.training import windows
 from lmstudio.models.training.learner import Learner, Weights
-from lmstudio.models.training.run import Run, to_state
+from lmstudio.models.training.run import Run
+from lmstudio.models.training.saved_run import to_state
 from lmstudio.progress import Progress
 from lmstudio.text.encoded import Sentences
-
-if TYPE_CHECKING:
-    from lmstudio.models.neural.network import Network
 
 #: exp overflows a little above 700.
 _LARGEST_LOGIT = 300
 
 
-class TrainedModel(Model):
+class SoftmaxModel(Model):
     """p(w|h) = exp(z_w) / Z, where z_w is the word's logit and Z = Σ exp(z_v)."""
 
     #: The scores of the validation text, where training ended by working them out.
@@ -45,14 +40,19 @@ class TrainedModel(Model):
 
     @property
     def size(self) -> int:
-        return shapes.count(self.learner.shapes)
+        return sum(weight.numel() for weight in self.weights.values())
 
     def state(self) -> State:
         return to_state(self.weights, self.run)
 
     def checkpoint(self) -> Model:
-        run = replace(self.run, tensors={}, kept_step=self.run.step)
-        return self.learner.model(self.weights, run) if self.run.tensors else self
+        if not self.run.tensors:
+            return self
+        assert self.history is not None
+        # The history also has the points that were measured during a pause.
+        training, validation = self.history.training, self.history.validation
+        run = replace(self.run, tensors={}, training=training, validation=validation)
+        return type(self)(self.learner, self.weights, run)
 
     @abstractmethod
     def logits(self, context: Context) -> Floats: ...
@@ -90,46 +90,3 @@ class TrainedModel(Model):
         seen = windows.last(context.ids, length, self.vocabulary.start)
         step = Step("softmax", probability, words, float(probability), (*seen, word))
         return Explanation(seen, word, (step, logit))
-
-
-class NetworkModel(TrainedModel):
-    learner: Network
-    learns_features = True
-
-    @cached_property
-    def _theta(self) -> Floats:
-        return self.learner.output_weights(self.weights).numpy()
-
-    def embeddings(self) -> Floats:
-        return self.weights["embedding"][:-1].numpy()
-
-    def forward_pass(self, context: Context) -> ForwardPass:
-        tokens, embedded, layers, features = self.learner.trace(self.weights, context.ids)
-        features, bias = features.astype(np.float32), self.weights["output_bias"].numpy()
-        # einsum, unlike @, starts no threads of numpy's own to compete with those of training.
-        logits = np.einsum("vf,f->v", self._theta, features) + bias
-        remembered = len(context.ids) if self.order is None else 0
-        return ForwardPass(
-            tokens, embedded, tuple(layers), features, self._theta, bias, logits, remembered
-        )
-
-    def logits(self, context: Context) -> Floats:
-        return self.forward_pass(context).logits
-
-    def features(self, context: Context, word: int) -> tuple[Feature, ...]:
-        passed = self.forward_pass(context)
-        pairs = zip(passed.features.tolist(), self._theta[word].tolist(), strict=True)
-        units = (Feature("learned", f"unit {n}", *pair) for n, pair in enumerate(pairs, 1))
-        return (Feature("bias", "always", 1.0, float(passed.output_bias[word])), *units)
-
-    def _logit_step(self, context: Context, word: int) -> Step:
-        passed = self.forward_pass(context)
-        size = len(passed.features)
-        dot = self._theta[word].astype(np.float64) @ passed.features
-        product = Term(dot, "θ_w·f(h)", f"the word's {size} weights times the context's features")
-        bias = Term(float(passed.output_bias[word]), "b_w", "the word's bias, whatever the context")
-        words = (
-            f"The network turns the context into {size} numbers, f(h). The better they line up "
-            "with the word's own weights, the higher its logit."
-        )
-        return Step("logit", (product + bias).named("z_w", "the word's logit"), words)

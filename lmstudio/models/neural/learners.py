@@ -1,0 +1,187 @@
+"""How each network starts, is fed during training, and scores a text."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from lmstudio.arrays import Floats, Ints
+from lmstudio.models.neural import batches
+from lmstudio.models.neural.config import FeedforwardConfig, NetworkConfig, RecurrentConfig
+from lmstudio.models.neural.feedforward import Feedforward
+from lmstudio.models.neural.network import Memory, Network
+from lmstudio.models.neural.objective import NetworkObjective
+from lmstudio.models.neural.recurrent import TOKENS_PER_PIECE, Recurrent
+from lmstudio.models.training import randomness, windows
+from lmstudio.models.training.device import Device
+from lmstudio.models.training.learner import Learner, Weights
+from lmstudio.models.training.memory import require_memory
+from lmstudio.models.training.options import NetworkSettings, filled
+from lmstudio.progress import Progress
+from lmstudio.text.dataset import Dataset
+from lmstudio.text.encoded import Sentences
+
+#: The parameters that have a row for each symbol.
+_PER_SYMBOL = {"embedding.weight", "output.weight", "output.bias", "direct"}
+
+
+class NetworkLearner(Learner):
+    settings: NetworkSettings
+    #: Whether the hidden layers' gradient is clipped.
+    clips = False
+
+    def __init__(self, settings: NetworkSettings, config: NetworkConfig, dataset: Dataset) -> None:
+        config.check()
+        super().__init__(settings, dataset)
+        self.config = config
+        self.shapes = {name: tuple(p.shape) for name, p in self.network().named_parameters()}
+        self.optimiser = settings.optimiser
+        self.weight_decay = filled(settings.weight_decay)
+        self.averages = filled(settings.average)
+
+    @abstractmethod
+    def network(self) -> Network:
+        """A new network, without weights."""
+
+    @abstractmethod
+    def batches(self, size: int, where: torch.device) -> batches.Batches: ...
+
+    @abstractmethod
+    def features(self, network: Network, sentences: Sentences) -> Iterator[tuple[Ints, Tensor]]:
+        """Piece by piece: places in `sentences.ids`, and f(context) for each."""
+
+    def initial_weights(self) -> Weights:
+        generator = randomness.for_weights(self.settings.seed)
+        weights = {}
+        # The hidden layers draw first. Another order would give each seed other weights.
+        for name in sorted(self.shapes, key=lambda name: not name.startswith("layers.")):
+            shape = self.shapes[name]
+            if len(shape) == 1 or name == "direct":
+                weights[name] = torch.zeros(shape)
+                continue
+            spread = max(shape[1], 1) ** -0.5
+            if name == "embedding.weight" and not self.config.tied:
+                spread = 0.5
+            weights[name] = torch.randn(shape, generator=generator) * spread
+        # The network starts as a unigram model, and has only the context left to learn.
+        unigram = (self.counts + 0.5) / (self.counts + 0.5).sum()
+        weights["output.bias"] = torch.from_numpy(np.log(unigram).astype(np.float32))
+        return weights
+
+    def completed(self, weights: Weights) -> Weights:
+        """A symbol that training never shows, such as `<unk>`, becomes the average word seen once.
+
+        Left alone, its probability would only ever fall, and its embedding would be noise.
+        """
+        unseen, once = (torch.from_numpy(np.flatnonzero(self.counts == n)) for n in (0, 1))
+        if len(unseen) and len(once) >= 20:
+            for name in weights.keys() & _PER_SYMBOL:
+                weights[name][unseen] = weights[name][once].mean(0)
+        return weights
+
+    def check_memory(self, device: Device) -> None:
+        # The weights in training, their gradients, the optimiser's moments and a snapshot of all.
+        numbers = 10 * self.config.parameters
+        if device.where.type == "cpu":
+            # A step also holds three copies of the batch's logits, and of its layers' outputs.
+            targets = min(filled(self.settings.batch_size), len(self.dataset.train.ids))
+            logits = min(self.settings.negatives or self.symbols, self.symbols)
+            numbers += 3 * targets * (logits + sum(self.config.widths))
+        require_memory(4 * numbers)
+
+    def objective(self, weights: Weights, device: Device, progress: Progress) -> NetworkObjective:
+        network = self.network().holding(weights)
+        fed = self.batches(filled(self.settings.batch_size), device.where)
+        return NetworkObjective(network, fed, self.settings, self.counts, device, self.clips)
+
+    @torch.no_grad()
+    def log_probs(self, weights: Weights, sentences: Sentences, progress: Progress) -> Floats:
+        network, where = self.network().holding(weights).eval(), weights["output.bias"].device
+        words = np.minimum(sentences.ids, self.symbols - 1).astype(np.int64)
+        log_probs, done = np.zeros(len(words)), 0
+        # Few enough rows of logits to stay in the processor's cache.
+        rows = max(32, 2**21 // self.symbols) if where.type == "cpu" else 1024
+        for places, features in self.features(network, sentences):
+            targets = torch.from_numpy(words[places]).to(where)
+            losses = []
+            for some, wanted in zip(
+                torch.split(features, rows), torch.split(targets, rows), strict=True
+            ):
+                progress.report(done / len(words), "Scoring")
+                logits = network.logits(some)
+                losses.append(functional.cross_entropy(logits, wanted, reduction="none"))
+                done += len(some)
+            log_probs[places] = -torch.cat(losses).cpu().numpy()
+        return log_probs
+
+
+class FeedforwardLearner(NetworkLearner):
+    config: FeedforwardConfig
+    _TOKENS_PER_PIECE = 1024
+
+    def network(self) -> Feedforward:
+        return Feedforward(self.config)
+
+    def batches(self, size: int, where: torch.device) -> batches.Batches:
+        train, context = self.dataset.train, self.config.context
+        return batches.WindowBatches(train, self.symbols, context, size, self.settings.seed, where)
+
+    def features(self, network: Network, sentences: Sentences) -> Iterator[tuple[Ints, Tensor]]:
+        ids, places = windows.padded(sentences, self.config.context, self.symbols)
+        for first in range(0, len(places), self._TOKENS_PER_PIECE):
+            piece = np.arange(first, min(first + self._TOKENS_PER_PIECE, len(places)))
+            contexts = ids[places[piece, None] + np.arange(-self.config.context, 0)]
+            read = torch.from_numpy(contexts).to(network.output.bias.device)
+            yield piece, network.features(network.embedding(read))[0]
+
+
+class RecurrentLearner(NetworkLearner):
+    config: RecurrentConfig
+    # A gradient that passes back through many tokens can explode.
+    clips = True
+    #: Scoring reads long sentences side by side too, at least so many tokens of each at a time.
+    _SHORTEST_PIECE = 128
+
+    def network(self) -> Recurrent:
+        return Recurrent(self.config)
+
+    def _reads_streams(self) -> bool:
+        """Short documents are learned whole, like sentences."""
+        return self.running and self.dataset.train.lengths.max() > batches.LONGEST_STRETCH
+
+    def batches(self, size: int, where: torch.device) -> batches.Batches:
+        cut = batches.StreamBatches if self._reads_streams() else batches.SentenceBatches
+        return cut(self.dataset.train, self.symbols, size, self.settings.seed, where)
+
+    def carried_shapes(self) -> dict[str, tuple[int, ...]]:
+        if not self._reads_streams():
+            return {}
+        fed = self.batches(filled(self.settings.batch_size), torch.device("cpu"))
+        parts, streams = 2 if self.config.cell == "lstm" else 1, fed[0].read.shape[1]
+        return {str(n): (parts, streams, units) for n, units in enumerate(self.config.hidden)}
+
+    def features(self, network: Network, sentences: Sentences) -> Iterator[tuple[Ints, Tensor]]:
+        ids, places = windows.padded(sentences, 1, self.symbols)
+        where, lengths = network.output.bias.device, sentences.lengths
+        order = np.argsort(lengths, kind="stable")[np.count_nonzero(lengths == 0) :]
+        first_pieces = np.minimum(lengths[order], self._SHORTEST_PIECE)
+        for rows in np.split(order, batches.cuts_by_length(first_pieces, TOKENS_PER_PIECE)[1:-1]):
+            memory: Memory = ()
+            done = 0
+            while len(rows):
+                end = min(done + TOKENS_PER_PIECE // len(rows), int(lengths[rows[-1]]))
+                times = np.arange(done, end)[:, None]
+                real = times < lengths[rows]  # (time, batch)
+                grid = sentences.offsets[rows] + np.minimum(times, lengths[rows] - 1)
+                read = torch.from_numpy(ids[places[grid] - 1]).to(where)
+                features, memory = network.features(network.embedding(read), memory)
+                yield grid[real], features[torch.from_numpy(real)]
+                # The rows rise in length, so those that have ended are the first.
+                ended, done = np.count_nonzero(lengths[rows] <= end), end
+                rows = rows[ended:]
+                memory = tuple(tuple(part[ended:] for part in state) for state in memory)

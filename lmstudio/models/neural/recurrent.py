@@ -32,6 +32,7 @@ class Recurrent(Network):
             LAYERS[config.cell](f"layers.{n}", inputs, units)
             for n, (inputs, units) in enumerate(pairwise(config.widths))
         )
+        self._bookmark: tuple[tuple[int, ...], Memory] = (), ()
 
     def features(
         self, embedded: Tensor, memory: Memory = (), hooks: Hooks = NO_HOOKS
@@ -46,12 +47,29 @@ class Recurrent(Network):
         return hooks("features", h), tuple(after)
 
     def inputs_after(self, ids: tuple[int, ...]) -> tuple[Tensor, Memory]:
-        read = torch.tensor((self.embedding.start, *ids)).unsqueeze(1)  # (time, 1)
-        memory: Memory = ()
-        for first in range(0, len(ids), TOKENS_PER_PIECE):
-            piece = read[first : min(first + TOKENS_PER_PIECE, len(ids))]
-            _, memory = self.features(self.embedding(piece), memory)
-        return read[-1:], memory
+        """A gradient passes back through the last piece of a long text, and no further."""
+        read = (self.embedding.start, *ids)
+        whole_pieces = len(ids) - len(ids) % TOKENS_PER_PIECE
+        memory = self._read(read[whole_pieces:-1], self._after_pieces(read[:whole_pieces]))
+        return torch.tensor([read[-1:]]), memory
+
+    @torch.no_grad()
+    def _after_pieces(self, read: tuple[int, ...]) -> Memory:
+        """The views ask many times about one place in a long document, so the last is kept."""
+        if not read:
+            return ()
+        known, memory = self._bookmark
+        if read[: len(known)] != known:
+            known, memory = (), ()
+        for first in range(len(known), len(read), TOKENS_PER_PIECE):
+            memory = self._read(read[first : first + TOKENS_PER_PIECE], memory)
+        self._bookmark = read, memory
+        return memory
+
+    def _read(self, ids: tuple[int, ...], memory: Memory) -> Memory:
+        if not ids:
+            return memory
+        return self.features(self.embedding(torch.tensor(ids).unsqueeze(1)), memory)[1]
 
     def describe(self, hooks: Hooks) -> list[Layer]:
         described = []

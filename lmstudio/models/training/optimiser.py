@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 
 import torch
-from torch import Tensor
 from torch.optim.adamw import adamw
 
 from lmstudio.models.training.learner import Weights
@@ -34,28 +33,31 @@ class Optimiser:
 
     @torch.no_grad()
     def step(self, weights: Weights, gradients: Weights, rate: float, steps_taken: int) -> None:
-        for name, gradient in gradients.items():
-            weight = weights[name]
-            # Biases do not decay: the output's holds each word's frequency.
-            decay = self.weight_decay if weight.dim() > 1 else 0.0
+        matrices = {name: gradient for name, gradient in gradients.items() if gradient.dim() > 1}
+        biases = {name: gradient for name, gradient in gradients.items() if gradient.dim() == 1}
+        # Biases do not decay: the output's holds each word's frequency.
+        for group, decay in ((matrices, self.weight_decay), (biases, 0.0)):
             if self.name == "adamw":
-                self._adamw(name, weight, gradient, rate, decay, steps_taken)
-            elif self.name == "adagrad":
-                square = self.moments["square"][name].addcmul_(gradient, gradient)
-                weight.mul_(1 - rate * decay).addcdiv_(gradient, square.sqrt() + 1e-8, value=-rate)
-            else:
-                weight.mul_(1 - rate * decay).sub_(gradient, alpha=rate)
+                self._adamw(weights, group, rate, decay, steps_taken)
+                continue
+            for name, gradient in group.items():
+                weight = weights[name].mul_(1 - rate * decay)
+                if self.name == "adagrad":
+                    square = self.moments["square"][name].addcmul_(gradient, gradient)
+                    weight.addcdiv_(gradient, square.sqrt() + 1e-8, value=-rate)
+                else:
+                    weight.sub_(gradient, alpha=rate)
 
     def _adamw(
-        self, name: str, weight: Tensor, gradient: Tensor, rate: float, decay: float, taken: int
+        self, weights: Weights, gradients: Weights, rate: float, decay: float, taken: int
     ) -> None:
         adamw(
-            [weight],
-            [gradient.contiguous()],
-            [self.moments["mean"][name]],
-            [self.moments["square"][name]],
-            [],
-            [torch.full((), float(taken), device=weight.device)],
+            params=[weights[name] for name in gradients],
+            grads=[gradient.contiguous() for gradient in gradients.values()],
+            exp_avgs=[self.moments["mean"][name] for name in gradients],
+            exp_avg_sqs=[self.moments["square"][name] for name in gradients],
+            max_exp_avg_sqs=[],
+            state_steps=[torch.full((), float(taken), device=g.device) for g in gradients.values()],
             fused=True,
             amsgrad=False,
             beta1=0.9,

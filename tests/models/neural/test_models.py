@@ -3,13 +3,18 @@
 import math
 import subprocess
 import sys
+import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 
 from lmstudio.errors import InputError
 from lmstudio.models.base import Context
+from lmstudio.models.maxent import templates
 from lmstudio.models.registry import Spec
+from tests.models.making import zipfian
 
 KINDS = ["ffnn", "rnn", "gru", "lstm", "maxent"]
 VARIANTS = [
@@ -136,6 +141,32 @@ def test_impossible_networks_are_refused(toy, fit):
         fit("lstm:hidden=none", toy())
     with pytest.raises(InputError, match="the limit is"):
         fit("ffnn:order=64,embedding=2048,hidden=8192", toy())
+
+
+def test_a_step_too_large_for_memory_is_refused_with_an_estimate(animals, fit, monkeypatch):
+    # The weights take a few megabytes. A batch of all the text through 8,192 units takes 130.
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=100e6))
+    spec = "ffnn:order=2,embedding=2,hidden=8192,epochs=0.01,batch_size="
+    with pytest.raises(InputError, match=r"about 0\.1 GB of memory"):
+        fit(spec + "5000", animals)
+    assert fit(spec + "50", animals).history.finished
+
+
+def test_too_many_skip_grams_are_refused_before_they_take_memory(toy, fit):
+    dataset = toy(zipfian(1, 300, 1500, longest=40))
+    fit("maxent:epochs=1", dataset)
+    tracemalloc.start()
+    with pytest.raises(InputError, match=r"about \d\.\d GB of memory, and the limit"):
+        fit("maxent:order=32,skip_grams=true,epochs=1", dataset)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50e6
+
+
+def test_too_many_features_are_refused_by_their_estimate(animals, fit, monkeypatch):
+    monkeypatch.setattr(templates, "MOST_FEATURES", 100)
+    with pytest.raises(InputError, match="features, and the limit is 100"):
+        fit("maxent:order=5", animals)
 
 
 def test_settings_and_previews_need_no_torch():

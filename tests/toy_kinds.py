@@ -40,7 +40,7 @@ class Oracle(Flat):
 
     def __init__(self, settings, fitting):
         own = build_dataset(Corpus.toy("a b c"))
-        super().__init__(own.vocabulary, own.tokenizer, None)
+        super().__init__(own.tokenizer, None)
         Oracle.loads += 1
 
     def _wait(self):
@@ -67,7 +67,7 @@ class Walk(Flat):
     fresh_runs = 0
 
     def __init__(self, dataset, devices, finished):
-        super().__init__(dataset.vocabulary, dataset.tokenizer, dataset)
+        super().__init__(dataset.tokenizer, dataset)
         self.devices, steps = devices, len(devices)
         # The curve is of estimates, which are all 1 too high in perplexity.
         curve = tuple(LossPoint(n, n, n, np.log(n + 3), True) for n in range(steps + 1))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from lmstudio.analysis.focus import Focus
-from lmstudio.analysis.score import SentenceScore, score
+from lmstudio.analysis.score import SentenceScore, score_page
 from lmstudio.models.base import Model
 from lmstudio.progress import SILENT, Progress
 
@@ -16,7 +16,7 @@ Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Reading:
+class Segmentation:
     """One way of cutting a sentence into tokens, and the rows that cut it that way."""
 
     tokens: tuple[str, ...]
@@ -32,11 +32,11 @@ class AlignedSentence:
     text: str
     #: A column ends wherever any model's token does. The space before a word goes with the word.
     width: int
-    readings: tuple[Reading, ...]
+    segmentations: tuple[Segmentation, ...]
     scores: tuple[SentenceScore, ...]
 
-    def reading_of(self, row: int) -> Reading:
-        return next(reading for reading in self.readings if row in reading.rows)
+    def segmentation_of(self, row: int) -> Segmentation:
+        return next(one for one in self.segmentations if row in one.rows)
 
 
 def align(
@@ -44,7 +44,7 @@ def align(
 ) -> list[AlignedSentence]:
     """Score the sentences of one text under each model and label."""
     scored = [
-        score(model, texts, label, progress.part(index / len(rows), (index + 1) / len(rows)))
+        score_page(model, texts, label, progress.part(index / len(rows), (index + 1) / len(rows)))
         for index, (model, label) in enumerate(rows)
     ]
     models = [model for model, _ in rows]
@@ -63,13 +63,13 @@ def _aligned(
     spans = [Focus(text).spans(models[rows[0]]) for rows in rows_by_tokens.values()]
     ends = [_ends(each) for each in spans]
     column_after = {end: number for number, end in enumerate(sorted(set().union(*ends)), 1)}
-    readings = []
+    segmentations = []
     for (tokens, rows), own_spans, own_ends in zip(
         rows_by_tokens.items(), spans, ends, strict=True
     ):
         edges = [0, *(column_after[end] for end in own_ends)]
-        readings.append(Reading(tokens, own_spans, list(pairwise(edges)), tuple(rows)))
-    return AlignedSentence(text, len(column_after), tuple(readings), scores)
+        segmentations.append(Segmentation(tokens, own_spans, list(pairwise(edges)), tuple(rows)))
+    return AlignedSentence(text, len(column_after), tuple(segmentations), scores)
 
 
 def _ends(spans: Sequence[Span]) -> list[tuple[int, int]]:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import bisect
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+from lmstudio.arrays import Ints
 from lmstudio.models.base import Context, Model
-from lmstudio.text.sentences import normalise
 from lmstudio.text.vocabulary import END
+
+_STRETCHES_OF_LEAD_UP = 3
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Prediction:
 @dataclass(frozen=True)
 class Focus:
     sentence: str = ""
-    #: A character of the normalised sentence; at its length or beyond, the end.
+    #: A character of the sentence as typed; at its length or beyond, the end.
     position: int = 0
     label: str | None = None
     probe: Probe | None = None
@@ -42,30 +45,50 @@ class Focus:
     page: tuple[str, ...] = ()
 
     def spans(self, model: Model) -> list[tuple[int, int]]:
-        """The characters of the normalised sentence that each prediction covers."""
-        text = normalise(self.sentence)
-        end = [] if model.vocabulary.end is None else [(len(text), len(text) + 1)]
-        return model.tokenizer.spans(text) + end
+        """The characters of the sentence that each prediction covers."""
+        spans = model.tokenizer.spans(self.sentence)
+        if model.ends_excerpts:
+            spans.append((len(self.sentence), len(self.sentence) + 1))
+        return spans
+
+    def start(self, model: Model) -> Context:
+        """What the model has been told when the sentence begins."""
+        before = self.page[: self.page.index(self.sentence)] if self.page else ()
+        if model.tokenizer.running:
+            ids = (number for stretch in before for number in model.tokenizer.ids(stretch))
+            return Context(tuple(ids), self.label)
+        if before and model.crosses_sentences:
+            return Context((), self.label, tuple(model.encode(before).ids.tolist()))
+        return Context(label=self.label)
 
     def prediction(self, model: Model) -> Prediction:
-        vocabulary, probe = model.vocabulary, self.probe
-        tokens = model.tokenizer.tokenize(normalise(self.sentence))
+        vocabulary, probe, start = model.vocabulary, self.probe, self.start(model)
+        tokens, ids = model.tokenizer.tokenize(self.sentence), model.tokenizer.ids(self.sentence)
         index = token_at(self.spans(model), self.position)
-        before = tuple(tokens[:index]) if not probe or probe.context is None else probe.context
+        if probe and probe.context is not None:
+            before, context_ids = probe.context, tuple(vocabulary.ids(probe.context))
+        else:
+            before, context_ids = tuple(tokens[:index]), (*start.ids, *ids[:index])
         if probe or index == len(tokens):
             token = probe.word if probe else END
             word = vocabulary.id_of(token)
         else:
-            token = tokens[index]
-            (word,) = vocabulary.ids([token])
-        earlier: tuple[int, ...] = ()
-        if self.page and model.crosses_sentences:
-            earlier = tuple(model.encode(self.page[: self.page.index(self.sentence)]).ids.tolist())
-        context = Context(tuple(vocabulary.ids(before)), self.label, earlier)
-        return Prediction(context, word, before, token)
+            token, word = tokens[index], ids[index]
+        return Prediction(replace(start, ids=context_ids), word, before, token)
 
 
 def token_at(spans: list[tuple[int, int]], position: int) -> int:
     """The token that holds a character, or else the next one, or else the last."""
     after = bisect.bisect_right(spans, position, key=lambda span: span[1])
     return max(min(after, len(spans) - 1), 0)
+
+
+def lead_up(stretches: Sequence[str], documents: Ints, index: int) -> tuple[str, ...]:
+    """A stretch of running text after the few that lead up to it, as a page."""
+    first = index
+    while first > max(index - _STRETCHES_OF_LEAD_UP, 0):
+        # A page finds its selected stretch by its text, so it must not hold that text twice.
+        if documents[first - 1] != documents[index] or stretches[first - 1] == stretches[index]:
+            break
+        first -= 1
+    return tuple(stretches[first : index + 1]) if first < index else ()

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from lmstudio.models.base import Model
 from lmstudio.text.corpus import PARTS
 from lmstudio.text.dataset import Dataset
-from lmstudio.text.sentences import normalise
+from lmstudio.text.split import HELD_OUT
 from lmstudio.text.vocabulary import UNKNOWN_SPELLINGS, Vocabulary
 
 
@@ -23,18 +23,19 @@ def on_text(dataset: Dataset) -> list[str]:
 def on_held_out(dataset: Dataset) -> str:
     """Empty where nothing was held out, and where the user gave the parts as separate files."""
     train, valid, test = (len(dataset.part(part).ids) for part in PARTS)
-    if not valid + test or any(document.part for document in dataset.corpus.documents):
+    if not valid + test or dataset.split == "given":
         return ""
     total = train + valid + test
     return (
-        f"{(valid + test) / total:.0%} of {dataset.corpus.name} is held out of training: "
+        f"{(valid + test) / total:.0%} of {dataset.corpus.name} is held out of training, as "
+        f"{HELD_OUT[dataset.split]}: "
         f"{valid / total:.0%} for validation and {test / total:.0%} for the test."
     )
 
 
 def on_new_words(model: Model, *texts: str) -> list[str]:
     """A note on the typed tokens that the model does not know, if there are any."""
-    tokens = (token for text in texts for token in model.tokenizer.tokenize(normalise(text)))
+    tokens = (token for text in texts for token in model.tokenizer.tokenize(text))
     return on_new_tokens(model.vocabulary, tokens)
 
 

@@ -20,7 +20,7 @@ def perplexity_of(nats_per_token: float) -> float:
 
 
 def sentence_totals(values: Floats | Bools, sentences: Sentences) -> Floats:
-    """For each sentence, the sum of its tokens' values."""
+    """For each sentence, the sum of its tokens' values. In running text, for each document."""
     owners = np.repeat(np.arange(len(sentences)), sentences.lengths)
     return np.bincount(owners, values, len(sentences)).astype(np.float64)
 
@@ -60,24 +60,43 @@ class SentenceScore:
 def score(
     model: Model, texts: Sequence[str], label: str | None = None, progress: Progress = SILENT
 ) -> list[SentenceScore]:
-    """Score sentences as they were typed."""
+    """Score sentences as they were typed. In running text, each is a whole document."""
     sentences = model.encode(texts, [label] * len(texts) if label else (), progress)
+    return _scores(model, sentences, sentences.offsets, texts, progress)
+
+
+def score_page(
+    model: Model, texts: Sequence[str], label: str | None = None, progress: Progress = SILENT
+) -> list[SentenceScore]:
+    """Score sentences that follow each other. In running text they are one excerpt."""
+    labels, one_document = [label] * len(texts) if label else (), np.zeros(len(texts), np.int32)
+    sentences = model.tokenizer.encode(texts, labels, progress, one_document, model.ends_excerpts)
+    return _scores(model, sentences, sentences.stretches.offsets, texts, progress)
+
+
+def _scores(
+    model: Model, sentences: Sentences, offsets: Ints, texts: Sequence[str], progress: Progress
+) -> list[SentenceScore]:
     log_probs = model.log_probs(sentences, progress)
     undefined = np.zeros(len(log_probs), bool)
     if np.isneginf(log_probs).any():
         undefined = ~model.defined(sentences)
     unknown = sentences.ids == model.vocabulary.new_word
-    end = () if model.vocabulary.end is None else (END,)
-    parts = map(slice, sentences.offsets[:-1], sentences.offsets[1:])
+    parts = map(slice, offsets[:-1], offsets[1:])
+
+    def tokens_of(text: str, ids: Ints) -> tuple[str, ...]:
+        tokens = tuple(model.tokenizer.tokenize(text))
+        return (*tokens, END) if len(ids) > len(tokens) else tokens
+
     return [
         SentenceScore(
             text,
-            (*model.tokenizer.tokenize(text), *end),
+            tokens_of(text, sentences.ids[part]),
             sentences.ids[part],
             log_probs[part],
             unknown[part],
             undefined[part],
             model.is_distribution,
         )
-        for text, part in zip(sentences.texts, parts, strict=True)
+        for text, part in zip(texts, parts, strict=True)
     ]

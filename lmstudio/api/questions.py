@@ -26,17 +26,18 @@ from lmstudio.errors import InputError
 from lmstudio.models.base import Model
 from lmstudio.models.registry import Spec
 from lmstudio.progress import Progress, Sink
-from lmstudio.text.corpus import Part
+from lmstudio.text.corpus import Corpus, Document, Part
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.reading import read_sentences
-from lmstudio.text.sentences import normalise, split_sentences
+from lmstudio.text.sentences import split_sentences
 from lmstudio.text.vocabulary import END, START, UNKNOWN_SPELLINGS
 
 if TYPE_CHECKING:
     from lmstudio.analysis.tasks.classify import Classifier
 
 Result = dict[str, Any]
-#: A sentence on each line of a string or of a file, or a list of sentences.
+#: A sentence on each line of a string or of a file, or a list of sentences. To models of running
+#: text, a string or a file is one document, and a list has several.
 Text = str | os.PathLike[str] | Sequence[str]
 
 
@@ -56,7 +57,7 @@ def compare(
     common = next((one._dataset for one in chosen if one._dataset), None)
     datasets = [one._dataset or common for one in chosen]
     if test is not None:
-        passages = [Passage("test text", list(map(normalise, _sentences(test))))] * len(chosen)
+        passages = [_test_passage(test, _read_running_text(chosen))] * len(chosen)
     elif common:
         passages = [_held_out(dataset or common) for dataset in datasets]
     else:
@@ -95,6 +96,17 @@ def _contenders(chosen: Sequence[TrainedModel]) -> list[Contender]:
     ]
 
 
+def _read_running_text(models: Sequence[TrainedModel]) -> bool:
+    return all(one._model.tokenizer.running for one in models)
+
+
+def _test_passage(test: Text, running: bool) -> Passage:
+    texts = _sentences(test, running)
+    if not running:
+        return Passage("test text", texts)
+    return Passage.whole(Corpus("test text", tuple(Document("", t) for t in texts)), layout="none")
+
+
 def _held_out(dataset: Dataset) -> Passage:
     return Passage.of(dataset, "test" if len(dataset.test) else dataset.tuning_part)
 
@@ -130,7 +142,8 @@ def score(
     models: Models, text: Text, *, label: str | None = None, progress: Sink | None = None
 ) -> Result:
     """The log10 probability of each token of each sentence, its end included."""
-    texts = _sentences(text)
+    models = _some(models)
+    texts = _sentences(text, _read_running_text(models))
 
     def answer(one: TrainedModel) -> Result:
         scores = score_sentences(one._model, texts, label, Progress(progress))
@@ -290,13 +303,16 @@ def notes_on_texts(models: Sequence[TrainedModel]) -> list[str]:
     return list(dict.fromkeys(on_texts + [note for one in models for note in one._file_notes]))
 
 
-def _sentences(text: Text) -> list[str]:
+def _sentences(text: Text, running: bool = False) -> list[str]:
+    """What a model reads one by one: sentences or, in running text, documents."""
     if isinstance(text, os.PathLike):
-        return read_sentences(Path(text))
+        return read_sentences(Path(text), layout="none" if running else "lines")
     if isinstance(text, str) and Path(text).suffix and os.path.isfile(text):
         raise InputError(
             f"{text!r} names a file. Pass it as a Path to read it, or in a list to score its name."
         )
+    if isinstance(text, str) and text.strip() and running:
+        return [text]
     sentences = list(split_sentences(text, "lines") if isinstance(text, str) else text)
     if not sentences:
         raise InputError("There is no sentence to score.")
@@ -311,8 +327,8 @@ def _word_id(model: Model, word: str) -> int:
         return vocabulary.new_word
     if word in (START, END):
         raise InputError(f"This model never predicts {word}.")
-    tokens = tokenizer.tokenize(normalise(word))
+    tokens = tokenizer.tokenize(word)
     if len(tokens) != 1:
         pieces = f" ({' '.join(tokens)})" if tokens else ""
         raise InputError(f"{word!r} is {len(tokens)} tokens{pieces}. Name one to explain.")
-    return vocabulary.ids(tokens)[0]
+    return tokenizer.ids(word)[0]

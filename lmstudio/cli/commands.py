@@ -16,6 +16,7 @@ from lmstudio.cli.options import Choice, Data, Device, Specs, option, with_group
 from lmstudio.cli.streams import standard_input
 from lmstudio.errors import InputError
 from lmstudio.text.reading import read_sentences
+from lmstudio.text.sentences import split_sentences
 
 app = typer.Typer(
     add_completion=False,
@@ -112,9 +113,11 @@ def score(
     if file == "-" and data.corpus == ["-"]:
         raise InputError("Standard input can be the corpus or the text to score, but not both.")
     notes: list[str] = []
-    sentences = read_sentences(source, data.reading().replace(format="auto"), notes=notes)
+    sentences = read_sentences(source, data.reading().replace(format="auto"), "none", notes)
     with Meter() as meter:
         models = choice.models(data, meter)
+        if not all(model._model.tokenizer.running for model in models):
+            sentences = [line for text in sentences for line in split_sentences(text, "lines")]
         result = lmstudio.score(models, sentences, label=label, progress=meter.about(""))
     result["notes"] += notes
     output.show(result, output.scores, as_json)

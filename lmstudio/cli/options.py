@@ -52,10 +52,11 @@ class Data:
     valid: Annotated[Path | None, option("--valid", "FILE", "Text to tune on.")] = None
     test: Annotated[Path | None, option("--test", "FILE", "Text to measure on.")] = None
     tokens: Annotated[str | None, _setting("tokens", "KIND")] = None
-    sentences: Annotated[str | None, _setting("sentences", "auto|lines|prose")] = None
+    sentences: Annotated[str | None, _setting("sentences", "auto|lines|prose|none")] = None
     lowercase: Annotated[bool | None, _setting("lowercase")] = None
     min_count: Annotated[int | None, _setting("min_count", "N")] = None
     max_vocab: Annotated[int | None, _setting("max_vocab", "N")] = None
+    split: Annotated[str | None, _setting("split", "auto|random|documents|contiguous")] = None
     valid_share: Annotated[float | None, _setting("valid_share", "SHARE")] = None
     test_share: Annotated[float | None, _setting("test_share", "SHARE")] = None
     split_seed: Annotated[int | None, _setting("seed", "N", "--split-seed")] = None
@@ -103,6 +104,9 @@ class Data:
         if not self.test:
             return None
         layouts = [model._dataset.layout for model in models if model._dataset]
+        if all(model._model.tokenizer.running for model in models):
+            return read_sentences(self.test, self.reading(), "none")
+        layouts = [layout for layout in layouts if layout != "none"]
         return read_sentences(self.test, self.reading(), layouts[-1] if layouts else "lines")
 
     def reading(self) -> ReadingSettings:

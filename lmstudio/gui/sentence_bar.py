@@ -7,9 +7,10 @@ from itertools import islice
 
 from PySide6.QtWidgets import QComboBox, QFrame
 
+from lmstudio.analysis.focus import Focus, lead_up
 from lmstudio.gui.widgets.basics import Label, button, row, tooltip
 from lmstudio.gui.widgets.field import Field
-from lmstudio.text.sentences import normalise, split_sentences
+from lmstudio.text.sentences import split_sentences
 from lmstudio.workspace.workspace import Workspace
 
 #: The most that is taken of a pasted text.
@@ -29,6 +30,9 @@ class SentenceBar(QFrame):
         self.field.setMaxLength(PAGE_CHARACTERS + 1)
         self.field.setAcceptDrops(False)
         self.field.textEdited.connect(self._typed)
+        #: How many characters the next edit will replace.
+        self._selected = 0
+        self.field.selectionChanged.connect(self._note_selected)
         self._place = Label(role="muted")
         self.label = QComboBox()
         self.label.setAccessibleName("Label")
@@ -67,16 +71,25 @@ class SentenceBar(QFrame):
 
     def draw_sentence(self) -> None:
         if dataset := self._workspace.dataset:
-            texts = (dataset.test or dataset.valid or dataset.train).texts
-            drawn = (self._random.choice(texts) for _ in range(3))
-            self._selection.select_sentence(min(drawn, key=len)[:PAGE_CHARACTERS])
+            text = (dataset.test or dataset.valid or dataset.train).stretches
+            drawn = [self._random.randrange(len(text)) for _ in range(3)]
+            index = min(drawn, key=lambda index: len(text.texts[index]))
+            page = lead_up(text.texts, text.documents, index) if dataset.running else ()
+            sentence, label = text.texts[index][:PAGE_CHARACTERS], self._selection.focus.label
+            self._selection.set(focus=Focus(sentence, 0, label, page=page), total=False)
+
+    def _note_selected(self) -> None:
+        """Qt reports an edit after it has dropped the selection that the edit replaced."""
+        if self.field.text() == self._selection.focus.sentence:
+            self._selected = len(self.field.selectedText())
 
     def _typed(self, text: str) -> None:
-        pasted = len(text) - len(self._selection.focus.sentence) > 1
-        if pasted and len(page := self._page_of(text)) > 1:
+        added = len(text) - len(self._selection.focus.sentence) + self._selected
+        self._selected = 0
+        if added > 1 and len(page := self._page_of(text)) > 1:
             self._selection.select_page(page)
         else:
-            before = normalise(text[: self.field.cursorPosition()])
+            before = text[: self.field.cursorPosition()].rstrip()
             self._selection.select_sentence(text, max(len(before) - 1, 0))
         if len(text) > PAGE_CHARACTERS:
             self._workspace.tell(
@@ -86,5 +99,7 @@ class SentenceBar(QFrame):
 
     def _page_of(self, text: str) -> tuple[str, ...]:
         dataset = self._workspace.dataset
-        by_line = dataset is not None and dataset.layout == "lines" and "\n" in text
-        return tuple(islice(split_sentences(text, "lines" if by_line else "prose"), PAGE_SENTENCES))
+        layout = dataset.layout if dataset else "prose"
+        if layout == "lines" and "\n" not in text:
+            layout = "prose"
+        return tuple(islice(split_sentences(text, layout), PAGE_SENTENCES))

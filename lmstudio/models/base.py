@@ -17,10 +17,8 @@ from lmstudio.models.history import History
 from lmstudio.models.terms import Term
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
-from lmstudio.text.encoded import Sentences, encode
-from lmstudio.text.sentences import normalise
+from lmstudio.text.encoded import Sentences
 from lmstudio.text.tokenizers import Tokenizer
-from lmstudio.text.vocabulary import Vocabulary
 
 #: Named arrays of numbers: all that a saved file keeps of a model, beside its settings.
 State = Mapping[str, NDArray[Any]]
@@ -30,7 +28,7 @@ State = Mapping[str, NDArray[Any]]
 class Context:
     """What a model is told before it predicts."""
 
-    #: The sentence so far, without `<s>`.
+    #: The sentence so far or, in running text, the document so far, without `<s>`.
     ids: tuple[int, ...] = ()
     label: str | None = None
     #: The text before this sentence, end symbols included.
@@ -64,10 +62,8 @@ class Model(ABC):
     #: What `size` counts.
     size_unit = "parameters"
 
-    def __init__(
-        self, vocabulary: Vocabulary, tokenizer: Tokenizer, dataset: Dataset | None
-    ) -> None:
-        self.vocabulary = vocabulary
+    def __init__(self, tokenizer: Tokenizer, dataset: Dataset | None) -> None:
+        self.vocabulary = tokenizer.vocabulary
         self.tokenizer = tokenizer
         self.dataset = dataset
         #: The values that settings left on automatic came to, by the setting's name.
@@ -118,15 +114,24 @@ class Model(ABC):
     def encode(
         self, texts: Sequence[str], labels: Sequence[str | None] = (), progress: Progress = SILENT
     ) -> Sentences:
-        """Sentences as typed, in this model's tokens and ids."""
-        normalised = [normalise(text) for text in texts]
-        return encode(normalised, self.tokenizer, self.vocabulary, labels, progress)
+        """Sentences as typed, in this model's ids. In running text, each is a whole document."""
+        return self.tokenizer.encode(texts, labels, progress)
+
+    def encode_excerpts(
+        self, texts: Sequence[str], labels: Sequence[str | None] = (), progress: Progress = SILENT
+    ) -> Sentences:
+        """As `encode`, for what a view shows. In running text an excerpt is not asked to end."""
+        apart = np.arange(len(texts))
+        return self.tokenizer.encode(texts, labels, progress, apart, self.ends_excerpts)
+
+    @property
+    def ends_excerpts(self) -> bool:
+        """Whether the end symbol is predicted after a typed sentence."""
+        return self.vocabulary.end is not None and not self.tokenizer.running
 
     def context(self, text: str, label: str | None = None) -> Context:
         """The context of a sentence that begins with `text`."""
-        # A space at the end of the text is a token to a character model.
-        tokens = self.tokenizer.tokenize(normalise(text) + " " * text.endswith(" "))
-        return Context(tuple(self.vocabulary.ids(tokens)), label)
+        return Context(tuple(self.tokenizer.ids(text, unfinished=True)), label)
 
     @abstractmethod
     def _log_probs(self, sentences: Sentences, progress: Progress) -> Floats:

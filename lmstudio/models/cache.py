@@ -52,10 +52,11 @@ class Cache(Model):
             raise InputError("A cache builds on one other model: name or choose one before it.")
         check_mixable(fitting.bases)
         (self.base,) = self.bases = fitting.bases
-        super().__init__(self.base.vocabulary, self.base.tokenizer, self.base.dataset)
+        super().__init__(self.base.tokenizer, self.base.dataset)
         self.labels = self.base.labels
         self.window = settings.size
-        self.notes = ("Its context crosses sentences, which the other models' does not.",)
+        if not self.tokenizer.running:
+            self.notes = ("Its context crosses sentences, which the other models' does not.",)
         self.weight = UNFITTED_WEIGHT if settings.weight is None else settings.weight
         if settings.weight is None and self.dataset and len(self.dataset.valid):
             parts = self._parts(self.dataset.valid, fitting.progress)

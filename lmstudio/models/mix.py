@@ -63,7 +63,7 @@ class Mixture(Model):
             raise InputError("A mixture needs two or more other models: name or choose them first.")
         check_mixable(self.bases)
         first = self.bases[0]
-        super().__init__(first.vocabulary, first.tokenizer, first.dataset)
+        super().__init__(first.tokenizer, first.dataset)
         self.crosses_sentences = any(model.crosses_sentences for model in self.bases)
         self.labels = next((model.labels for model in self.bases if model.labels), ())
         if settings.weights:

@@ -19,7 +19,7 @@ class Uniform(Model):
 
     def __init__(self, settings: Settings, fitting: Fitting) -> None:
         dataset = fitting.dataset
-        super().__init__(dataset.vocabulary, dataset.tokenizer, dataset)
+        super().__init__(dataset.tokenizer, dataset)
         V = Term(float(len(self.vocabulary)), "V", "size of the vocabulary")
         self._p = (1 / V).named("p(w|h)", "probability of any word after any context")
 

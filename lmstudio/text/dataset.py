@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
@@ -16,22 +15,23 @@ from lmstudio.errors import InputError
 from lmstudio.progress import SILENT, Progress
 from lmstudio.settings import Settings, setting
 from lmstudio.text.corpus import PARTS, Corpus, Part
-from lmstudio.text.encoded import Sentences, Tokenized, tokenize_all
+from lmstudio.text.encoded import Sentences, Tokenized
 from lmstudio.text.sentences import guess_layout, split_sentences
-from lmstudio.text.tokenizers import Tokenizer, checked_name, make_tokenizer
+from lmstudio.text.split import Splitting
+from lmstudio.text.tokenizers import RuleTokenizer, Tokenizer, checked_name, make_tokenizer
 from lmstudio.text.vocabulary import UNKNOWN_SPELLINGS, Vocabulary
 
 T = TypeVar("T")
-
-#: A corpus with fewer sentences is used whole: a held-out part of one or two would say nothing.
-FEWEST_SENTENCES_TO_SPLIT = 20
 
 
 @dataclass(frozen=True)
 class DatasetSettings(Settings):
     tokens: str = setting("word", "What a token is: word, space, char, or bpe:N for subwords.")
     sentences: str = setting(
-        "auto", "Running prose, or one sentence on each line.", choices=("auto", "lines", "prose")
+        "auto",
+        "One sentence on each line, prose that is cut at its stops, or none: running text, "
+        "which models read straight across sentences and line ends.",
+        choices=("auto", "lines", "prose", "none"),
     )
     lowercase: bool = setting(False, "Treat The and the as one word.", label="lower-case")
     min_count: int = setting(
@@ -48,14 +48,24 @@ class DatasetSettings(Settings):
         low=0,
         automatic="no limit",
     )
+    split: str = setting(
+        "auto",
+        "What is held out: whole documents, the end of each text (contiguous), or random "
+        "sentences, which flatters a model that has trained on their neighbours.",
+        choices=("auto", "documents", "contiguous", "random"),
+    )
     valid_share: float = setting(
-        0.1, "The share of sentences held out for tuning.", label="validation", low=0, high=0.45
+        0.1, "The share held out for tuning.", label="validation", low=0, high=0.45
     )
     test_share: float = setting(
-        0.1, "The share of sentences held out for the final test.", label="test", low=0, high=0.45
+        0.1, "The share held out for the final test.", label="test", low=0, high=0.45
     )
     seed: int = setting(
-        0, "Decides which sentences are held out.", low=0, high=2**31 - 1, slider=(0, 20)
+        0,
+        "Decides which documents or sentences are held out.",
+        low=0,
+        high=2**31 - 1,
+        slider=(0, 20),
     )
     end_symbol: bool = setting(True, "Predict the end of each sentence, and count it in V.")
     unknown_word: bool = setting(
@@ -72,23 +82,36 @@ class Dataset:
     corpus: Corpus
     settings: DatasetSettings
     tokenizer: Tokenizer
-    vocabulary: Vocabulary
     train: Sentences
     valid: Sentences
     test: Sentences
     #: How often each token occurs in the training part before any is dropped, most frequent first.
     token_counts: Mapping[str, int] = field(repr=False)
-    #: For each training sentence, the index of its document in the corpus.
-    sources: Ints = field(repr=False)
-    #: "lines" or "prose": what `settings.sentences` came to.
+    #: "lines", "prose" or "none": what `settings.sentences` came to.
     layout: str = "lines"
+    #: What `settings.split` came to: a key of `split.HELD_OUT`.
+    split: str = "whole"
     _derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
     _lock: threading.RLock = field(default_factory=threading.RLock, init=False, repr=False)
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{part}={len(self.part(part))}" for part in PARTS)
-        words = f"{self.tokenizer.name} tokens, V={len(self.vocabulary)}, sentences: {sizes}"
+        units = "documents" if self.running else "sentences"
+        words = f"{self.tokenizer.name} tokens, V={len(self.vocabulary)}, {units}: {sizes}"
         return f"<Dataset {self.corpus.name!r}: {words}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the dataset itself, and derives the rest again."""
+        return Dataset, tuple(getattr(self, one.name) for one in fields(self) if one.init)
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.tokenizer.vocabulary
+
+    @property
+    def running(self) -> bool:
+        """Whether models read whole documents, and not sentences."""
+        return self.tokenizer.running
 
     def part(self, part: Part) -> Sentences:
         return {"train": self.train, "valid": self.valid, "test": self.test}[part]
@@ -103,15 +126,6 @@ class Dataset:
         """The labels of the training sentences, sorted."""
         return tuple(sorted(label for label in set(self.train.labels) if label is not None))
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """Equal for datasets with the same symbols and the same ids in each part."""
-        digest = hashlib.sha256("\n".join(self.vocabulary.symbols).encode())
-        for sentences in map(self.part, PARTS):
-            digest.update(sentences.ids.astype("<i4").tobytes())
-            digest.update(sentences.offsets.astype("<i8").tobytes())
-        return digest.hexdigest()
-
     def derived(self, build: Callable[[Dataset], T]) -> T:
         """`build(self)`, computed once and shared by everything that uses this dataset."""
         if build not in self._derived:
@@ -121,9 +135,8 @@ class Dataset:
         return cast(T, self._derived[build])
 
     def trained_on(self, indices: Sequence[int] | Ints) -> Dataset:
-        """The same vocabulary and held-out text, with only these training sentences."""
-        chosen = np.asarray(indices, np.int64)
-        return replace(self, train=self.train.select(chosen), sources=self.sources[chosen])
+        """The same vocabulary and held-out text, with only these of `train.stretches`."""
+        return replace(self, train=self.train.select_stretches(indices))
 
 
 def build_dataset(
@@ -131,47 +144,43 @@ def build_dataset(
 ) -> Dataset:
     settings = settings or DatasetSettings()
     layout = layout_of(corpus, settings)
-    texts, sources = _sentences_of(corpus, layout, progress.part(0, 0.3))
-    members = _split(corpus, sources, settings)
+    texts, documents = _sentences_of(corpus, layout, progress.part(0, 0.3))
+    shares = settings.valid_share, settings.test_share
+    split, parts = Splitting(corpus, texts, documents, layout, *shares, settings.seed).parts(
+        settings.split
+    )
+    members = {part: np.flatnonzero(parts == number) for number, part in enumerate(PARTS)}
     if not len(members["train"]):
         raise InputError(f"{corpus.name} has no sentences to train on.")
 
     part_texts = {part: [texts[i] for i in members[part].tolist()] for part in PARTS}
     tokenizer = make_tokenizer(
-        settings.tokens, settings.lowercase, part_texts["train"], progress.part(0.3, 0.4)
+        settings.tokens,
+        settings.lowercase,
+        part_texts["train"],
+        progress.part(0.3, 0.4),
+        running=layout == "none",
     )
     stages = {"train": (0.4, 0.9), "valid": (0.9, 0.95), "test": (0.95, 1.0)}
-    tokenized = {
-        p: tokenize_all(part_texts[p], tokenizer, progress.part(*stages[p])) for p in PARTS
-    }
+    tokenized = {p: tokenizer.tokenize_all(part_texts[p], progress.part(*stages[p])) for p in PARTS}
     token_counts = _count_tokens(tokenized["train"])
     if not settings.unknown_word and UNKNOWN_SPELLINGS.intersection(tokenized["train"].types):
         raise InputError("The training text contains <unk>, so the unknown word must stay on.")
     vocabulary = _choose_vocabulary(token_counts, tokenizer, settings)
 
+    def encoded(part: Part) -> Sentences:
+        own = documents[members[part]]
+        own_labels = [labels[document] for document in own.tolist()] if any(labels) else ()
+        return tokenized[part].encode(vocabulary, own_labels, own, tokenizer.running)
+
     labels = [document.label for document in corpus.documents]
-    train, valid, test = (
-        tokenized[part].encode(
-            vocabulary, [labels[i] for i in sources[members[part]].tolist()] if any(labels) else ()
-        )
-        for part in PARTS
-    )
-    return Dataset(
-        corpus,
-        settings,
-        tokenizer,
-        vocabulary,
-        train,
-        valid,
-        test,
-        token_counts,
-        sources[members["train"]],
-        layout,
-    )
+    train, valid, test = map(encoded, PARTS)
+    numbered = tokenizer.with_vocabulary(vocabulary)
+    return Dataset(corpus, settings, numbered, train, valid, test, token_counts, layout, split)
 
 
 def layout_of(corpus: Corpus, settings: DatasetSettings) -> str:
-    """What `settings.sentences` comes to for this corpus: "lines" or "prose"."""
+    """What `settings.sentences` comes to for this corpus: "lines", "prose" or "none"."""
     if settings.sentences != "auto":
         return settings.sentences
     return "lines" if settings.tokens == "space" or corpus.typed else guess_layout(corpus.documents)
@@ -193,20 +202,6 @@ def _sentences_of(corpus: Corpus, layout: str, progress: Progress) -> tuple[list
     return texts, np.repeat(np.arange(len(per_document), dtype=np.int32), per_document)
 
 
-def _split(corpus: Corpus, sources: Ints, settings: DatasetSettings) -> dict[Part, Ints]:
-    """The sentences of each part, in reading order."""
-    count = len(sources)
-    part_of = np.zeros(count, np.int8)
-    if any(document.part for document in corpus.documents):
-        part_of = np.array([PARTS.index(d.part or "train") for d in corpus.documents])[sources]
-    elif count >= FEWEST_SENTENCES_TO_SPLIT:
-        # RandomState's stream is frozen, so a saved seed gives this split in every numpy.
-        shuffled = np.random.RandomState(settings.seed).permutation(count)
-        part_of[shuffled[: round(count * settings.valid_share)]] = 1
-        part_of[shuffled[count - round(count * settings.test_share) :]] = 2
-    return {part: np.flatnonzero(part_of == number) for number, part in enumerate(PARTS)}
-
-
 def _count_tokens(training: Tokenized) -> dict[str, int]:
     counts = np.bincount(training.numbers, minlength=len(training.types))
     order = np.argsort(-counts, kind="stable")
@@ -217,7 +212,7 @@ def _count_tokens(training: Tokenized) -> dict[str, int]:
 
 
 def _choose_vocabulary(
-    token_counts: Mapping[str, int], tokenizer: Tokenizer, settings: DatasetSettings
+    token_counts: Mapping[str, int], tokenizer: RuleTokenizer, settings: DatasetSettings
 ) -> Vocabulary:
     unused = [token for token in dict.fromkeys(tokenizer.inventory) if token not in token_counts]
     if not settings.unknown_word:

@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-import itertools
-from array import array
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from lmstudio.arrays import Ints, offsets_of, ranges
-from lmstudio.progress import SILENT, Progress
-from lmstudio.text.tokenizers import Tokenizer
 from lmstudio.text.vocabulary import Vocabulary
 
-# One C call holds the interpreter lock throughout, so long texts go through in pieces.
-_SENTENCES_PER_PIECE = 500
+_UNKNOWN_DOCUMENTS: Ints = np.zeros(0, np.int32)
 
 
 @dataclass(frozen=True, eq=False)
 class Sentences:
-    """A batch of sentences. `ids` holds what is predicted: each one's tokens, then its `</s>`."""
+    """What a model reads one by one: sentences or, in running text, whole documents.
+
+    `ids` holds what is predicted: each one's tokens, then its `</s>`.
+    """
 
     ids: Ints
     #: Sentence i is `ids[offsets[i]:offsets[i + 1]]`.
@@ -33,9 +31,34 @@ class Sentences:
     labels: Sequence[str | None] = field(default=(), repr=False)
     #: Ids of the text before the first sentence, for models whose context crosses sentences.
     earlier: tuple[int, ...] = ()
+    #: The number of each sentence's document. Empty where that is not known.
+    documents: Ints = field(default_factory=lambda: _UNKNOWN_DOCUMENTS, repr=False)
+    #: In running text, the stretches that these documents were joined from.
+    joined_from: Sentences | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    @property
+    def stretches(self) -> Sentences:
+        """The same ids in pieces short enough to show or to resample. A sentence is one already.
+
+        Give a model the whole, never these, or it would read each from a fresh start.
+        """
+        return self if self.joined_from is None else self.joined_from
+
+    def joined(self) -> Sentences:
+        """These stretches as running text: neighbours from one document become one."""
+        firsts = np.flatnonzero(np.diff(self.documents, prepend=-1))
+        edges = [*firsts.tolist(), len(self)]
+        return Sentences(
+            self.ids,
+            self.offsets[edges],
+            ["".join(self.texts[first:last]) for first, last in pairwise(edges)],
+            [self.labels[first] for first in edges[:-1]] if self.labels else (),
+            documents=self.documents[firsts],
+            joined_from=self,
+        )
 
     @property
     def lengths(self) -> Ints:
@@ -49,7 +72,12 @@ class Sentences:
 
     @cached_property
     def characters(self) -> int:
-        """The length of the text, counting runs of white space as one and each end as one."""
+        """The length of the text, counting runs of white space as one and each end as one.
+
+        In running text, every character counts.
+        """
+        if self.joined_from is not None:
+            return sum(map(len, self.texts)) + len(self)
         return sum(
             len(text if text.isascii() else " ".join(text.split())) + 1 for text in self.texts
         )
@@ -66,13 +94,22 @@ class Sentences:
 
     def select(self, indices: Sequence[int] | Ints) -> Sentences:
         chosen = np.asarray(indices, np.int64)
+        if self.joined_from is not None:
+            edges = np.r_[0, np.flatnonzero(np.diff(self.joined_from.documents)) + 1]
+            sizes = np.diff(edges, append=len(self.joined_from))
+            return self.select_stretches(ranges(edges[chosen], sizes[chosen]))
         lengths, listed = self.lengths[chosen], chosen.tolist()
         return Sentences(
             self.ids[ranges(self.offsets[chosen], lengths)],
             offsets_of(lengths),
             [self.texts[i] for i in listed],
             [self.labels[i] for i in listed] if self.labels else (),
+            documents=self.documents[chosen] if len(self.documents) else self.documents,
         )
+
+    def select_stretches(self, indices: Sequence[int] | Ints) -> Sentences:
+        chosen = self.stretches.select(indices)
+        return chosen if self.joined_from is None else chosen.joined()
 
 
 @dataclass(frozen=True)
@@ -84,50 +121,20 @@ class Tokenized:
     numbers: Ints
     lengths: Ints
 
-    def encode(self, vocabulary: Vocabulary, labels: Sequence[str | None] = ()) -> Sentences:
+    def encode(
+        self,
+        vocabulary: Vocabulary,
+        labels: Sequence[str | None] = (),
+        documents: Ints | None = None,
+        running: bool = False,
+        ends: bool = True,
+    ) -> Sentences:
+        """Each sentence gets an end symbol or, in `running` text, each document."""
         ids, lengths = np.array(vocabulary.ids(self.types), np.int32)[self.numbers], self.lengths
-        if vocabulary.end is not None:
-            ids, lengths = np.insert(ids, np.cumsum(lengths), vocabulary.end), lengths + 1
-        return Sentences(ids, offsets_of(lengths), self.texts, labels)
-
-
-class _Numbering(dict[str, bytes]):
-    """The token numbers of each run of text, packed. Runs recur, so each is split only once."""
-
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self.types: defaultdict[str, int] = defaultdict(itertools.count().__next__)
-        self._split = tokenizer.split
-
-    def __missing__(self, run: str) -> bytes:
-        packed = array("i", map(self.types.__getitem__, self._split(run))).tobytes()
-        # A long run, such as a Chinese sentence, will not come again.
-        if len(run) <= 24:
-            self[run] = packed
-        return packed
-
-
-def tokenize_all(
-    texts: Sequence[str], tokenizer: Tokenizer, progress: Progress = SILENT
-) -> Tokenized:
-    numbering, numbers, ends = _Numbering(tokenizer), array("i"), [0]
-    runs_are_tokens = tokenizer.name in ("space", "char")
-    for first in range(0, len(texts), _SENTENCES_PER_PIECE):
-        progress.report(first / len(texts), "Splitting into tokens")
-        for runs in map(tokenizer.runs, texts[first : first + _SENTENCES_PER_PIECE]):
-            if runs_are_tokens:
-                numbers.fromlist(list(map(numbering.types.__getitem__, runs)))
-            else:
-                numbers.frombytes(b"".join(map(numbering.__getitem__, runs)))
-            ends.append(len(numbers))
-    return Tokenized(texts, list(numbering.types), np.frombuffer(numbers, np.int32), np.diff(ends))
-
-
-def encode(
-    texts: Sequence[str],
-    tokenizer: Tokenizer,
-    vocabulary: Vocabulary,
-    labels: Sequence[str | None] = (),
-    progress: Progress = SILENT,
-) -> Sentences:
-    """Normalised sentences as ids."""
-    return tokenize_all(texts, tokenizer, progress).encode(vocabulary, labels)
+        documents = _UNKNOWN_DOCUMENTS if documents is None else documents.astype(np.int32)
+        if ends and vocabulary.end is not None:
+            is_last = np.diff(documents, append=-1) != 0 if running else np.ones(len(lengths), bool)
+            ids = np.insert(ids, np.cumsum(lengths)[is_last], vocabulary.end)
+            lengths = lengths + is_last
+        sentences = Sentences(ids, offsets_of(lengths), self.texts, labels, documents=documents)
+        return sentences.joined() if running else sentences

@@ -58,11 +58,13 @@ def _describe(corpus: Corpus, built: Dataset) -> Preview:
     whole = built if built.corpus is corpus else None
     sentences = []
     for index in _shown(built):
-        tokens = built.tokenizer.tokenize(built.train.texts[index][:2000])[: _TOKENS_SHOWN + 1]
+        tokens = built.tokenizer.tokenize(built.train.stretches.texts[index][:2000])[
+            : _TOKENS_SHOWN + 1
+        ]
         unknown = [whole is not None and token not in built.vocabulary for token in tokens]
         if len(tokens) > _TOKENS_SHOWN:
             tokens[-1], unknown[-1] = "…", False
-        sentences.append(PreviewSentence(tokens, unknown, built.train.label(index)))
+        sentences.append(PreviewSentence(tokens, unknown, built.train.stretches.label(index)))
     labels = Counter(document.label for document in corpus.documents if document.label)
     warning = whole.derived(overlap).warning if whole and whole.derived(overlap).is_serious else ""
     return Preview(corpus, built.layout, sentences, labels.most_common(), whole, warning)
@@ -72,8 +74,8 @@ def _shown(built: Dataset) -> list[int]:
     """The first training sentences, shared out among the labels so that each can be checked."""
     room = dict.fromkeys(built.labels, max(_SENTENCES_SHOWN // max(len(built.labels), 1), 1))
     chosen: list[int] = []
-    for index in range(len(built.train)):
-        if (label := built.train.label(index)) is not None:
+    for index in range(len(built.train.stretches)):
+        if (label := built.train.stretches.label(index)) is not None:
             room[label] -= 1
         if label is None or room[label] >= 0:
             chosen.append(index)

@@ -16,7 +16,8 @@ from lmstudio.progress import SILENT, Progress
 from lmstudio.settings import Settings, setting
 from lmstudio.text.corpus import Corpus, Document, Part
 from lmstudio.text.files import JSON_SUFFIXES, SUFFIXES, TABLE_SUFFIXES, Collector, File
-from lmstudio.text.sentences import PIECE, normalise, split_sentences
+from lmstudio.text.normalising import normalise
+from lmstudio.text.sentences import PIECE, split_sentences
 
 #: The most characters on one line.
 MAX_LINE = 1_000_000
@@ -130,7 +131,7 @@ def read_sentences(
     layout: str = "lines",
     notes: list[str] | None = None,
 ) -> list[str]:
-    """The normalised sentences of a text to be scored. What is odd about it joins `notes`."""
+    """The sentences to score or, with the layout "none", the documents. Oddities join `notes`."""
     settings, notes = settings or ReadingSettings(), [] if notes is None else notes
     if isinstance(source, Path):
         corpus, name = read_corpus([source], settings=settings), source.name
@@ -140,7 +141,10 @@ def read_sentences(
         stream, name = io.BytesIO(source) if isinstance(source, bytes) else source, "standard input"
         data = Collector().read(stream, PurePath(name)).data
         texts = [decode(data, name, settings.encoding, notes)]
-    sentences = [sentence for text in texts for sentence in split_sentences(text, layout)]
+    if layout == "none":
+        sentences = [text for text in texts if text.strip()]
+    else:
+        sentences = [sentence for text in texts for sentence in split_sentences(text, layout)]
     if not sentences:
         raise NoText(f"{name} is empty.")
     return sentences

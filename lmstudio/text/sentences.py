@@ -1,15 +1,16 @@
-"""From a document's text to normalised sentences."""
+"""From a document's text to its sentences."""
 
 from __future__ import annotations
 
 import itertools
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 from lmstudio.text.corpus import Document
+from lmstudio.text.normalising import is_blank
 from lmstudio.text.prose import CLOSERS, STOPS, UNSPACED, sentences_in
-from lmstudio.text.vocabulary import END, START
+from lmstudio.text.stretches import stretches_of
+from lmstudio.text.vocabulary import START
 
 #: One C call holds the interpreter lock throughout, so long texts go through in pieces this long.
 PIECE = 65_536
@@ -18,34 +19,24 @@ _WIDEST_WRAP = 160
 #: Documents of one line and about this length, such as messages, are best left whole.
 _LONGEST_MESSAGE = 300
 
-_ASCII_SPACE = re.compile(r"[ \t\r\n\f\v]+")
-#: Soft hyphens, zero-width spaces and direction marks: they would make look-alike words differ.
-_INVISIBLE = re.compile("[\u00ad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
-_EDGE_MARKERS = re.compile(rf"\A(?:{START}\s*)+|{END}(?:\s*{END}){{0,20}}\Z")
 _LIST_ITEM = re.compile(r"(?:[-*+•]|#{1,6}|\d{1,2}[.)])\s+[^a-zа-яõäöü]")
 
 
-def normalise(sentence: str) -> str:
-    """Composed accents, single spaces, and no boundary markers at the edges."""
-    if not sentence.isascii():
-        sentence = unicodedata.normalize("NFC", _INVISIBLE.sub("", sentence))
-    sentence = sentence.strip()
-    if "  " in sentence or not sentence.isprintable():
-        sentence = _ASCII_SPACE.sub(" ", sentence)
-    if sentence.startswith(START) or sentence.endswith(END):
-        sentence = _EDGE_MARKERS.sub("", sentence).strip()
-    return sentence
-
-
 def split_sentences(text: str, layout: str) -> Iterator[str]:
-    """The normalised sentences of `text`, none of them empty."""
+    """The sentences of `text` as they stand, none of them blank.
+
+    `layout` is "lines" or "prose". With "none" they are the stretches of a running text.
+    """
+    if layout == "none":
+        return stretches_of("" if text.isspace() else text)
     sentences = lines_of(text)
     if layout == "prose":
         if "\n" in text and _is_wrapped(_sample_lines(text), known_prose=True):
             sentences = _unwrapped_sentences(sentences)
         else:
             sentences = (sentence for line in sentences for sentence in sentences_in(line))
-    return filter(None, map(normalise, sentences))
+    stripped = (sentence.strip(" \t\f\v") for sentence in sentences)
+    return itertools.filterfalse(is_blank, stripped)
 
 
 def lines_of(text: str) -> Iterator[str]:

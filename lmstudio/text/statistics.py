@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,13 +12,12 @@ from lmstudio.arrays import Floats, Ints
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.corpus import Part
 from lmstudio.text.dataset import Dataset
-from lmstudio.text.encoded import tokenize_all
-from lmstudio.text.sentences import normalise
 from lmstudio.text.tokenizers import Tokenizer, make_tokenizer
 
 #: A share of test tokens in repeated sentences above which test scores are noticeably flattered.
 SERIOUS_OVERLAP = 0.01
 #: The subwords that are shown for comparison are learned from this many sentences at most.
+_SHORTEST_TELLING_STRETCH = 30
 _SENTENCES_FOR_SUBWORDS = 5000
 
 
@@ -73,7 +73,7 @@ class Growth:
 
 
 def growth(dataset: Dataset, progress: Progress = SILENT) -> Growth:
-    numbers = tokenize_all(dataset.train.texts, dataset.tokenizer, progress).numbers
+    numbers = dataset.tokenizer.tokenize_all(dataset.train.stretches.texts, progress).numbers
     evenly = np.linspace(1, len(numbers), 200 * bool(len(numbers))).astype(np.int64)
     read = np.union1d(evenly, spread(len(numbers), 50))
     # Types are numbered as they are first met, so the highest number so far counts them.
@@ -109,7 +109,7 @@ def unknown_rates(dataset: Dataset, highest: int = 20, progress: Progress = SILE
     part: Part | None = "valid" if len(dataset.valid) else "test" if len(dataset.test) else None
     held_out = None
     if part:
-        text = tokenize_all(dataset.part(part).texts, dataset.tokenizer, progress)
+        text = dataset.tokenizer.tokenize_all(dataset.part(part).stretches.texts, progress)
         in_training = np.array([dataset.token_counts.get(t, 0) for t in text.types], np.int64)
         held_out = below(in_training[text.numbers]) / max(len(text.numbers), 1)
     kept = len(counts) - below(counts).astype(np.int64)
@@ -142,23 +142,30 @@ class Overlap:
         )
 
 
+def is_telling(text: str, running: bool) -> bool:
+    """Whether it says much that a text recurs. Short lines, such as a speaker's name, always do."""
+    return not running or len(text) >= _SHORTEST_TELLING_STRETCH
+
+
 def overlap(dataset: Dataset) -> Overlap:
     """Call it as `dataset.derived(overlap)` to compute it once."""
-    fold, test = dataset.tokenizer.fold, dataset.test
-    wanted = {fold(text) for text in test.texts}
-    repeated = {text for text in map(fold, dataset.train.texts if wanted else ()) if text in wanted}
+    fold, test = dataset.tokenizer.fold, dataset.test.stretches
+    wanted = {fold(text) for text in test.texts if is_telling(text, dataset.running)}
+    training = dataset.train.stretches.texts if wanted else ()
+    repeated = {text for text in map(fold, training) if text in wanted}
     indices = np.flatnonzero([fold(text) in repeated for text in test.texts])
     return Overlap(indices, len(test), int(test.lengths[indices].sum()) / max(len(test.ids), 1))
 
 
 def every_tokenizer(dataset: Dataset) -> tuple[Tokenizer, ...]:
     """One of each kind, the dataset's own among them. Slow: call it through `dataset.derived`."""
-    own, texts = dataset.tokenizer, dataset.train.texts
+    own, texts = dataset.tokenizer, dataset.train.stretches.texts
+    alike = partial(make_tokenizer, running=own.running, language=own.language)
     subwords = own
     if own.unit != "subword":
         sample = texts[:: len(texts) // _SENTENCES_FOR_SUBWORDS + 1]
-        subwords = make_tokenizer("bpe:1000", own.lowercase, sample)
-    space, word, char = (Tokenizer(name, own.lowercase) for name in ("space", "word", "char"))
+        subwords = alike("bpe:1000", own.lowercase, sample)
+    space, word, char = (alike(name, own.lowercase) for name in ("space", "word", "char"))
     return space, word, subwords, char
 
 
@@ -173,7 +180,7 @@ class Tokenization:
 
 def tokenizations(dataset: Dataset, sentence: str) -> list[Tokenization]:
     """The same sentence under each tokenizer."""
-    results, sentence = [], normalise(sentence)
+    results = []
     for tokenizer in dataset.derived(every_tokenizer):
         tokens = tokenizer.tokenize(sentence)
         is_own = tokenizer == dataset.tokenizer

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from lmstudio.errors import InputError
-from lmstudio.text.sentences import lines_of, normalise
+from lmstudio.text.normalising import normalise
+from lmstudio.text.sentences import lines_of
 
 #: Usual headings, the surest first.
 _TEXT_HEADINGS = (

@@ -6,6 +6,8 @@ import itertools
 from collections.abc import Iterable, Sequence
 
 START, END, UNKNOWN = "<s>", "</s>", "<unk>"
+#: In running text, the token for the end of a line.
+LINE_END = "\n"
 #: `<unk>` in every letter case.
 UNKNOWN_SPELLINGS = frozenset(
     "<" + "".join(letters) + ">" for letters in itertools.product("uU", "nN", "kK")

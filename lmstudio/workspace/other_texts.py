@@ -87,7 +87,13 @@ def distinct_datasets(workspace: Workspace) -> list[DatasetEntry]:
 def _same_sentences(first: Dataset, second: Dataset | None) -> bool:
     def cut(dataset: Dataset) -> object:
         settings = dataset.settings
-        split = dataset.layout, settings.valid_share, settings.test_share, settings.seed
+        split = (
+            dataset.layout,
+            dataset.split,
+            settings.valid_share,
+            settings.test_share,
+            settings.seed,
+        )
         return split, dataset.corpus.documents
 
     return second is not None and cut(first) == cut(second)

@@ -40,7 +40,7 @@ def welcome(workspace: Workspace, dataset_id: int) -> None:
         return
     tokens = dataset.tokenizer.tokenize(selection.focus.sentence)
     if sum(token in dataset.token_counts for token in tokens) <= 0.9 * len(tokens):
-        texts = dataset.part(dataset.tuning_part).texts[:200]
+        texts = dataset.part(dataset.tuning_part).stretches.texts[:200]
         selection.select_sentence(min(texts, key=lambda text: abs(len(text) - 40)))
         selection.set_option(options.PROMPT, "")
 

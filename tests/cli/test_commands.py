@@ -80,14 +80,17 @@ def test_cache_builds_on_the_model_before_it_and_mix_on_all(command):
 
 
 def test_classify(command):
-    (model,) = command.models(f"classify {ANIMALS} --test-share 0.25 --model wb:order=1")
+    (model,) = command.models(
+        f"classify {ANIMALS} --split random --test-share 0.25 --model wb:order=1"
+    )
     (sea, sea_as_sky), (sky_as_sea, sky) = model["confusion"]
     assert (model["accuracy"], model["labels"]) == (1, ["sea", "sky"])
     assert (sea + sky, sea_as_sky, sky_as_sea) == (10, 0, 0)
 
 
 def test_a_label_steers_a_model_that_conditions_on_it(command):
-    line = f"next {ANIMALS} --model maxent:label=true,epochs=30 --context the --top 2 --label"
+    model = "--split random --model maxent:label=true,epochs=30"
+    line = f"next {ANIMALS} {model} --context the --top 2 --label"
     assert {word["token"] for word in command.models(line, "sea")[0]["next"]} == {"cod", "eels"}
     assert command(line, "land") == 2
     assert "sea, sky" in command.err
@@ -153,7 +156,7 @@ def test_what_is_odd_about_a_file_goes_to_standard_error(command):
         (f"next {TRAIN} --model mle", "owls   0.6667"),
         (f"next {TRAIN} --model mle --context hunt", "undefined"),
         (f"generate {TRAIN} --model mle --max-tokens 1", "[length limit]"),
-        (f"classify {ANIMALS} --model addk", "accuracy 100.0%"),
+        (f"classify {ANIMALS} --split random --model addk", "accuracy 100.0%"),
         ("compare --corpus harbour --model kn --model kn", "training perplexity"),
         ("--version", "Language Model Studio"),
         *((f"{name} --help", "--json") for name in COMMANDS),

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import lmstudio
+from tests.datasets import contents
 
 TEXT = "--train train.txt --valid valid.txt --test test.txt"
 MODELS = "--model addk:order=2,k=1 --model kn --model mix"
@@ -53,7 +54,7 @@ def test_a_model_is_saved_with_those_it_builds_on(texts):
     lmstudio.save(cached, "out.lmstudio")
     base, again = lmstudio.load("out.lmstudio")
     assert (again.name, again.bases) == ("Cached", (base,))
-    assert again.dataset.fingerprint == data.fingerprint
+    assert contents(again.dataset) == contents(data)
 
 
 def test_a_damaged_file_is_one_line(command, texts):

@@ -7,7 +7,6 @@ import pytest
 from tests.released.questions import HERE, answers
 
 RELEASED = json.loads((HERE / "answers.json").read_text())
-SPLIT = None
 
 
 def assert_holds(answer, released, tolerance, place):
@@ -29,4 +28,4 @@ def assert_holds(answer, released, tolerance, place):
 def test_the_released_answers_hold(name, tmp_path):
     # Networks train in single precision, which processors round differently.
     tolerance = 2e-3 if name.startswith("network") else 1e-8
-    assert_holds(answers(name, tmp_path, SPLIT), RELEASED[name], tolerance, name)
+    assert_holds(answers(name, tmp_path, "random"), RELEASED[name], tolerance, name)

@@ -173,7 +173,7 @@ def test_a_guessed_code_page_is_named():
 def test_text_to_score():
     data = "<s> One. Two. </s>\r\n\r\nüks\r\n".encode("utf-16")
     for source in (data, io.BytesIO(gzip.compress(data))):
-        assert read_sentences(source) == ["One. Two.", "üks"]
+        assert read_sentences(source) == ["<s> One. Two. </s>", "üks"]
     assert read_sentences(INPUTS / "windows-1257.txt") == CLEAN.splitlines()
     with pytest.raises(InputError, match="standard input is empty"):
         read_sentences(b"\n")

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmstudio.text.corpus import Document
-from lmstudio.text.sentences import guess_layout, normalise, split_sentences
+from lmstudio.text.normalising import normalise
+from lmstudio.text.sentences import guess_layout, split_sentences
 
 #: A bar marks each sentence end, and is taken out before splitting.
 PARAGRAPHS = [

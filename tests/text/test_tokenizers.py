@@ -10,10 +10,10 @@ from lmstudio.errors import InputError
 from lmstudio.text import bpe
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.text.dataset import DatasetSettings, build_dataset
-from lmstudio.text.sentences import normalise
-from lmstudio.text.tokenizers import Tokenizer, make_tokenizer
+from lmstudio.text.normalising import normalise
+from lmstudio.text.tokenizers import make_tokenizer
 
-WORD = Tokenizer("word")
+WORD = make_tokenizer("word")
 PIECES = [
     *"aAİΣõ1 .,'’\"(-$好。▁\\<\u00a0\u200b",
     "the",
@@ -49,14 +49,14 @@ def test_words(sentence, tokens):
 
 def test_space_splits_on_ascii_white_space_alone():
     sentence = normalise("a\u00a0b\tc,\u3000d\u2028e \x0cf")
-    assert Tokenizer("space").tokenize(sentence) == ["a\u00a0b", "c,\u3000d\u2028e", "f"]
+    assert make_tokenizer("space").tokenize(sentence) == ["a\u00a0b", "c,\u3000d\u2028e", "f"]
 
 
 def test_a_trailing_space_is_a_token_to_characters_alone():
-    assert Tokenizer("char").tokenize("a<unk> ") == ["a", "<unk>", " "]
+    assert make_tokenizer("char").tokenize("a<unk> ", unfinished=True) == ["a", "<unk>", " "]
     for name in ("word", "space", "bpe:9"):
         tokenizer = make_tokenizer(name, False, ["a b"])
-        assert tokenizer.tokenize("a ") == tokenizer.tokenize("a")
+        assert tokenizer.tokenize("a ", unfinished=True) == tokenizer.tokenize("a")
         assert tokenizer.tokenize(" ") == []
 
 

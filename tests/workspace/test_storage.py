@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
 import lmstudio
@@ -22,6 +21,7 @@ from lmstudio.workspace.selection import View
 from lmstudio.workspace.storage import archive
 from lmstudio.workspace.storage import file as storage
 from lmstudio.workspace.storage.work import Work
+from tests.datasets import contents
 from tests.models.making import INPUTS as ARPA_INPUTS
 from tests.models.making import dataset_of, zipfian
 from tests.workspace.saving import ASKED, edited_manifest, manifest_of, rewrite, save, scores
@@ -62,11 +62,10 @@ def test_a_text_keeps_its_documents_labels_and_tokens(workspaces, tmp_path, toke
     first.put_dataset(old)
     new = workspaces(save(first, tmp_path / "night.lmstudio")).dataset
     assert vars(new.corpus) == vars(corpus)
-    assert (new.fingerprint, new.tokenizer) == (old.fingerprint, old.tokenizer)
+    assert (contents(new), new.tokenizer) == (contents(old), old.tokenizer)
     assert (new.settings, new.token_counts) == (old.settings, old.token_counts)
     assert list(new.test.texts) == list(old.test.texts)
     assert list(new.train.labels) == list(old.train.labels)
-    assert np.array_equal(new.sources, old.sources)
 
 
 def test_the_view_and_added_texts_travel(workspaces, tmp_path):
@@ -115,7 +114,7 @@ def test_later_presets_and_tokenizers_change_no_number(workspaces, tmp_path, mon
     for record in manifest_of(path)["scene"]["models"]:
         assert record["settings"].keys() == kind_named(record["kind"]).settings.described().keys()
     monkeypatch.setattr(presets, "TOY", presets.TOY._replace(order=5, hidden=(3,)))
-    monkeypatch.setattr("lmstudio.text.dataset.tokenize_all", pytest.fail)
+    monkeypatch.setattr("lmstudio.text.dataset._sentences_of", None)
     again = workspaces(path)
     assert scores(again) == scores(first)
     assert again.models[1].spec.settings.hidden == (8,)
@@ -130,12 +129,12 @@ def test_a_file_cut_short_anywhere_says_so(saved):
 
 
 def test_a_changed_byte_is_refused_or_harmless(saved):
-    whole, expected = saved.read_bytes(), storage.read(saved).scene.datasets[2].fingerprint
+    whole, expected = saved.read_bytes(), contents(storage.read(saved).scene.datasets[2])
     refused = 0
     for place in range(0, len(whole), 61):
         saved.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
         try:
-            assert storage.read(saved).scene.datasets[2].fingerprint == expected
+            assert contents(storage.read(saved).scene.datasets[2]) == expected
         except InputError:
             refused += 1
     assert refused > 20

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from lmstudio.models.ngram.counts import Counts
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
-from lmstudio.text.sentences import normalise
+from lmstudio.text.stretches import on_one_line
 from lmstudio.text.vocabulary import UNKNOWN_SPELLINGS
 
 
@@ -23,15 +23,15 @@ class Hit:
 
     @property
     def before(self) -> str:
-        return self.sentence[: self.start]
+        return on_one_line(self.sentence[: self.start])
 
     @property
     def match(self) -> str:
-        return self.sentence[self.start : self.end]
+        return on_one_line(self.sentence[self.start : self.end])
 
     @property
     def after(self) -> str:
-        return self.sentence[self.end :]
+        return on_one_line(self.sentence[self.end :])
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ def phrase_for(dataset: Dataset, token: str) -> str:
 
 
 def _tokens_of(dataset: Dataset, phrase: str) -> list[str]:
-    tokens, inside = dataset.tokenizer.tokenize(normalise(phrase)), phrase[1:-1]
-    is_cut = dataset.tokenizer.unit == "subword" or inside == " "
+    tokens, inside = dataset.tokenizer.tokenize(phrase), phrase[1:-1]
+    is_cut = dataset.tokenizer.unit == "subword" or inside.isspace()
     return [inside] if is_cut and inside and phrase == f"[{inside}]" else tokens
 
 
@@ -58,7 +58,7 @@ def concordance(
     dataset: Dataset, phrase: str, limit: int = 500, progress: Progress = SILENT
 ) -> Concordance:
     """A rare word is found by its spelling, and `<unk>` finds every word that it stands for."""
-    tokenizer, train = dataset.tokenizer, dataset.train
+    tokenizer, train = dataset.tokenizer, dataset.train.stretches
     tokens = _tokens_of(dataset, phrase)
     spelled = [(at, token) for at, token in enumerate(tokens) if token not in UNKNOWN_SPELLINGS]
     if not tokens or any(token not in dataset.token_counts for _, token in spelled):
@@ -75,8 +75,11 @@ def concordance(
             progress.check()
             text = train.texts[sentence]
             if rare[0][1].lstrip("▁") in tokenizer.fold(text):
-                found = tokenizer.tokenize(text)
-                kept += [index] * all(found[position + at] == token for at, token in rare)
+                # In running text, a phrase may go on in the next stretch.
+                following = train.texts[sentence + 1 : sentence + 2] if dataset.running else ()
+                found = tokenizer.tokenize(text + "".join(following))[position:]
+                if all(found[at : at + 1] == [token] for at, token in rare):
+                    kept.append(index)
         sentences, positions = sentences[kept], positions[kept]
 
     hits = []
@@ -84,6 +87,6 @@ def concordance(
         progress.check()
         text = train.texts[sentence]
         spans = tokenizer.spans(text)[position : position + len(tokens)]
-        document = dataset.corpus.documents[dataset.sources[sentence]]
+        document = dataset.corpus.documents[train.documents[sentence]]
         hits.append(Hit(text, spans[0][0], spans[-1][1], document.name, document.label, position))
     return Concordance(tokens, len(sentences), hits)

@@ -12,10 +12,11 @@ from lmstudio.arrays import Ints, largest
 from lmstudio.models.ngram.counts import Counts, group
 from lmstudio.models.terms import Counted
 from lmstudio.text.dataset import Dataset
+from lmstudio.text.stretches import on_one_line
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceLine:
     """A training sentence as written, cut in five. The middle three are what was counted."""
 
     left: str
@@ -38,7 +39,7 @@ class Sources:
     title: str
     #: The count itself: how many lines there are in all.
     total: int
-    lines: tuple[Source, ...]
+    lines: tuple[SourceLine, ...]
 
 
 def sources_of(dataset: Dataset, counted: Counted, notation: Notation, limit: int = 50) -> Sources:
@@ -109,23 +110,34 @@ def _line(
     length: int,
     around: tuple[bool, bool],
     times: int,
-) -> Source:
+) -> SourceLine:
     """The sentence that holds `place`, with `length` tokens marked up to the place `last`."""
-    train = dataset.train
-    index = int(train.sentence_at(np.array([place]))[0])
-    sentence, opening = train.texts[index], f"{notation.start} "
+    train = dataset.train.stretches
+    # In running text, what is marked may begin in an earlier stretch and end in a later one.
+    reach = np.array([last - length + 1 - around[0], place, last + around[1]])
+    (document,) = dataset.train.sentence_at(reach[1:2])
+    begins, ends = dataset.train.offsets[document : document + 2]
+    first_stretch, index, last_stretch = train.sentence_at(reach.clip(begins, ends - 1)).tolist()
+    sentence, opening = "".join(train.texts[first_stretch : last_stretch + 1]), f"{notation.start} "
     text = f"{opening}{sentence} {notation.end}"
     inner = [(a + len(opening), b + len(opening)) for a, b in dataset.tokenizer.spans(sentence)]
     spans = [(0, len(opening) - 1), *inner, (len(text) - len(notation.end), len(text))]
-    token = 1 - int(train.offsets[index])
+    token = 1 - int(train.offsets[first_stretch])
     first, last = last + token - length + 1, last + token
     a, b = spans[first - around[0]][0], spans[first][0]
     c, d = spans[last][1], spans[last + around[1]][1]
     # The boundaries are written only where they were counted.
-    left, right = text[len(opening) : a], text[d : len(opening) + len(sentence)]
-    document = dataset.corpus.documents[dataset.sources[index]].name
+    pieces = (
+        text[len(opening) : a],
+        text[a:b],
+        text[b:c],
+        text[c:d],
+        text[d : len(opening) + len(sentence)],
+    )
+    left, before, marked, after, right = map(on_one_line, pieces)
+    name = dataset.corpus.documents[train.documents[index]].name
     position = spans[place + token][0] - len(opening)
-    return Source(left, text[a:b], text[b:c], text[c:d], right, sentence, document, position, times)
+    return SourceLine(left, before, marked, after, right, sentence, name, position, times)
 
 
 def _title(counted: Counted, ngram: str, total: int) -> str:

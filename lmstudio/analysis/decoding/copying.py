@@ -26,7 +26,7 @@ class CopiedSpan:
 
     start: int
     end: int
-    #: The index of the first such sentence in `dataset.train`.
+    #: The index of the first such sentence in `dataset.train.stretches`.
     sentence: int
     #: The token of that sentence at which the span begins.
     position: int = 0
@@ -40,7 +40,7 @@ def copied_spans(dataset: Dataset, ids: Sequence[int] | Ints) -> list[CopiedSpan
     """
     sample, width = np.asarray(ids, np.int64), SHORTEST_SPAN[dataset.tokenizer.unit]
     if len(sample) < width:
-        return _whole_sentence(dataset, sample)
+        return [] if dataset.running else _whole_sentence(dataset, sample)
     starts, places = dataset.derived(_Windows).matches(sample)
     if not len(starts):
         return []
@@ -53,8 +53,9 @@ def copied_spans(dataset: Dataset, ids: Sequence[int] | Ints) -> list[CopiedSpan
     opens, ends = opens[order], ends[order]
     maximal = np.diff(np.maximum.accumulate(ends), prepend=0) > 0
     starts, ends, places = starts[opens[maximal]], ends[maximal], places[opens[maximal]]
-    sentences = dataset.train.sentence_at(places)
-    spans = np.stack([starts, ends, sentences, places - dataset.train.offsets[sentences]], axis=1)
+    train = dataset.train.stretches
+    sentences = train.sentence_at(places)
+    spans = np.stack([starts, ends, sentences, places - train.offsets[sentences]], axis=1)
     return [CopiedSpan(*span) for span in spans.tolist()]
 
 

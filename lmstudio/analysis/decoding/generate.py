@@ -11,7 +11,6 @@ from lmstudio.arrays import Floats, largest
 from lmstudio.models.base import Model
 from lmstudio.progress import SILENT, Progress
 from lmstudio.settings import Settings, setting
-from lmstudio.text.sentences import normalise
 from lmstudio.text.vocabulary import Vocabulary
 
 Ending = Literal["end", "limit", "undefined"]
@@ -100,8 +99,7 @@ def generate(
     """Each sample has its own random stream, so asking for more leaves the first ones alone."""
     sampling, vocabulary = sampling or Sampling(), model.vocabulary
     start = model.context(prompt, label)
-    typed = model.tokenizer.tokenize(normalise(prompt))
-    typed += [" "] * (len(start.ids) - len(typed))
+    typed = model.tokenizer.tokenize(prompt, unfinished=True)
     samples = []
     for index in range(count):
         random, context = np.random.default_rng([sampling.seed, index]), start

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from lmstudio.analysis.decoding.copying import CopiedSpan, copied_spans
 from lmstudio.analysis.decoding.generate import Sample
 from lmstudio.models.base import Model
@@ -36,9 +38,13 @@ def mark(model: Model, sample: Sample) -> MarkedSample:
         return len(model.tokenizer.join(sample.tokens[:count]))
 
     def copy(dataset: Dataset, span: CopiedSpan) -> Copy:
-        start, sentence = end_of(span.start), dataset.train.texts[span.sentence]
+        train, start = dataset.train.stretches, end_of(span.start)
+        # In running text, a copy may go on through several stretches.
+        last = train.offsets[span.sentence] + span.position + span.end - span.start - 1
+        (last_stretch,) = train.sentence_at(np.array([last]))
+        sentence = "".join(train.texts[span.sentence : last_stretch + 1])
         spans = model.tokenizer.spans(sentence)[span.position :][: span.end - span.start]
-        document = dataset.corpus.documents[dataset.sources[span.sentence]]
+        document = dataset.corpus.documents[train.documents[span.sentence]]
         start += sample.text[start : start + 1] == " "
         name = document.name or dataset.corpus.name
         return Copy(start, end_of(span.end), name, sentence, spans[0][0], spans[-1][1])

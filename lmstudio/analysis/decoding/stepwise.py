@@ -10,7 +10,6 @@ from lmstudio.analysis.decoding.generate import Sampling, draw, reshape
 from lmstudio.arrays import largest
 from lmstudio.models.base import Context, Model
 from lmstudio.progress import SILENT, Progress
-from lmstudio.text.sentences import normalise
 from lmstudio.text.vocabulary import END
 
 
@@ -27,9 +26,7 @@ class Sentence:
         return self.taken[-1:] == (END,)
 
     def tokens(self, model: Model) -> tuple[str, ...]:
-        # A space at the end of the prompt is a token to a character model.
-        typed = normalise(self.prompt) + " " * self.prompt.endswith(" ")
-        return (*model.tokenizer.tokenize(typed), *self.taken)
+        return (*model.tokenizer.tokenize(self.prompt, unfinished=True), *self.taken)
 
     def context(self, model: Model) -> Context:
         return Context(tuple(model.vocabulary.ids(self.tokens(model))), self.label)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.analysis.score import perplexity_of
 from lmstudio.models.base import Model
 from lmstudio.progress import SILENT, Progress
@@ -52,7 +53,4 @@ def evaluate(
 
 def part_for(model: Model, dataset: Dataset, part: Part, progress: Progress = SILENT) -> Sentences:
     """A part of any dataset, in the tokens and ids of this model."""
-    sentences = dataset.part(part)
-    if (model.tokenizer, model.vocabulary) == (dataset.tokenizer, dataset.vocabulary):
-        return sentences
-    return model.encode(sentences.texts, sentences.labels, progress)
+    return Passage.of(dataset, part).sentences_for(model, progress)

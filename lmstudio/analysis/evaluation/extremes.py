@@ -10,10 +10,10 @@ import numpy as np
 
 from lmstudio.analysis.evaluation.measurement import Measurement
 from lmstudio.analysis.evaluation.spelling import spelling_of
-from lmstudio.analysis.focus import Focus
+from lmstudio.analysis.focus import Focus, lead_up
 from lmstudio.analysis.score import sentence_totals
 from lmstudio.arrays import Floats, Ints
-from lmstudio.text.tokenizers import Tokenizer
+from lmstudio.text.tokenizers import WordTokenizer
 from lmstudio.text.vocabulary import END
 
 
@@ -40,7 +40,7 @@ def disagreements(
     order = np.lexsort((-_zeros(second), -savings))
     tokenizer = first.model.tokenizer
     same_words = tokenizer == second.model.tokenizer and tokenizer.unit == "word"
-    splitter = tokenizer if same_words else Tokenizer("word")
+    splitter = tokenizer if same_words else WordTokenizer()
     found = []
     for index in islice(_distinct(first, order[savings[order] > 1e-9]), count):
         spans = splitter.spans(first.passage.texts[index])
@@ -56,7 +56,7 @@ def extremes(measurement: Measurement, worst: bool, count: int = 50) -> list[Ext
     order = np.lexsort((_zeros(measurement), measurement.nats / measurement.lengths))
     log_probs, found = model.remembered_log_probs(sentences), []
     for index in islice(_distinct(measurement, order[::-1] if worst else order), count):
-        costs = -log_probs[sentences.offsets[index] : sentences.offsets[index + 1]]
+        costs = -log_probs[slice(*sentences.stretches.offsets[index : index + 2])]
         spans = model.tokenizer.spans(passage.texts[index])
         found.append(_extreme(measurement, index, spans, costs))
     return found
@@ -71,7 +71,7 @@ def _difference(first: Floats, second: Floats) -> Floats:
 def _zeros(measurement: Measurement) -> Floats:
     sentences = measurement.passage.sentences_for(measurement.model)
     log_probs = measurement.model.remembered_log_probs(sentences)
-    return sentence_totals(np.isneginf(log_probs), sentences)
+    return sentence_totals(np.isneginf(log_probs), sentences.stretches)
 
 
 def _distinct(measurement: Measurement, order: Ints) -> Iterator[int]:
@@ -86,9 +86,11 @@ def _word_costs(measurement: Measurement, index: int, words: list[tuple[int, int
     """The cost of each of these spans and of the end. A token counts where it begins."""
     model, text = measurement.model, measurement.passage.texts[index]
     sentences = measurement.passage.sentences_for(model)
-    own = slice(sentences.offsets[index], sentences.offsets[index + 1])
+    own = slice(*sentences.stretches.offsets[index : index + 2])
     costs = spelling_of(model, sentences).nats[own] - model.remembered_log_probs(sentences)[own]
-    starts = [start for start, _ in Focus(text).spans(model)]
+    starts = [start for start, _ in model.tokenizer.spans(text)]
+    # What follows the text's own tokens is its end, or the space before the next sentence.
+    starts += [len(text)] * (len(costs) - len(starts))
     owners = np.searchsorted([end for _, end in words], starts, side="right")
     return np.bincount(owners, costs, len(words) + 1).astype(np.float64)
 
@@ -96,7 +98,9 @@ def _word_costs(measurement: Measurement, index: int, words: list[tuple[int, int
 def _extreme(
     measurement: Measurement, index: int, spans: list[tuple[int, int]], weights: Floats
 ) -> Extreme:
-    text = measurement.passage.texts[index]
-    start, end = [*spans, (len(text), len(text))][int(np.argmax(weights))]
+    passage = measurement.passage
+    text = passage.texts[index]
+    start, end = [*spans, (len(text), len(text))][min(int(np.argmax(weights)), len(spans))]
     word = END if start == len(text) else text[start:end]
-    return Extreme(index, Focus(text, start, measurement.passage.label(index)), word)
+    page = lead_up(passage.texts, passage.documents, index) if passage.running else ()
+    return Extreme(index, Focus(text, start, passage.label(index), page=page), word)

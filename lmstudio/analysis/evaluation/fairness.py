@@ -184,7 +184,7 @@ def _advantages(ranked: Ranked) -> Iterator[str]:
         (
             "also sees the earlier sentences, which the others do not.",
             "model with a memory",
-            [c.name for c, _ in ranked if c.model.crosses_sentences],
+            [c.name for c, _ in ranked if c.model.crosses_sentences or c.model.tokenizer.running],
         ),
         (
             "is told each sentence's label, which the others are not.",

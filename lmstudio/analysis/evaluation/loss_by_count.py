@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lmstudio.analysis.focus import Focus
+from lmstudio.analysis.focus import Focus, lead_up
 from lmstudio.arrays import Floats, Ints
 from lmstudio.models.base import Model
 from lmstudio.models.ngram.counts import Counts
@@ -57,8 +57,13 @@ def comparable(model: Model, dataset: Dataset) -> bool:
 def sample_of(dataset: Dataset) -> Sentences:
     """Few enough sentences to be scored again and again while a network trains."""
     text = dataset.part(dataset.tuning_part)
-    every = len(text.ids) // _SAMPLE_TOKENS
-    return text.select(range(0, len(text), every)) if every > 1 else text
+    every, count = len(text.ids) // _SAMPLE_TOKENS, len(text.stretches)
+    if every <= 1:
+        return text
+    # Running text must stay in one piece, or each stretch would follow the wrong one.
+    return text.select_stretches(
+        range(count // every + 1) if dataset.running else range(0, count, every)
+    )
 
 
 def times_seen(dataset: Dataset, text: Sentences, order: int) -> Ints:
@@ -102,7 +107,9 @@ def _telling(losses: Floats, model: int) -> int:
 
 
 def _focus(dataset: Dataset, text: Sentences, place: int) -> Focus:
+    text = text.stretches
     index = int(text.sentence_at(np.array([place]))[0])
     sentence = text.texts[index]
     starts = [start for start, _ in dataset.tokenizer.spans(sentence)] + [len(sentence)]
-    return Focus(sentence, starts[place - int(text.offsets[index])], text.label(index))
+    page = lead_up(text.texts, text.documents, index) if dataset.running else ()
+    return Focus(sentence, starts[place - int(text.offsets[index])], text.label(index), page=page)

@@ -22,6 +22,8 @@ from lmstudio.text.encoded import Sentences
 
 #: Each guess needs a whole distribution, so accuracy is measured on a sample of a longer text.
 ACCURACY_POSITIONS = 1000
+#: In running text, a guess is made from this much of the document and not from its very start.
+_TOKENS_BEFORE_A_GUESS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,7 @@ class Measurement:
     model: Model
     passage: Passage
     evaluation: Evaluation
-    #: For each sentence: its predictions, their cost, and the cost of spelling its unknown words.
+    #: For each sentence or stretch: its predictions, their cost, and that of spelling new words.
     lengths: Ints
     nats: Floats
     spelling_nats: Floats
@@ -77,7 +79,7 @@ def measure(
     known = counted & (sentences.ids != model.vocabulary.new_word)
 
     def totals(values: Floats | Bools) -> Floats:
-        return sentence_totals(values, sentences)
+        return sentence_totals(values, sentences.stretches)
 
     def estimate(costs: Floats, sizes: Floats | Ints) -> Estimate:
         return ratio(costs, sizes) if intervals else Estimate(float(costs.sum() / sizes.sum()))
@@ -156,7 +158,7 @@ def next_word_accuracy(model: Model, passage: Passage, progress: Progress = SILE
     for i, (place, owner) in enumerate(zip(places.tolist(), owners.tolist(), strict=True)):
         progress.report(0.1 + 0.9 * i / tried, "Guessing next words")
         credits[i] = _credit(model, sentences, owner, place, stream)
-    _, groups = np.unique(owners, return_inverse=True)
+    _, groups = np.unique(sentences.stretches.sentence_at(places), return_inverse=True)
     accuracy = Accuracy(ratio(np.bincount(groups, credits), np.bincount(groups)), tried, available)
     _ACCURACIES.setdefault(model, weakref.WeakKeyDictionary())[passage] = accuracy
     return accuracy
@@ -168,6 +170,8 @@ def _credit(
     word, start = sentences.ids[place], sentences.offsets[sentence]
     if word == model.vocabulary.new_word:
         return 0.0
+    if model.tokenizer.running:
+        start = max(start, place - _TOKENS_BEFORE_A_GUESS)
     ids = tuple(sentences.ids[start:place].tolist())
     p = model.distribution(Context(ids, sentences.label(sentence), stream[:start])).copy()
     if model.vocabulary.unknown is not None:

@@ -9,14 +9,16 @@ from functools import cached_property
 
 import numpy as np
 
-from lmstudio.arrays import Ints
+from lmstudio.arrays import Floats, Ints
 from lmstudio.errors import InputError
 from lmstudio.models.base import Model
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.corpus import PART_NAMES, PARTS, Corpus, Part
 from lmstudio.text.dataset import Dataset
-from lmstudio.text.encoded import Sentences, encode
+from lmstudio.text.encoded import Sentences
+from lmstudio.text.normalising import normalise, normalise_running
 from lmstudio.text.sentences import guess_layout, split_sentences
+from lmstudio.text.statistics import is_telling
 from lmstudio.text.tokenizers import Tokenizer
 from lmstudio.text.vocabulary import Vocabulary
 
@@ -26,12 +28,16 @@ _SENTENCES_PER_PIECE = 20_000
 @dataclass(frozen=True, eq=False)
 class Passage:
     name: str
-    #: Normalised sentences.
+    #: Sentences or, in running text, stretches.
     texts: Sequence[str] = field(repr=False)
     labels: Sequence[str | None] = field(default=(), repr=False)
     #: Where it is a part of a dataset.
     dataset: Dataset | None = field(default=None, repr=False)
     part: Part | None = None
+    #: How it was cut: "lines", "prose" or, for running text, "none".
+    layout: str = "lines"
+    #: The document of each text. Left out, they are all one.
+    document_numbers: Sequence[int] | Ints = field(default=(), repr=False)
     _encoded: weakref.WeakKeyDictionary[Vocabulary, dict[Tokenizer, Sentences]] = field(
         default_factory=weakref.WeakKeyDictionary, init=False, repr=False
     )
@@ -45,37 +51,66 @@ class Passage:
         return dataset.derived(_passages_of)[part]
 
     @staticmethod
-    def whole(corpus: Corpus, progress: Progress = SILENT) -> Passage:
-        """All of a corpus, with nothing held out."""
-        layout, texts, labels = guess_layout(corpus.documents), list[str](), list[str | None]()
-        for document in corpus.documents:
+    def whole(corpus: Corpus, progress: Progress = SILENT, layout: str = "") -> Passage:
+        """All of a corpus, with nothing held out. Without a `layout`, the text suggests one."""
+        layout = layout or guess_layout(corpus.documents)
+        texts, labels, documents = list[str](), list[str | None](), list[int]()
+        for number, document in enumerate(corpus.documents):
             for sentence in split_sentences(document.text, layout):
                 progress.check()
                 texts.append(sentence)
                 labels.append(document.label)
+                documents.append(number)
         if not texts:
             raise InputError(f"{corpus.name} has no sentences to measure on.")
-        return Passage(corpus.name, texts, labels if any(labels) else ())
+        told = labels if any(labels) else ()
+        return Passage(corpus.name, texts, told, layout=layout, document_numbers=documents)
 
     def __len__(self) -> int:
         return len(self.texts)
 
+    @property
+    def running(self) -> bool:
+        return self.layout == "none"
+
+    @cached_property
+    def documents(self) -> Ints:
+        if len(self.document_numbers):
+            return np.asarray(self.document_numbers, np.int32)
+        return np.zeros(len(self), np.int32)
+
     @cached_property
     def characters(self) -> Ints:
-        """The length of each sentence, counting runs of white space as one and its end as one."""
-        return np.array([len(" ".join(text.split())) + 1 for text in self.texts], np.int64)
+        """The length of each sentence, counting runs of white space as one and its end as one.
+
+        In running text every character counts, and so does the end of each document.
+        """
+        if self.running:
+            lengths = np.array([len(normalise_running(text)) for text in self.texts], np.int64)
+            with_ends: Ints = lengths + (np.diff(self.documents, append=-1) != 0)
+            return with_ends
+        normalised = self.texts if self.dataset else map(normalise, self.texts)
+        return np.array([len(" ".join(text.split())) + 1 for text in normalised], np.int64)
 
     def label(self, index: int) -> str | None:
         return self.labels[index] if self.labels else None
 
     def sentences_for(self, model: Model, progress: Progress = SILENT) -> Sentences:
-        """The text in this model's tokens and ids."""
+        """The text in this model's ids. Its `stretches` are this passage's `texts`, one for one.
+
+        A model of sentences reads each stretch of running text as a sentence. A model of running
+        text reads the sentences of a document on from one another.
+        """
         tokenizer, vocabulary, own = model.tokenizer, model.vocabulary, self.dataset
         if own and self.part and (tokenizer, vocabulary) == (own.tokenizer, own.vocabulary):
             return own.part(self.part)
         encoded = self._encoded.setdefault(vocabulary, {})
         if tokenizer not in encoded:
-            encoded[tokenizer] = encode(self.texts, tokenizer, vocabulary, self.labels, progress)
+            texts = self.texts
+            if tokenizer.running and not self.running:
+                separator = "\n" if self.layout == "lines" else " "
+                texts = [text + separator for text in texts]
+            encoded[tokenizer] = tokenizer.encode(texts, self.labels, progress, self.documents)
         return encoded[tokenizer]
 
     def seen_by(self, model: Model) -> float:
@@ -87,30 +122,62 @@ class Passage:
         return self._seen[model.dataset]
 
     def _share_in(self, dataset: Dataset) -> float:
-        own, training = self.dataset, dataset.train.texts
-        if own and own.layout != dataset.layout and _split_from_one_text(own, dataset):
+        own = self.dataset
+        if own and self.part and own.layout != dataset.layout and _from_one_text(own, dataset):
             # Cut into other sentences, the same text no longer matches sentence by sentence.
-            return len(training) / sum(len(dataset.part(part)) for part in PARTS)
-        wanted, found = set(self.texts), set[str]()
+            return _share_by_place(own, self.part, dataset)
+        training, texts = dataset.train.stretches.texts, self.texts
+        if not own or own.running != dataset.running:
+            texts = [normalise(text) for text in texts]
+        wanted, found = {text for text in texts if is_telling(text, self.running)}, set[str]()
         for first in range(0, len(training), _SENTENCES_PER_PIECE):
-            found |= wanted.intersection(training[first : first + _SENTENCES_PER_PIECE])
-        seen = [text in found for text in self.texts]
+            piece = training[first : first + _SENTENCES_PER_PIECE]
+            is_as_it_stands = dataset.running and texts is not self.texts
+            found |= wanted.intersection(map(normalise, piece) if is_as_it_stands else piece)
+        seen = [text in found for text in texts]
         return float(self.characters[seen].sum() / self.characters.sum())
 
 
-def _split_from_one_text(first: Dataset, second: Dataset) -> bool:
-    documents = first.corpus.documents
-    return documents == second.corpus.documents and not any(d.part for d in documents)
+def _from_one_text(first: Dataset, second: Dataset) -> bool:
+    return first.corpus.documents == second.corpus.documents
+
+
+def _share_by_place(measured: Dataset, part: Part, trained: Dataset) -> float:
+    """How much of one dataset's part another trained on, going by where each lies in a document."""
+    if "random" in (measured.split, trained.split):
+        sizes = [len(trained.part(each).ids) for each in PARTS]
+        return sizes[0] / sum(sizes)
+    # Every other split reads each document as training, then validation, then test.
+    own, other, index = _part_ends(measured), _part_ends(trained), PARTS.index(part)
+    start, end = own[index], own[index + 1]
+    lengths = np.array([len(document.text) for document in measured.corpus.documents])
+    shared = np.clip(other[1], start, end) - start
+    return float(shared @ lengths / ((end - start) @ lengths))
+
+
+def _part_ends(dataset: Dataset) -> Floats:
+    """For each document, from 0 to 1: a row for its start, and one for the end of each part."""
+    count = len(dataset.corpus.documents)
+    sizes: list[Floats] = [np.zeros(count)]
+    for part in PARTS:
+        text = dataset.part(part).stretches
+        lengths = np.fromiter(map(len, text.texts), np.float64)
+        sizes.append(
+            np.bincount(text.documents, lengths[: len(text.documents)], count).astype(float)
+        )
+    ends: Floats = np.cumsum(sizes, axis=0)
+    ends /= np.maximum(ends[-1], 1)
+    return ends
 
 
 def _passages_of(dataset: Dataset) -> dict[Part, Passage]:
-    return {
-        part: Passage(
+    passages = {}
+    for part in PARTS:
+        text, name = (
+            dataset.part(part).stretches,
             f"{PART_NAMES[part]} text of {dataset.corpus.name}",
-            dataset.part(part).texts,
-            dataset.part(part).labels,
-            dataset,
-            part,
         )
-        for part in PARTS
-    }
+        passages[part] = Passage(
+            name, text.texts, text.labels, dataset, part, dataset.layout, text.documents
+        )
+    return passages

@@ -24,8 +24,8 @@ from lmstudio.models.registry import Spec
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings
-from lmstudio.text.encoded import Sentences, encode
-from lmstudio.text.tokenizers import Tokenizer
+from lmstudio.text.encoded import Sentences
+from lmstudio.text.tokenizers import CharacterTokenizer
 from lmstudio.text.vocabulary import UNKNOWN_SPELLINGS, Vocabulary
 
 SPELLER = "wb:order=5"
@@ -86,9 +86,10 @@ def spelling_of(model: Model, sentences: Sentences, progress: Progress = SILENT)
     return spelling
 
 
-class _Letters(Tokenizer):
-    def tokenize(self, sentence: str) -> list[str]:
-        return list(sentence)
+class _Letters(CharacterTokenizer):
+    def normalise(self, text: str) -> str:
+        """A word is spelled exactly as its token is."""
+        return text
 
 
 class Speller:
@@ -105,7 +106,7 @@ class Speller:
         """The cost of each word, its end included."""
         with self._lock:
             self._model = model = self._model or self._fit(progress.part(0, 0.8))
-        letters = encode(words, model.tokenizer, model.vocabulary, (), progress.part(0.8, 1))
+        letters = model.encode(words, (), progress.part(0.8, 1))
         nats = -model.log_probs(letters)
         # The characters that no training word has share the unknown symbol's probability equally.
         others = UNICODE_CHARACTERS - len(model.vocabulary.words)
@@ -113,22 +114,20 @@ class Speller:
         return np.add.reduceat(nats, letters.offsets[:-1])
 
     def _fit(self, progress: Progress) -> Model:
-        words, tokenizer, alphabet = list(self._words), _Letters("char"), set[str]()
+        words, alphabet = list(self._words), set[str]()
         for word in words:
             alphabet.update(word)
-        vocabulary = Vocabulary(sorted(alphabet))
-        train = encode(words, tokenizer, vocabulary, (), progress.part(0, 0.5))
+        tokenizer = _Letters(vocabulary=Vocabulary(sorted(alphabet)))
+        train = tokenizer.encode(words, (), progress.part(0, 0.5))
         nothing = train.select([])
         dataset = Dataset(
             Corpus("Distinct words", ()),
             DatasetSettings(tokens="char"),
             tokenizer,
-            vocabulary,
             train,
             valid=nothing,
             test=nothing,
             token_counts={},
-            sources=np.zeros(len(words), np.int32),
         )
         spec = Spec.parse(SPELLER if words else "uniform")
         return spec.fit(Fitting(dataset, progress=progress.part(0.5, 1)))
@@ -143,6 +142,7 @@ def _speller_of(dataset: Dataset) -> Speller:
 
 
 def _spell(model: Model, sentences: Sentences, speller: Speller, progress: Progress) -> Spelling:
+    sentences = sentences.stretches
     unknown = np.flatnonzero(sentences.ids == model.vocabulary.unknown)
     numbering: dict[str, int] = {}
     places, numbers = [], []

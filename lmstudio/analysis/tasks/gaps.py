@@ -21,9 +21,8 @@ from lmstudio.models.base import Model
 from lmstudio.models.capabilities import HasCounts, softmax
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
-from lmstudio.text.encoded import Sentences, Tokenized, tokenize_all
-from lmstudio.text.sentences import normalise
-from lmstudio.text.tokenizers import Tokenizer
+from lmstudio.text.encoded import Sentences, Tokenized
+from lmstudio.text.tokenizers import WordTokenizer
 
 BLANK = "___"
 #: Counts are quick enough to try every word. Other models try about this many likely ones.
@@ -60,7 +59,7 @@ def sides_of(text: str) -> tuple[str, str]:
     """What stands before and after the one run of underscores."""
     if len(text) > LONGEST_TEXT:
         raise InputError(f"Give one sentence of at most {LONGEST_TEXT:,} characters.")
-    sides = re.split("_+", normalise(text))
+    sides = re.split("_+", text.strip())
     if len(sides) != 2:
         many = "There is more than one gap. " * (len(sides) > 2)
         raise InputError(f"{many}Mark one gap with underscores, as in: We must ___ the law.")
@@ -103,8 +102,7 @@ def _try_tokens(
     model: Model, left: str, right: str, label: str | None, progress: Progress
 ) -> tuple[list[str], Floats, Floats]:
     vocabulary = model.vocabulary
-    before, after = (vocabulary.ids(model.tokenizer.tokenize(side)) for side in (left, right))
-    after += [] if vocabulary.end is None else [vocabulary.end]
+    before, after = model.tokenizer.ids(left, unfinished=True), _ids_after_gap(model, right)
     candidates: Ints = np.arange(len(vocabulary.words))
     if not isinstance(model, HasCounts) and len(candidates) > SHORTLIST:
         likely = model.distribution(model.context(left, label))[: len(candidates)]
@@ -122,34 +120,43 @@ def _try_tokens(
     return vocabulary.spell(candidates.tolist()), log_probs.sum(axis=1), log_probs[:, 0]
 
 
+def _ids_after_gap(model: Model, right: str) -> list[int]:
+    """A token stands in for the gap, so that a space after it is not lost as one at an edge."""
+    stand_in = "." if model.tokenizer.unit == "character" else ". "
+    ids: list[int] = model.encode_excerpts([stand_in + right]).ids[1:].tolist()
+    return ids
+
+
 def _try_words(
     model: Model, left: str, right: str, label: str | None, progress: Progress
 ) -> tuple[list[str], Floats, Floats]:
     """A character or subword model has no list of words, so the training text proposes some."""
     if not model.dataset:
         raise InputError("This model has no training text to take words from.")
-    training, splitter = model.dataset.derived(_training_words), Tokenizer("word")
+    training, splitter = model.dataset.derived(_training_words), _word_tokenizer(model.dataset)
     numbers = {word: number for number, word in enumerate(training.types)}
     before, after = (
-        [numbers.get(word, -1) for word in splitter.tokenize(model.tokenizer.fold(side))]
-        for side in (left, right)
+        [numbers.get(word, -1) for word in splitter.tokenize(side)] for side in (left, right)
     )
     fit = _fit_between(training.numbers, before[-1:], after[:1], len(numbers))
     words = [training.types[i] for i in largest(fit, SHORTLIST)]
-    sentences = model.encode([left + word + right for word in words], [label] * len(words))
+    sentences = model.encode_excerpts([left + word + right for word in words], [label] * len(words))
     log_probs = log_probs_apart(model, sentences, progress)
     # What comes before the word is the same for all, and must not rule them all out.
-    shared = len(model.tokenizer.tokenize(left))
+    shared = len(model.tokenizer.ids(left, unfinished=True))
     own = np.repeat([len(model.tokenizer.tokenize(left + w)) for w in words], sentences.lengths)
     log_probs = np.where(sentences.positions < shared - bool(left[-1:].strip()), 0, log_probs)
     forward = np.where(sentences.positions < own, log_probs, 0)
     return words, sentence_totals(log_probs, sentences), sentence_totals(forward, sentences)
 
 
+def _word_tokenizer(dataset: Dataset) -> WordTokenizer:
+    return WordTokenizer(lowercase=dataset.tokenizer.lowercase, language=dataset.tokenizer.language)
+
+
 def _training_words(dataset: Dataset) -> Tokenized:
-    texts = dataset.train.texts
-    splitter = Tokenizer("word", dataset.tokenizer.lowercase)
-    return tokenize_all(texts[:: len(texts) // _SENTENCES_FOR_WORDS + 1], splitter)
+    texts = dataset.train.stretches.texts
+    return _word_tokenizer(dataset).tokenize_all(texts[:: len(texts) // _SENTENCES_FOR_WORDS + 1])
 
 
 def _fit_between(ids: Ints, before: list[int], after: list[int], size: int) -> Floats:

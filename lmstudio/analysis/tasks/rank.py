@@ -19,7 +19,6 @@ from lmstudio.models.base import Model
 from lmstudio.models.capabilities import softmax
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.encoded import Sentences
-from lmstudio.text.sentences import normalise
 
 Disorder = Literal["shuffle", "swap"]
 
@@ -51,7 +50,7 @@ class Ranking:
 def rank(
     model: Model, candidates: Sequence[str], label: str | None = None, progress: Progress = SILENT
 ) -> Ranking:
-    sentences = model.encode(candidates, [label] * len(candidates) if label else ())
+    sentences = model.encode_excerpts(candidates, [label] * len(candidates) if label else ())
     return Ranking(_whole_log_probs(model, sentences, progress), sentences.lengths)
 
 
@@ -75,7 +74,7 @@ def _whole_log_probs(model: Model, sentences: Sentences, progress: Progress) -> 
 
 def disordered(sentence: str, count: int, how: Disorder = "shuffle", seed: int = 0) -> list[str]:
     """Up to `count` other orders of the words, or of the characters where there are no spaces."""
-    sentence = normalise(sentence)
+    sentence = sentence.strip()
     glue = " " if " " in sentence else ""
     words, random = sentence.split() if glue else list(sentence), np.random.default_rng(seed)
     found = {glue.join(words): None}
@@ -128,7 +127,7 @@ class OrderTest:
 
     def accuracy(self, model: Model, progress: Progress = SILENT) -> Accuracy:
         """How often the real sentence comes first. Candidates that tie share the credit."""
-        sentences = model.encode(self.candidates, self.labels if any(self.labels) else ())
+        sentences = model.encode_excerpts(self.candidates, self.labels if any(self.labels) else ())
         totals, credits = _whole_log_probs(model, sentences, progress), []
         for question in np.split(totals, self.offsets[1:-1]):
             best = question >= question.max() - _TIE

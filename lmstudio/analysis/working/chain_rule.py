@@ -43,11 +43,11 @@ def explain_each(
     sentence: str,
     label: str | None = None,
     progress: Progress = SILENT,
-    earlier: tuple[int, ...] = (),
+    start: Context | None = None,
 ) -> Iterator[Explanation]:
-    """The explanation of every prediction in a sentence, its end included."""
-    context = Context(label=label, earlier=earlier)
-    for word in model.encode([sentence]).ids.tolist():
+    """The explanation of every prediction in a sentence that begins at `start`, with its end."""
+    context = start or Context(label=label)
+    for word in model.encode_excerpts([sentence]).ids.tolist():
         progress.check()
         yield model.explain(context, word)
         context = context.then(word)
@@ -59,9 +59,9 @@ def work_out_sentence(
     notation: Notation,
     label: str | None = None,
     progress: Progress = SILENT,
-    earlier: tuple[int, ...] = (),
+    start: Context | None = None,
 ) -> Working:
-    explanations = list(explain_each(model, sentence, label, progress, earlier))
+    explanations = list(explain_each(model, sentence, label, progress, start))
     # An undefined probability counts as a zero.
     ps = [0.0 if math.isnan(e.probability) else e.probability for e in explanations]
     costs = [0.0 - math.log(p) if p else math.inf for p in ps]

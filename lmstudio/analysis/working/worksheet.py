@@ -24,7 +24,6 @@ from lmstudio.models.base import Model
 from lmstudio.models.capabilities import HasCounts
 from lmstudio.models.explanation import Explanation
 from lmstudio.progress import SILENT, Progress
-from lmstudio.text.sentences import normalise
 
 COLUMNS = (
     Column("as written", "The n-gram, in the words of the sentence."),
@@ -77,7 +76,7 @@ def sentence_worksheet(
     progress: Progress = SILENT,
 ) -> Table:
     """A row for each prediction, whose cells' `target` is its index, and then the product."""
-    tokens = [*map(visible, model.tokenizer.tokenize(normalise(sentence))), notation.end]
+    tokens = [*map(visible, model.tokenizer.tokenize(sentence)), notation.end]
     rows = []
     for index, explanation in enumerate(explain_each(model, sentence, label, progress)):
         context = _context_of(model, explanation)

@@ -17,7 +17,6 @@ from lmstudio.gui.widgets.basics import Label, scrolling, tooltip
 from lmstudio.gui.widgets.canvas import CENTRE, LEFT, RIGHT, Canvas, fill, text_width, write
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
-from lmstudio.text.sentences import normalise
 from lmstudio.text.words import is_right_to_left
 
 _ORDERS = {"text": "as in the text", "after": "by what follows", "before": "by what precedes"}
@@ -33,11 +32,11 @@ _CONTEXT = 200
 def _search(dataset: Dataset, typed: str, focus: Focus | None, progress: Progress) -> Concordance:
     """With nothing typed, look up the selected token, or else the most frequent."""
     if focus:
-        tokenizer, sentence = dataset.tokenizer, normalise(focus.sentence)
+        tokenizer, sentence = dataset.tokenizer, focus.sentence
         if spans := tokenizer.spans(sentence):
             token = tokenizer.tokenize(sentence)[token_at(spans, focus.position)]
         else:
-            token = next((token for token in dataset.token_counts if token.strip(" ▁")), "")
+            token = next((token for token in dataset.token_counts if token.strip(" ▁\n")), "")
         typed = phrase_for(dataset, token) if token else ""
     return concordance(dataset, typed, progress=progress)
 

@@ -115,7 +115,9 @@ def _grid(
         assert dataset is not None
         axes = corpus_axes(dataset, order, progress)
     else:
-        axes = sentence_axes(tuple(model.encode([sentence]).ids.tolist()), order, model.vocabulary)
+        axes = sentence_axes(
+            tuple(model.encode_excerpts([sentence]).ids.tolist()), order, model.vocabulary
+        )
     if color is None and dataset:
         return count_grid(dataset, axes, notation), None
     return probability_grid(model, axes, notation, label, progress), color

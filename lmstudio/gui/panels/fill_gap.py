@@ -18,8 +18,7 @@ from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label, scrolling
 from lmstudio.gui.widgets.matrix import Box, Heading, Matrix
 from lmstudio.progress import Progress
-from lmstudio.text.sentences import normalise
-from lmstudio.text.tokenizers import Tokenizer
+from lmstudio.text.tokenizers import WordTokenizer
 from lmstudio.workspace.entries import ModelEntry
 
 
@@ -35,8 +34,8 @@ def _fill(
 
 def _blanked(focus: Focus) -> str:
     """The selected sentence, with a gap for its selected word."""
-    sentence = normalise(focus.sentence)
-    spans = Tokenizer("word").spans(sentence)
+    sentence = focus.sentence
+    spans = WordTokenizer().spans(sentence)
     return with_blank(sentence, *spans[token_at(spans, focus.position)]) if spans else ""
 
 

@@ -22,7 +22,6 @@ from lmstudio.gui.widgets.canvas import text_width
 from lmstudio.gui.widgets.matrix import Box, Heading, Matrix
 from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.progress import Progress
-from lmstudio.text.sentences import normalise
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.other_texts import Source
 
@@ -47,7 +46,7 @@ def _rank(
     if len(lines) > MOST_CANDIDATES or max(map(len, lines or [sentence])) > LONGEST:
         raise InputError(f"Give up to {MOST_CANDIDATES} lines of up to {LONGEST:,} characters.")
     lines = lines or [sentence, *disordered(sentence, 3, "swap")]
-    candidates = list(dict.fromkeys(map(normalise, lines)))
+    candidates = list(dict.fromkeys(line.strip() for line in lines))
     return candidates, [rank(entry.model, candidates, label, progress) for entry in entries]
 
 
@@ -134,7 +133,7 @@ class RankPanel(Panel):
 
     def _disorder(self, how: Disorder) -> None:
         self._draws += 1
-        sentence = normalise(self.selection.focus.sentence)
+        sentence = self.selection.focus.sentence.strip()
         lines = [sentence, *disordered(sentence, 3, how, self._draws)]
         self.candidates.setPlainText("\n".join(lines))
 

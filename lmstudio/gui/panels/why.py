@@ -25,7 +25,7 @@ from lmstudio.models.capabilities import HasForwardPass
 from lmstudio.models.terms import Counted
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
-from lmstudio.text.sentences import normalise
+from lmstudio.text.normalising import is_blank
 
 #: A longer chain rule starts folded: its symbols would fill the panel.
 MOST_FACTORS_UNFOLDED = 8
@@ -188,9 +188,9 @@ def _explain(
     progress: Progress,
 ) -> tuple[Page, Model, object]:
     remarks = [] if model.is_distribution else ["A score, not a probability."]
-    if total and (sentence := normalise(focus.sentence)):
-        earlier = focus.prediction(model).context.earlier
-        working = work_out_sentence(model, sentence, notation, focus.label, progress, earlier)
+    if total and not is_blank(focus.sentence):
+        sentence, start = focus.sentence, focus.start(model)
+        working = work_out_sentence(model, sentence, notation, focus.label, progress, start)
         results = {s.name: plain(s.equations[0].sides[-1].row) for s in working.sections}
         if "perplexity" in results:
             remarks.append(f"{results['log sum']} in all · perplexity {results['perplexity']}")

@@ -13,7 +13,7 @@ from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import scrolling
 from lmstudio.gui.widgets.word_grid import Place, WordGrid
 from lmstudio.progress import Progress
-from lmstudio.text.sentences import normalise
+from lmstudio.text.normalising import is_blank
 from lmstudio.workspace import layouts
 from lmstudio.workspace.voices import Voice, voices
 
@@ -37,7 +37,7 @@ class WordsPanel(Panel):
         what, focus = "The probability of each word", self.selection.focus
         if self.needs_models(what):
             return
-        if not normalise(focus.sentence):
+        if is_blank(focus.sentence):
             self.hint(f"Type a sentence above. {what} will appear here.", "Draw a sentence", "draw")
             return
         rows, texts = voices(self.steady, focus.label), focus.page or (focus.sentence,)
@@ -106,7 +106,7 @@ class WordsPanel(Panel):
         if not rows or focus.sentence not in texts:
             return None
         index = texts.index(focus.sentence)
-        spans = self.grid.sentences[index].reading_of(rows[0]).spans
+        spans = self.grid.sentences[index].segmentation_of(rows[0]).spans
         whole = self.selection.total or not spans
         return Place(index, rows[0], None if whole else token_at(spans, focus.position))
 
@@ -127,7 +127,7 @@ class WordsPanel(Panel):
             self.selection.set_label(voice.label)
         position = self.selection.focus.position
         if place.token is not None:
-            position = sentence.reading_of(place.row).spans[place.token][0]
+            position = sentence.segmentation_of(place.row).spans[place.token][0]
         self.selection.select_sentence(sentence.text, position, voice.model_id)
         if place.token is None:
             self.selection.select_total(voice.model_id)

@@ -8,7 +8,7 @@ import re
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QTextDocument
 
-from lmstudio.analysis.counts.sources import Source, Sources
+from lmstudio.analysis.counts.sources import SourceLine, Sources
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import directed
 from lmstudio.gui.widgets.canvas import LEFT, RIGHT, Canvas, fill, text_width, write
@@ -57,7 +57,7 @@ def draw_sources(
     return area.top() + height
 
 
-def _anchor(lines: tuple[Source, ...], width: float) -> float:
+def _anchor(lines: tuple[SourceLine, ...], width: float) -> float:
     """Where the n-gram begins, leaving most room on the side whose tokens are counted."""
     if not lines:
         return 0
@@ -68,7 +68,7 @@ def _anchor(lines: tuple[Source, ...], width: float) -> float:
     return spare * (0.5 if before == after else 0.72 if before else 0.28)
 
 
-def _draw_line(painter: QPainter, line: QRectF, source: Source, anchor: float) -> None:
+def _draw_line(painter: QPainter, line: QRectF, source: SourceLine, anchor: float) -> None:
     mirrored = is_right_to_left(source.sentence)
 
     def put(text: str, left: float, width: float, color: str, bold: bool) -> None:
@@ -95,7 +95,7 @@ def _draw_line(painter: QPainter, line: QRectF, source: Source, anchor: float) -
         x = min(x + text_width(text, _SIZE, bold), end)
 
 
-def _in_full(source: Source, width: float) -> QTextDocument:
+def _in_full(source: SourceLine, width: float) -> QTextDocument:
     look = theme.current()
     parts = source.left[-400:], source.before, source.marked, source.after, source.right[:400]
     left, before, marked, after, right = map(html.escape, parts)
@@ -117,7 +117,7 @@ def _draw_in_full(
     painter: QPainter,
     line: QRectF,
     whole: QTextDocument,
-    source: Source,
+    source: SourceLine,
     index: int,
 ) -> QRectF:
     """The sentence, and under it a line with its document. Returns that line."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QFontMetricsF, QKeyEvent, QPainter, QPen, QResizeEvent
 
-from lmstudio.analysis.alignment import AlignedSentence, Reading
+from lmstudio.analysis.alignment import AlignedSentence, Segmentation
 from lmstudio.analysis.notation import Notation, number, odds, probability, visible
 from lmstudio.analysis.score import SentenceScore, perplexity_of
 from lmstudio.gui import terms, theme
@@ -66,17 +66,19 @@ class WordGrid(Canvas):
     def area_of(self, place: Place) -> QRectF:
         """The band that holds a place or, if that is too tall to see, its row under a header."""
         sentence, header = self.sentences[place.sentence], theme.current().px(_HEADER)
-        reading = sentence.reading_of(place.row)
+        segmentation = sentence.segmentation_of(place.row)
         if place.token is None:
             top = self._top_of_totals(place.sentence)
         else:
-            columns = reading.columns[place.token]
+            columns = segmentation.columns[place.token]
             tops = (t for t, b in self._bands if b.sentence == place.sentence and b.extent(columns))
             top = next(tops, 0)
         if self._band_height(sentence) <= (self.parentWidget() or self).height():
             return QRectF(0, top, self.width(), self._band_height(sentence))
-        rows = [row for each in sentence.readings for row in each.rows]
-        top += header * sentence.readings.index(reading) + self._row * rows.index(place.row)
+        rows = [row for each in sentence.segmentations for row in each.rows]
+        top += header * sentence.segmentations.index(segmentation) + self._row * rows.index(
+            place.row
+        )
         return QRectF(0, top, self.width(), header + self._row)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -104,15 +106,15 @@ class WordGrid(Canvas):
     def _neighbour(self, place: Place, across: int, down: int) -> Place:
         sentence = self.sentences[place.sentence]
         if down:
-            rows = [row for reading in sentence.readings for row in reading.rows]
+            rows = [row for segmentation in sentence.segmentations for row in segmentation.rows]
             row = rows[(rows.index(place.row) + down) % len(rows)]
             if place.token is None:
                 return Place(place.sentence, row, None)
-            last = sentence.reading_of(place.row).columns[place.token][1]
-            ends = [end for _, end in sentence.reading_of(row).columns]
+            last = sentence.segmentation_of(place.row).columns[place.token][1]
+            ends = [end for _, end in sentence.segmentation_of(row).columns]
             return Place(place.sentence, row, min(sum(e < last for e in ends), len(ends) - 1))
         across *= -1 if is_right_to_left(sentence.text) else 1
-        spans = sentence.reading_of(place.row).spans
+        spans = sentence.segmentation_of(place.row).spans
         tokens = [*(i for i, (start, end) in enumerate(spans) if start < end), None]
         index = (tokens.index(place.token) if place.token in tokens else 0) + across
         if 0 <= index < len(tokens):
@@ -121,13 +123,15 @@ class WordGrid(Canvas):
             return Place(place.sentence + across, place.row, 0 if across > 0 else None)
         return place
 
-    def _shown_token(self, reading: Reading, index: int) -> str:
-        has_end = self.voices[reading.rows[0]].model.vocabulary.end is not None
-        is_end = has_end and index == len(reading.tokens) - 1
-        return self.notation.end if is_end else visible(reading.tokens[index])
+    def _shown_token(self, segmentation: Segmentation, index: int) -> str:
+        has_end = self.voices[segmentation.rows[0]].model.vocabulary.end is not None
+        is_end = has_end and index == len(segmentation.tokens) - 1
+        return self.notation.end if is_end else visible(segmentation.tokens[index])
 
     def _band_height(self, sentence: AlignedSentence) -> float:
-        return theme.current().px(_HEADER) * len(sentence.readings) + self._row * len(self.voices)
+        return theme.current().px(_HEADER) * len(sentence.segmentations) + self._row * len(
+            self.voices
+        )
 
     def _place(self) -> None:
         if not self.sentences:
@@ -152,7 +156,7 @@ class WordGrid(Canvas):
             for index, sentence in enumerate(self.sentences)
             for band in wrap(index, sentence, widths[index], room, 2 if len(widths) == 1 else 1)
         ]
-        headers = sum(px(_HEADER) * len(self.sentences[b.sentence].readings) for b in bands)
+        headers = sum(px(_HEADER) * len(self.sentences[b.sentence].segmentations) for b in bands)
         height = (parent.height() if parent else 0) - headers - px(_GAP) * (len(bands) - 1)
         self._row = min(max(height // max(len(bands) * len(self.voices), 1), px(16)), px(56))
         y = self._page_height()
@@ -215,29 +219,29 @@ class WordGrid(Canvas):
         chosen = None if theme.current().printing else self.selected
         mirror = self.width() - 2 * px(_FIGURE) if is_right_to_left(sentence.text) else None
         has_totals = y == self._top_of_totals(band.sentence)
-        for reading in sentence.readings:
+        for segmentation in sentence.segmentations:
             header = QRectF(0, y, self.width(), px(_HEADER))
             lines = [
                 QRectF(0, header.bottom() + index * self._row, self.width(), self._row)
-                for index in range(len(reading.rows))
+                for index in range(len(segmentation.rows))
             ]
             y, titles = lines[-1].bottom(), []
             header.moveTop(min(max(header.top(), seen_from), y - header.height()))
-            for index, columns in enumerate(reading.columns):
+            for index, columns in enumerate(segmentation.columns):
                 if not (extent := band.extent(columns)):
                     continue
                 left = self._names + extent[0] if mirror is None else mirror - extent[1]
                 width = extent[1] - extent[0]
-                places = [Place(band.sentence, row, index) for row in reading.rows]
-                token = self._shown_token(reading, index)
-                unknown = all(sentence.scores[row].unknown[index] for row in reading.rows)
+                places = [Place(band.sentence, row, index) for row in segmentation.rows]
+                token = self._shown_token(segmentation, index)
+                unknown = all(sentence.scores[row].unknown[index] for row in segmentation.rows)
                 area = QRectF(left, header.top(), width, header.height())
                 color = "warning" if unknown else "text"
                 titles.append((area, token, color, chosen in places))
                 for place, line in zip(places, lines, strict=True):
                     cell = QRectF(left, line.top(), width, self._row).adjusted(1, 1, -1, -1)
                     self._draw_cell(painter, cell, place, token)
-            for row, line in zip(reading.rows, lines, strict=True):
+            for row, line in zip(segmentation.rows, lines, strict=True):
                 self._draw_name(painter, line, self.voices[row])
                 if has_totals:
                     self._draw_total(painter, line, Place(band.sentence, row, None))

@@ -26,9 +26,9 @@ class Band:
 
 
 def column_widths(sentence: AlignedSentence, needed: Callable[[str], float]) -> list[float]:
-    """Wide enough that every token of every reading has the room it needs."""
+    """Wide enough that every token of every segmentation has the room it needs."""
     widths = [0.0] * sentence.width
-    tokens = (zip(r.tokens, r.columns, strict=True) for r in sentence.readings)
+    tokens = (zip(r.tokens, r.columns, strict=True) for r in sentence.segmentations)
     narrowest_first = sorted((t for each in tokens for t in each), key=lambda t: t[1][1] - t[1][0])
     for token, (start, end) in narrowest_first:
         if (missing := needed(token) - sum(widths[start:end])) > 0:
@@ -39,10 +39,10 @@ def column_widths(sentence: AlignedSentence, needed: Callable[[str], float]) -> 
 def wrap(
     number: int, sentence: AlignedSentence, widths: Sequence[float], room: float, growth: float = 1
 ) -> list[Band]:
-    """Break where every reading's token ends, if possible. Columns may grow to fill the room."""
+    """Break where every row's token ends, if possible. Columns may grow to fill the room."""
     clean = set(range(len(widths) + 1))
-    for reading in sentence.readings:
-        inside = (range(start + 1, end) for start, end in reading.columns)
+    for segmentation in sentence.segmentations:
+        inside = (range(start + 1, end) for start, end in segmentation.columns)
         clean.difference_update(*inside)
     bands, first = [], 0
     while first < len(widths):

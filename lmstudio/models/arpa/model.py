@@ -22,7 +22,7 @@ from lmstudio.models.registry import ngram_name
 from lmstudio.models.terms import Term
 from lmstudio.progress import Progress
 from lmstudio.text.encoded import Sentences
-from lmstudio.text.tokenizers import Tokenizer
+from lmstudio.text.tokenizers import make_tokenizer
 from lmstudio.text.vocabulary import Vocabulary
 
 
@@ -47,7 +47,8 @@ class ArpaModel(Model):
         self, vocabulary: Vocabulary, listings: Sequence[Listing], notes: Sequence[str] = ()
     ) -> None:
         # Splitting on white space could never yield a space: only a character model has one.
-        super().__init__(vocabulary, Tokenizer("char" if " " in vocabulary else "space"), None)
+        tokenizer = make_tokenizer("char" if " " in vocabulary else "space")
+        super().__init__(tokenizer.with_vocabulary(vocabulary), None)
         self.listings = tuple(listings)
         self.order = len(listings)
         self.notes = tuple(notes)

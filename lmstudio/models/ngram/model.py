@@ -46,7 +46,7 @@ class NgramModel(Model, Generic[S]):
 
     def __init__(self, settings: S, fitting: Fitting) -> None:
         dataset = fitting.dataset
-        super().__init__(dataset.vocabulary, dataset.tokenizer, dataset)
+        super().__init__(dataset.tokenizer, dataset)
         self.settings = settings
         self.order = settings.order
         self.counts = Counts.of(dataset)

@@ -31,7 +31,7 @@ class SoftmaxModel(Model):
 
     def __init__(self, learner: Learner, weights: Weights, run: Run) -> None:
         dataset = learner.dataset
-        super().__init__(dataset.vocabulary, dataset.tokenizer, dataset)
+        super().__init__(dataset.tokenizer, dataset)
         self.learner, self.weights, self.run = learner, weights, run
         self.order = getattr(learner.settings, "order", None)
         self.history, self.notes = run.history(), run.notes + learner.notes

@@ -14,8 +14,7 @@ from msgspec import Struct, field
 
 from lmstudio.errors import InputError
 from lmstudio.models.registry import Spec
-from lmstudio.text.dataset import DatasetSettings
-from lmstudio.text.sentences import normalise
+from lmstudio.text.normalising import normalise
 
 Json = dict[str, Any]
 
@@ -128,11 +127,10 @@ def migrate(manifest: Any) -> Json:
 
 
 def _dataset(old: _OldDataset) -> Json:
-    built = None if old.built is None else old.built | {"folder": f"datasets/{old.id}"}
     # Format 1 held out sentences at random, and a saved dataset keeps the split that it has.
-    settings = old.settings | (
-        {"split": "random"} if "split" in DatasetSettings.described() else {}
-    )
+    settings, built = old.settings | {"split": "random"}, old.built
+    if built is not None:
+        built = built | {"folder": f"datasets/{old.id}", "split": "random"}
     return {"id": old.id, "corpus": old.corpus, "settings": settings, "built": built}
 
 

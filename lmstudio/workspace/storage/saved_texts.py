@@ -7,19 +7,22 @@ numbers when sentence splitting, tokenizing or the learning of subwords improves
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from lmstudio.arrays import Ints
-from lmstudio.text.corpus import PARTS, Corpus, Document
+from lmstudio.text.corpus import PARTS, Corpus, Document, Part
 from lmstudio.text.dataset import Dataset, DatasetSettings
 from lmstudio.text.encoded import Sentences
-from lmstudio.text.tokenizers import SubwordTokenizer, Tokenizer
+from lmstudio.text.tokenizers import SubwordTokenizer, Tokenizer, make_tokenizer
 from lmstudio.text.vocabulary import Vocabulary
 from lmstudio.workspace.storage.archive import Reader, Writer, integers, require
 from lmstudio.workspace.storage.schema import BuiltRecord, CorpusRecord
 
 _PARTS = (None, *PARTS)
+#: The array that holds the document of each sentence. Format 1 has only the first.
+_SOURCES = {"train": "sources", "valid": "valid_sources", "test": "test_sources"}
 
 
 def write_corpus(writer: Writer, folder: str, corpus: Corpus) -> CorpusRecord:
@@ -56,7 +59,7 @@ def read_corpus(reader: Reader, record: CorpusRecord) -> Corpus:
 
 def write_dataset(writer: Writer, folder: str, dataset: Dataset) -> BuiltRecord:
     for part in PARTS:
-        sentences = dataset.part(part)
+        sentences = dataset.part(part).stretches
         writer.strings(f"{folder}/{part}/sentences", sentences.texts)
         labels = _write_labels(writer, f"{folder}/{part}", sentences.labels)
         arrays = {"ids": sentences.ids, "offsets": sentences.offsets, "labels": labels}
@@ -64,11 +67,12 @@ def write_dataset(writer: Writer, folder: str, dataset: Dataset) -> BuiltRecord:
     writer.strings(f"{folder}/vocabulary", dataset.vocabulary.words)
     writer.strings(f"{folder}/tokens", list(dataset.token_counts))
     counts = np.fromiter(dataset.token_counts.values(), np.int64)
-    writer.arrays(f"{folder}/arrays", {"counts": counts, "sources": dataset.sources})
+    sources = {_SOURCES[part]: dataset.part(part).stretches.documents for part in PARTS}
+    writer.arrays(f"{folder}/arrays", {"counts": counts, **sources})
     if isinstance(tokenizer := dataset.tokenizer, SubwordTokenizer):
         writer.strings(f"{folder}/alphabet", tokenizer.alphabet)
         writer.strings(f"{folder}/merges", [half for pair in tokenizer.merges for half in pair])
-    return BuiltRecord(folder=folder, layout=dataset.layout)
+    return BuiltRecord(folder=folder, layout=dataset.layout, split=dataset.split)
 
 
 def read_dataset(
@@ -78,38 +82,44 @@ def read_dataset(
     words = reader.strings(f"{folder}/vocabulary")
     require(len(set(words)) == len(words) and all(words), "vocabulary")
     vocabulary = Vocabulary(words, settings.unknown_word, settings.end_symbol)
-    train, valid, test = (_read_part(reader, f"{folder}/{part}", vocabulary) for part in PARTS)
-    require(len(train.ids) and train.ids.max() < len(vocabulary), "ids")
+    tokenizer = _read_tokenizer(reader, record, settings).with_vocabulary(vocabulary)
     tokens, arrays = reader.strings(f"{folder}/tokens"), reader.arrays(f"{folder}/arrays")
+
+    def read_part(part: Part) -> Sentences:
+        text, name = _read_part(reader, f"{folder}/{part}", tokenizer), _SOURCES[part]
+        if part == "train" or tokenizer.running or len(arrays.get(name, ())):
+            documents = integers(arrays, name, 0, len(corpus.documents) - 1, len(text))
+            require((np.diff(documents) >= 0).all(), name)
+            text = replace(text, documents=documents)
+        return text.joined() if tokenizer.running else text
+
+    train, valid, test = map(read_part, PARTS)
+    require(len(train.ids) and train.ids.max() < len(vocabulary), "ids")
     counts = integers(arrays, "counts", 1, len(train.ids), len(tokens))
+    token_counts = dict(zip(tokens, counts.tolist(), strict=True))
+    split = "given" if any(document.part for document in corpus.documents) else record.split
     return Dataset(
-        corpus,
-        settings,
-        _read_tokenizer(reader, folder, settings),
-        vocabulary,
-        train,
-        valid,
-        test,
-        dict(zip(tokens, counts.tolist(), strict=True)),
-        integers(arrays, "sources", 0, len(corpus.documents) - 1, len(train)),
-        record.layout,
+        corpus, settings, tokenizer, train, valid, test, token_counts, record.layout, split
     )
 
 
-def _read_tokenizer(reader: Reader, folder: str, settings: DatasetSettings) -> Tokenizer:
-    if not settings.tokens.startswith("bpe"):
-        return Tokenizer(settings.tokens, settings.lowercase)
+def _read_tokenizer(reader: Reader, record: BuiltRecord, settings: DatasetSettings) -> Tokenizer:
+    folder, running = record.folder, record.layout == "none"
+    tokenizer = make_tokenizer(settings.tokens, settings.lowercase, running=running)
+    if not isinstance(tokenizer, SubwordTokenizer):
+        return tokenizer
     halves, alphabet = reader.strings(f"{folder}/merges"), reader.strings(f"{folder}/alphabet")
     merges = tuple(zip(halves[::2], halves[1::2], strict=True))
-    return SubwordTokenizer(settings.tokens, settings.lowercase, merges, tuple(alphabet))
+    return replace(tokenizer, merges=merges, alphabet=tuple(alphabet))
 
 
-def _read_part(reader: Reader, folder: str, vocabulary: Vocabulary) -> Sentences:
+def _read_part(reader: Reader, folder: str, tokenizer: Tokenizer) -> Sentences:
+    vocabulary = tokenizer.vocabulary
     texts, arrays = reader.strings(f"{folder}/sentences"), reader.arrays(f"{folder}/arrays")
     ids = integers(arrays, "ids", 0, max(vocabulary.new_word, len(vocabulary) - 1))
     require(ids.dtype == np.int32 and not (ids == vocabulary.start).any(), "ids")
     offsets = integers(arrays, "offsets", 0, len(ids), len(texts) + 1).astype(np.int64)
-    shortest = 0 if vocabulary.end is None else 1
+    shortest = 0 if vocabulary.end is None or tokenizer.running else 1
     in_order = (np.diff(offsets) >= shortest).all()
     require(in_order and offsets[0] == 0 and offsets[-1] == len(ids), "offsets")
     labels = _read_labels(reader, folder, arrays["labels"])

@@ -40,6 +40,7 @@ class BuiltRecord(Struct, frozen=True, kw_only=True):
 
     folder: str
     layout: Annotated[str, Meta(pattern="^(lines|prose|none)$")]
+    split: Annotated[str, Meta(pattern="^(documents|contiguous|random|given|whole)$")]
 
 
 class DatasetRecord(Struct, frozen=True, kw_only=True):

@@ -13,7 +13,6 @@ from lmstudio.models.history import History, LossPoint
 from lmstudio.models.registry import Spec, ngram_name
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings
-from lmstudio.workspace.checkpoints import step_of
 
 #: "idle" waits for the user to start it; "waiting" for its dataset or the models it builds on.
 Status = Literal["idle", "waiting", "working", "ready", "failed"]
@@ -90,9 +89,7 @@ class ModelEntry:
     @property
     def step(self) -> int | None:
         """The step that the weights on show are from, if it has a run."""
-        if self.fitted is None or self.fitted.history is None:
-            return None
-        return self.fitted.history.step or step_of(self.fitted)
+        return self.fitted.history.step if self.fitted and self.fitted.history else None
 
     @property
     def is_estimate(self) -> bool:

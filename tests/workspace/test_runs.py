@@ -244,3 +244,21 @@ def test_a_placeholder_says_what_is_missing(workspace):
     workspace.adopt(replace(scene, plan=replace(scene.plan, models=(plan,))))
     assert "kind 'ppm' is missing" in settled(workspace, 9).error
     assert workspace.scene().plan.model(9).placeholder is missing
+
+
+def test_a_real_network_that_is_moved_ends_with_the_weights_of_an_unbroken_run(workspace):
+    spec, gate = "ffnn:order=2,embedding=2,hidden=3,epochs=1,batch_size=200", threading.Event()
+    workspace.jobs.submit("gate", "train", lambda _: gate.wait(30), bool, pytest.fail)
+    moved, unbroken = workspace.add_model(spec), workspace.add_model(spec, start=False)
+    workspace.set_model(unbroken, device="cpu")
+    workspace.controls(moved).pause()
+    gate.set()
+    until(workspace, lambda: workspace.entry(moved).step == 0)
+    before = workspace.controls(moved)
+    workspace.set_model(moved, device="cpu")
+    until(workspace, lambda: workspace.controls(moved) is not before)
+    workspace.controls(moved).step()
+    until(workspace, lambda: workspace.entry(moved).step == 1)
+    workspace.controls(moved).resume()
+    workspace.train(unbroken)
+    assert settled(workspace, moved).perplexity == workspace.entry(unbroken).perplexity

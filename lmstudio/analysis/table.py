@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from lmstudio.analysis.notation import number
 from lmstudio.arrays import Floats, Ints
+
+#: A row of a table: words and figures, by the titles of their columns.
+Record = Mapping[str, str | float | None]
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,18 @@ class LazyRows(Sequence[Sequence[Cell]]):
     def __getitem__(self, index: Any) -> Any:
         chosen = range(self.length)[index]
         return list(map(self.row, chosen)) if isinstance(chosen, range) else self.row(chosen)
+
+
+def table_of(title: str, records: Iterable[Record]) -> Table:
+    """The first record names the columns."""
+
+    def cell(value: str | float | None) -> Cell:
+        return Cell(value) if isinstance(value, str) else Cell(number(value, 4), value)
+
+    listed = list(records)
+    first = listed[0] if listed else {}
+    columns = [Column(name, numeric=not isinstance(value, str)) for name, value in first.items()]
+    return Table(columns, [list(map(cell, record.values())) for record in listed], title)
 
 
 def table_of_figures(title: str, columns: Mapping[str, Floats | Ints]) -> Table:

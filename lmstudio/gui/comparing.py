@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from PySide6.QtWidgets import QBoxLayout, QPushButton, QWidget
+from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from lmstudio.analysis.evaluation.bootstrap import FEWEST_SENTENCES, Estimate
 from lmstudio.analysis.evaluation.contender import Contender
@@ -83,26 +83,6 @@ def put_above_body(panel: Panel, widget: QWidget) -> None:
     layout = panel.layout()
     assert isinstance(layout, QBoxLayout)
     layout.insertWidget(1, widget)
-
-
-class RevealButton(QPushButton):
-    """Among a panel's controls while figures are concealed, for those that are not in a table."""
-
-    def __init__(self, panel: Panel) -> None:
-        super().__init__("Reveal")
-        self.setProperty("role", "primary")
-        self.setCheckable(True)
-        self._selection = panel.selection
-        self.toggled.connect(panel.invalidate)
-        panel.controls.addWidget(self)
-        self.hide()
-
-    def hides(self) -> bool:
-        """Bring the button up to date, and say whether the figures are to be hidden."""
-        self.setChecked(self.isChecked() and self._selection.conceal)
-        self.setVisible(self._selection.conceal)
-        self.setText("Conceal" if self.isChecked() else "Reveal")
-        return self._selection.conceal and not self.isChecked()
 
 
 class Pair:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -18,11 +18,13 @@ from PySide6.QtWidgets import (
 )
 
 from lmstudio.analysis.notation import Notation
-from lmstudio.analysis.table import Table
+from lmstudio.analysis.table import Record, Table, table_of
 from lmstudio.gui import theme
 from lmstudio.gui.bound_control import BoundControl
 from lmstudio.gui.widgets.basics import Label, button, column, holder, literal, row
+from lmstudio.gui.widgets.cover import Cover, RevealButton
 from lmstudio.gui.widgets.flow import FlowLayout
+from lmstudio.gui.widgets.matrix import Matrix
 from lmstudio.gui.widgets.progress_line import ProgressLine
 from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.workspace.entries import ModelEntry
@@ -82,6 +84,10 @@ class Panel(QWidget):
         #: Whether it may list training sentences without being asked. In a report it may not.
         self.quotes_training_text = True
         self._original: Panel | None = None
+        #: While it hides, so does the cover of every view in the panel.
+        self.cover = Cover(self)
+        #: The numbers behind a plot, for panels that have them as a table already. See `tables`.
+        self.plotted = Table((), ())
         self.name, self.title, self.subtitle = name, title, ""
         self.setAccessibleName(title)
         #: Controls go here, above the body. They wrap, and stay out of exported figures.
@@ -270,10 +276,26 @@ class Panel(QWidget):
             box.addItem(title, key)
         return self.option(name, box, label)
 
+    def reveal_button(self, *spoilers: QWidget) -> RevealButton:
+        """Add a button for what no click can reveal, such as a verdict or the order of rows."""
+        reveal = RevealButton(self.cover, spoilers)
+        reveal.clicked.connect(self.invalidate)
+        self.controls.addWidget(reveal)
+        return reveal
+
+    def records(self) -> Iterable[Record]:
+        """The numbers behind a view that is drawn by hand, row by row. See `tables`."""
+        return ()
+
     def tables(self) -> list[Table]:
-        """What "Save as CSV" offers. Panels that draw their figures by hand override it."""
-        views = self.content.findChildren(TableView)
-        return [view.table for view in views if view.isVisibleTo(self.content) and view.table.rows]
+        """What can be exported: `plotted`, `records`, and each matrix and table on show."""
+        views: list[Matrix | TableView] = [
+            *self.content.findChildren(Matrix),
+            *self.content.findChildren(TableView),
+        ]
+        shown = [view.table for view in views if view.isVisibleTo(self.content)]
+        tables = self.plotted, table_of(self.title, self.records()), *shown
+        return [table for table in tables if len(table.rows)]
 
     def invalidate(self) -> None:
         if self.isVisible() and not self._soon.isActive():
@@ -283,8 +305,9 @@ class Panel(QWidget):
         self._soon.stop()
         for control in self.options.values():
             control.restore()
-        for view in self.content.findChildren(TableView):
-            view.set_concealed(self.selection.conceal)
+        self.cover.turn(self.selection.conceal)
+        for cover in self.content.findChildren(Cover):
+            cover.turn(self.cover.hides())
         was_hinted, self._hinted = self._hinted, False
         self.refresh()
         if was_hinted and not self._hinted:

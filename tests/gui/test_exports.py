@@ -20,6 +20,7 @@ from lmstudio.gui.panels import TITLES
 from lmstudio.gui.teaching.lesson_dialog import StepDialog
 from lmstudio.gui.widgets.canvas import Canvas
 from lmstudio.lessons.built_in import built_in
+from lmstudio.gui.widgets.word_grid import Place
 from lmstudio.models.arpa import read_arpa
 from lmstudio.text import library
 from lmstudio.text.corpus import Corpus, Document
@@ -133,6 +134,21 @@ def test_an_export_leaves_the_panel_on_screen_alone(studio):
     kinds = QEvent.Type
     assert not seen & {kinds.StyleChange, kinds.PaletteChange, kinds.Resize, kinds.Hide}
     QApplication.clipboard().clear()
+
+
+def test_a_figure_shows_what_was_revealed_or_sorted_and_no_more(studio):
+    studio.start(TEXT, "mle:order=2", sentence="owls hunt")
+    studio.run("conceal")
+    panel = studio.panel("words")
+    studio.click_mark(panel.grid, lambda mark: mark.target == Place(0, 0, 0))
+    written = words_in(svg_of(panel))
+    # P(owls | <s>) is 2/3, and P(hunt | owls) 1/2.
+    assert "0.67" in written and "0.5" not in written
+    panel = studio.panel("ngram_list")
+    panel.table.horizontalHeader().sectionClicked.emit(0)
+    studio.settle()
+    listed = [row[0].text for row in panel.table.table.rows]
+    assert [text for text in words_in(svg_of(panel)) if text in listed] == listed
 
 
 def test_copying_a_figure(studio):

@@ -110,12 +110,12 @@ def test_a_concealed_sweep_gives_nothing_away_until_it_is_clicked(studio):
     model, panel = sweeping(studio)
     studio.run("conceal")
     studio.settle()
-    assert panel.plot.covered and not panel.buttons
+    assert panel.plot.cover.hides() and not panel.buttons
     studio.click(panel.plot.view.viewport())
     studio.settle()
-    assert not panel.plot.covered and len(panel.buttons) == 1
+    assert not panel.plot.cover.hides() and len(panel.buttons) == 1
     assert studio.workspace.entry(model).spec.settings.order == 5
-    assert studio.panel("effective_counts").plot.covered
+    assert studio.panel("effective_counts").plot.cover.hides()
 
 
 def test_steps_that_supply_nothing_leave_room_for_the_training_sentences(studio):

@@ -92,7 +92,22 @@ def test_a_softmax_row_selects_its_word_and_conceal_hides_results(studio):
     assert panel.subtitle == "P(hen | red fox)"
     assert panel.softmax.text(row, 3) == "?" and "bits" not in panel.loss.text()
     studio.click_mark(panel.blocks, lambda mark: mark.tip == "Click to reveal")
-    assert panel.blocks.revealed == {(3, 0, 5)}
+    assert panel.blocks.cover.revealed == [(3, 0, 5)]
+
+
+def test_hidden_values_hide_heat_strips(studio):
+    def strips():
+        blocks.grab()
+        return sum(mark.tip.startswith("The values that get the strongest") for mark in blocks.marks)
+
+    studio.start("red fox runs", "ffnn:epochs=1,embedding=32,hidden=64", sentence="red fox")
+    blocks = studio.panel("forward_pass").blocks
+    assert strips() > 1
+    studio.run("conceal")
+    studio.settle()
+    assert strips() == 0
+    studio.click_mark(blocks, lambda mark: mark.tip == "Click to reveal")
+    assert strips() == 1
 
 
 def test_empty_panels_offer_a_network_and_a_new_word_is_explained(studio):

@@ -7,6 +7,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QFileDialog, QLineEdit
 
+from lmstudio.gui.widgets.cover import Hidden
 from lmstudio.text.corpus import Corpus, Document
 
 ARPA = Path(__file__).parents[1] / "models" / "ngram" / "inputs"
@@ -111,7 +112,7 @@ def test_hidden_values_are_revealed_by_a_click(studio):
     assert tips == ["P(the | <s>): 0.27272727"] + ["Click to reveal"] * 8
 
     cards = studio.panel("mass").view
-    studio.click_mark(cards, lambda mark: mark.target == (model_id, None))
+    studio.click_mark(cards, lambda mark: mark.target == Hidden(model_id))
     cards.grab()
     assert (model_id, "the") in [mark.target for mark in cards.marks]
 
@@ -211,6 +212,13 @@ def test_a_sweep_finds_the_best_point_and_adopts_it(studio):
     studio.settle()
     assert studio.workspace.entry(model_id).perplexity == pytest.approx(perplexity(best))
     assert panel.buttons[0].text() == f"✓ k = {best:g}"
+
+    pick(studio, panel.measure, "cross-entropy")
+    for unit, logarithm in (("nats", math.log), ("bits", math.log2)):
+        studio.run(f"unit_{unit}")
+        studio.settle()
+        assert panel.plot.titles == ("k", f"cross-entropy ({unit})")
+        assert panel.plot.series[1].y == pytest.approx([logarithm(perplexity(p.value)) for p in curve])
 
 
 def test_sweeping_the_order_and_the_amount_of_text(studio):

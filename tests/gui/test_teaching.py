@@ -231,11 +231,11 @@ def test_hidden_values_include_the_cards_and_the_loss_curves(studio):
     cards, plot = studio.window.sidebar.model_cards, studio.panel("loss").plot
     studio.run("conceal")
     studio.settle()
-    assert plot.covered and not cards[uniform].figure.isVisible()
+    assert plot.cover.hides() and not cards[uniform].figure.isVisible()
     studio.click(cards[uniform].reveal)
     # V = 5: three letters, the end and the unknown word.
     assert cards[uniform].figure.isVisible() and cards[uniform].figure.text() == "5"
     assert not cards[network].figure.isVisible()
     studio.run("conceal")
     studio.settle()
-    assert cards[network].figure.isVisible() and not plot.covered
+    assert cards[network].figure.isVisible() and not plot.cover.hides()

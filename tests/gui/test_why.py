@@ -7,6 +7,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication
 
+from lmstudio.gui.widgets.cover import Hidden
 from lmstudio.models.registry import all_kinds
 
 ARPA = Path(__file__).parents[1] / "models" / "ngram" / "inputs"
@@ -187,7 +188,7 @@ def test_a_hidden_answer_waits_for_a_click(studio, why):
     studio.run("conceal")
     studio.settle()
     why.view.grab()
-    assert [mark.target for mark in why.view.marks if mark.target] == [("reveal",)]
+    assert [mark.target for mark in why.view.marks if mark.target] == [Hidden()]
     studio.qtbot.keyClick(why.view, Qt.Key.Key_Down)
     studio.qtbot.keyClick(why.view, Qt.Key.Key_Return)
     assert headline(why).startswith("P(the | <s>) = 2/3")

@@ -99,7 +99,7 @@ class Exports:
             kinds.setEnabled(shows)
             for kind in KINDS:
                 kinds.addAction(kind + dots, partial(do, panel, kind))
-        tables = [table for table in panel.tables() if len(table.rows)] if shows else []
+        tables = panel.tables() if shows else []
         for number, table in enumerate(tables, 1):
             name = table.title or f"{panel.title} {number}"
             ways = menu.addMenu(literal(f"Table: {name[:60]}") if len(tables) > 1 else "Table")

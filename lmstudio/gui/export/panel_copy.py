@@ -19,7 +19,7 @@ from lmstudio.gui.export.caption import caption_of
 from lmstudio.gui.export.figure import Figure
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.panels import make_panel
-from lmstudio.gui.widgets.canvas import Canvas
+from lmstudio.gui.widgets.cover import Cover
 from lmstudio.gui.widgets.model_chooser import ModelChooser
 from lmstudio.workspace.jobs import Jobs
 from lmstudio.workspace.workspace import Workspace
@@ -99,10 +99,9 @@ class PanelCopy:
             holder, _, name = path.rpartition(".")
             value = copy.copy(attrgetter(path)(original))
             setattr(attrgetter(holder)(panel) if holder else panel, name, value)
-        for old, new in zip(
-            original.findChildren(Canvas), panel.findChildren(Canvas), strict=False
-        ):
-            new.covered, new._conceal_wanted = old.covered, old._conceal_wanted
+        covers = original.findChildren(Cover), panel.findChildren(Cover)
+        for old_cover, new_cover in zip(*covers, strict=False):
+            new_cover.imitate(old_cover)
         choosers = original.findChildren(ModelChooser), panel.findChildren(ModelChooser)
         for old_chooser, new_chooser in zip(*choosers, strict=False):
             new_chooser.setCurrentIndex(old_chooser.currentIndex())

@@ -36,7 +36,7 @@ _WIDTH, _SCALE = 900, 2
 #: Characters. More would fill pages, word by word.
 _LONGEST_SENTENCE = 400
 #: Words in a table that are not from a text.
-_OWN_WORDS = {"training", "validation"}
+_OWN_WORDS = {"training", "validation", "estimate", "exact"}
 
 
 def draw_report(saved: Path, names: Sequence[str], progress: Progress) -> str:
@@ -131,7 +131,7 @@ def _as_picture(copy: PanelCopy) -> ReportedPanel:
     list(copy.lay_out(trim=False))
     figure, panel = copy.figure, copy.panel
     assert figure is not None
-    tables = [table for table in panel.tables() if len(table.rows) and _is_harmless(table, panel)]
+    tables = [table for table in panel.tables() if _is_harmless(table, panel)]
     return ReportedPanel(figure.title, figure.subtitle, tables, png=png_of(figure.image(_SCALE)))
 
 

@@ -25,6 +25,8 @@ def _search(model: Model, start: Sentence, settings: BeamSettings, progress: Pro
 
 
 class BeamPanel(Panel):
+    view_state = ("lattice.followed",)
+
     def build(self) -> None:
         self.model = comparing.selected_model_chooser(self)
         self.beam_width = QSpinBox(minimum=1, maximum=12, value=4)
@@ -38,7 +40,6 @@ class BeamPanel(Panel):
         for name, control in controls.items():
             setting = BeamSettings.setting(name)
             self.option(name, control, setting.label).setToolTip(tooltip(setting.help))
-        self.reveal = comparing.RevealButton(self)
         self.prompt = QLineEdit(placeholderText="The first words, if any")
         self.prompt.setAccessibleName("Prompt")
         self.option("generated.prompt", self.prompt)
@@ -48,10 +49,10 @@ class BeamPanel(Panel):
         self.results.chosen.connect(self._open)
         self.body.addWidget(scrolling(self.lattice), 6)
         self.body.addWidget(self.results, 5)
+        self.reveal = self.reveal_button(self.lattice)
         self._shown: tuple[ModelEntry, Sentence] | None = None
 
     def refresh(self) -> None:
-        self.lattice.setVisible(not self.reveal.hides())
         if self.needs_models("The likeliest continuations, and the search for them,"):
             return
         entry = self.model.offer(self.workspace.shown, self.selection.model_id)

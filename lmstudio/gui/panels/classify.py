@@ -41,14 +41,15 @@ def _confuse(
 
 
 class ClassifyPanel(Panel):
+    view_state = ("_requested", "_box", "confusion")
+
     def build(self) -> None:
         self.model = comparing.selected_model_chooser(self)
         self.test = ShowTestButton(self.workspace)
         self.controls.addWidget(self.test)
-        self.reveal = comparing.RevealButton(self)
         self.accuracy, self.method = Label(role="strong", wrap=True), Label(role="muted", wrap=True)
         self.matrix = Matrix("Confusion matrix", 34, 110)
-        self.matrix.chosen.connect(self._choose_box)
+        self.matrix.clicked.connect(self._choose_box)
         self.text = QLineEdit(clearButtonEnabled=True, maxLength=LONGEST_TEXT)
         self.text.setAccessibleName("A text to classify")
         self.option("text", self.text)
@@ -65,6 +66,8 @@ class ClassifyPanel(Panel):
         sides.addLayout(left, 1)
         sides.addLayout(right, 1)
         self.body.addLayout(sides)
+        spoilers = self.accuracy, self.verdict, self.tipped, self.strip, self.sentences
+        self.reveal = self.reveal_button(*spoilers)
         self.confusion: Confusion | None = None
         self._box: tuple[int, int] | None = None
         self._trained: tuple[FitRequest, Dataset, Classifier] | None = None
@@ -72,8 +75,6 @@ class ClassifyPanel(Panel):
 
     def refresh(self) -> None:
         self.test.follow()
-        for widget in (self.accuracy, self.verdict, self.tipped, self.strip, self.sentences):
-            widget.setVisible(not self.reveal.hides())
         if self.needs_models("A classifier made of language models"):
             return
         entry = self.model.offer(self.workspace.shown, self.selection.model_id)
@@ -98,9 +99,6 @@ class ClassifyPanel(Panel):
             self.ask(classifier_like, request, then=then, lane=lane, interrupt=request.is_slow)
             if self._trained and self._trained[:2] == (request, dataset):
                 self._use()
-
-    def tables(self) -> list[Table]:
-        return [self.matrix.table(), *super().tables()]
 
     def _request(self, question: object) -> None:
         self._requested = question
@@ -149,7 +147,7 @@ class ClassifyPanel(Panel):
 
     def _show_figures(self, part: Part) -> None:
         confusion, text = self.confusion, PART_NAMES[part]
-        self.matrix.follow(self._box, self.reveal.hides())
+        self.matrix.select(self._box)
         if not confusion:
             self.sentences.show_table(Table((), ()))
             return

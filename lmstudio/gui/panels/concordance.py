@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter
@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLineEdit
 
 from lmstudio.analysis.counts.keyword_in_context import Concordance, Hit, concordance, phrase_for
 from lmstudio.analysis.focus import Focus, token_at
-from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.analysis.table import Record
 from lmstudio.gui import theme
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label, scrolling, tooltip
@@ -112,16 +112,15 @@ class ConcordancePanel(Panel):
         self.lines.selected = focus.sentence
         self.lines.update()
 
-    def tables(self) -> list[Table]:
-        columns = [Column(title) for title in ("before", "match", "after", "document", "label")]
-        rows = [
-            [
-                Cell(text)
-                for text in (hit.before, hit.match, hit.after, hit.document, hit.label or "")
-            ]
-            for hit in self.lines.hits
-        ]
-        return [Table(columns, rows, self.title)]
+    def records(self) -> Iterator[Record]:
+        for hit in self.lines.hits:
+            yield {
+                "before": hit.before,
+                "match": hit.match,
+                "after": hit.after,
+                "document": hit.document,
+                "label": hit.label or "",
+            }
 
     def _open(self, hit: Hit) -> None:
         self.selection.select_sentence(hit.sentence, hit.start)

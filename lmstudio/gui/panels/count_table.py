@@ -54,8 +54,6 @@ class CountTablePanel(Panel):
                 lambda: self.scope.setCurrentText(_SCOPES["corpus"]),
             )
         else:
-            if self.selection.conceal != (self.map.revealed is not None):
-                self.map.revealed = set() if self.selection.conceal else None
             sentence, color = None if whole else focus.sentence, None if counts else entry.color
             self.ask(_grid, model, sentence, color, self.notation, focus.label, then=self._show)
             self._mark_selection()
@@ -90,9 +88,6 @@ class CountTablePanel(Panel):
 
     def _choose(self, cell: tuple[int, int]) -> None:
         assert self.map.grid is not None
-        if self.map.revealed is not None:
-            self.map.revealed.add(cell)
-            self.map.update()
         probe = self.map.grid.probe(*cell)
         self.selection.select_word(probe.word, probe.context)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from PySide6.QtWidgets import QSpinBox
 
 from lmstudio.analysis.counts.sparsity import counts_of_counts
-from lmstudio.analysis.table import Table, table_of_figures
+from lmstudio.analysis.table import table_of_figures
 from lmstudio.arrays import Ints
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label
@@ -20,7 +20,6 @@ def _measure(dataset: Dataset, order: int, progress: Progress) -> tuple[int, Int
 
 class CountsOfCountsPanel(Panel):
     def build(self) -> None:
-        self._table = Table((), ())
         self.order = self.option("order", QSpinBox(minimum=1, maximum=10, value=2), "order")
         self.plot, self.caption = Plot(self.title), Label(role="muted", wrap=True)
         self.body.addWidget(self.plot, 1)
@@ -29,9 +28,6 @@ class CountsOfCountsPanel(Panel):
     def refresh(self) -> None:
         if not self.needs_text("The number of n-grams seen once, twice and so on"):
             self.ask(_measure, self.workspace.dataset, self.order.value(), then=self._show)
-
-    def tables(self) -> list[Table]:
-        return [self._table]
 
     def _show(self, result: tuple[int, Ints, Ints]) -> None:
         order, r, n_r = result
@@ -46,4 +42,4 @@ class CountsOfCountsPanel(Panel):
             else f"No sentence is long enough to hold {name}."
         )
         self.set_subtitle(f"{n_r.sum():,} distinct {name}")
-        self._table = table_of_figures(self.title, {"r": r, f"{name} seen r times": n_r})
+        self.plotted = table_of_figures(self.title, {"r": r, f"{name} seen r times": n_r})

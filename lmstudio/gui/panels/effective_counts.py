@@ -52,7 +52,6 @@ class EffectiveCountsPanel(Panel):
         what = "What each smoother makes of a count"
         if self.needs_models(what):
             return
-        self.plot.set_concealed(self.selection.conceal)
         counting = [entry for entry in self.workspace.shown if has_counts(entry.model)]
         if not counting:
             self.hint(f"{what} will appear here for each n-gram model.", "Add a model", "add_model")

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from PySide6.QtWidgets import QLineEdit, QSpinBox
 
 from lmstudio.analysis.networks.embedding_map import METHODS, EmbeddingMap, embedding_map, find
-from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.analysis.table import Cell, Column, Record, Table
 from lmstudio.gui import theme
 from lmstudio.gui.inside_panel import InsidePanel
 from lmstudio.gui.widgets.basics import Label, button, column, holder, row, tooltip
@@ -23,6 +25,8 @@ _COSINE = "The cosine of the angle between two embeddings: 1 where they point th
 
 
 class EmbeddingsPanel(InsidePanel):
+    view_state = ("_asked", "_earlier", "view.zoom", "view._middle")
+
     def build(self) -> None:
         super().build()
         self.method = self.choice("method", METHODS, "map")
@@ -56,15 +60,10 @@ class EmbeddingsPanel(InsidePanel):
             self._asked, self._earlier = asked, self.view.map
         self.ask(_map, *asked, self._earlier, then=self._show, dims=entry.status != "working")
 
-    def tables(self) -> list[Table]:
-        if not (shown := self.view.map):
-            return []
-        rows = [
-            [Cell(shown.vocabulary.symbol(word)), Cell(f"{x:.4g}", x), Cell(f"{-y:.4g}", -y)]
-            for word, (x, y) in zip(shown.ids.tolist(), shown.points.tolist(), strict=True)
-        ]
-        columns = [Column("word"), Column("x", numeric=True), Column("y", numeric=True)]
-        return [Table(columns, rows, "Map"), *super().tables()]
+    def records(self) -> Iterator[Record]:
+        if shown := self.view.map:
+            for word, (x, y) in zip(shown.ids.tolist(), shown.points.tolist(), strict=True):
+                yield {"word": shown.vocabulary.symbol(word), "x": x, "y": -y}
 
     def _show(self, answer: tuple[EmbeddingMap, int]) -> None:
         shown, color = answer

@@ -57,12 +57,12 @@ class FeaturesPanel(InsidePanel):
         sides.addLayout(column(self.form, self.table, self.total, spacing=2, stretch=1), 3)
         sides.addLayout(column(self.plot, self.caption, spacing=2, stretch=0), 2)
         self.body.addLayout(sides)
+        self.reveal = self.reveal_button(self.total)
 
     def refresh(self) -> None:
         entry = self.model_with(HasFeatures, "The features behind a probability")
         counted = any(isinstance(e.fitted, HasFeatureCounts) for e in self.workspace.models)
         self.maxent.setVisible(not counted and self.workspace.dataset is not None)
-        self.total.setVisible(not self.selection.conceal)
         if entry and (chosen := self.prediction(entry)):
             dims = entry.status != "working"
             self.ask(_terms, entry.model, chosen, entry.color, then=self._show, dims=dims)

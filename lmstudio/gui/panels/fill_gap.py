@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QLineEdit, QSpinBox
 
 from lmstudio.analysis.focus import Focus, token_at
 from lmstudio.analysis.notation import probability, visible
-from lmstudio.analysis.table import Table
 from lmstudio.analysis.tasks.gaps import Filler, Filling, fill_gap, sides_of, with_blank
 from lmstudio.errors import InputError
 from lmstudio.gui import comparing
@@ -48,7 +47,7 @@ class FillGapPanel(Panel):
         self.controls.addWidget(Label("Select a word, or type a sentence with ___ in it.", "muted"))
         self.count = self.option("count", QSpinBox(minimum=1, maximum=30, value=5), "show")
         self.matrix = Matrix("The best words for the gap", 100)
-        self.matrix.chosen.connect(self._open)
+        self.matrix.clicked.connect(self._open)
         self.note = Label(role="muted", wrap=True)
         self.body.addWidget(scrolling(self.matrix), 1)
         self.body.addWidget(self.note)
@@ -57,7 +56,7 @@ class FillGapPanel(Panel):
         focus = self.selection.focus
         self.text.setPlaceholderText(_blanked(focus))
         selected = focus.sentence, focus.position, self.selection.model_id
-        self.matrix.follow(selected, self.selection.conceal)
+        self.matrix.select(selected)
         if self.needs_models("The best words for a gap"):
             return
         if not (text := self.text.text().strip() or self.text.placeholderText()):
@@ -71,9 +70,6 @@ class FillGapPanel(Panel):
         entries = self.workspace.shown
         arguments = entries, text, self.count.value(), focus.label
         self.ask(_fill, *arguments, then=partial(self._show, entries))
-
-    def tables(self) -> list[Table]:
-        return [self.matrix.table()]
 
     def _open(self, target: tuple[str, int, int]) -> None:
         self.selection.select_sentence(*target)

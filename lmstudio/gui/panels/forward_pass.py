@@ -60,10 +60,10 @@ class ForwardPassPanel(InsidePanel):
         if not entry or not (chosen := self.prediction(entry)):
             return
         self.softmax.setMinimumWidth(theme.current().px(310))
-        conceal = self.selection.conceal
+        conceal = self.cover.on
         if self._asked != (asked := (entry.id, entry.spec, chosen, conceal)):
             self._asked, self.blocks.selected = asked, None
-            self.blocks.revealed = set() if conceal else None
+            self.blocks.cover.hide_again()
         arguments = entry.model, chosen, self.notation, conceal
         self.ask(_walk, *arguments, then=self._show, lane="quick")
 
@@ -83,8 +83,6 @@ class ForwardPassPanel(InsidePanel):
     def _open(self, place: Place | None) -> None:
         view = self.blocks
         view.selected = place
-        if place and view.revealed is not None:
-            view.revealed.add(place)
         self.working.setText(
             view.blocks[place[0]].working(*place[1:])
             if place

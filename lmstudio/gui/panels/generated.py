@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QLineEdit
 from lmstudio.analysis.decoding.generate import Sampling, generate
 from lmstudio.analysis.decoding.samples import MarkedSample, mark
 from lmstudio.analysis.notes import on_new_words
-from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.analysis.table import Record
 from lmstudio.errors import InputError
 from lmstudio.gui import theme
 from lmstudio.gui.panel import Panel
@@ -124,13 +124,10 @@ class GeneratedPanel(Panel):
         self.set_subtitle(" · ".join(how))
         self._show()
 
-    def tables(self) -> list[Table]:
-        rows = [
-            [Cell(voice.name), Cell(marked.sample.text)]
-            for voice, samples in self.view.cards
-            for marked in samples
-        ]
-        return [Table([Column("model"), Column("sample")], rows, self.title)] if rows else []
+    def records(self) -> Iterator[Record]:
+        for voice, samples in self.view.cards:
+            for marked in samples:
+                yield {"model": voice.name, "sample": marked.sample.text}
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         px = theme.current().px

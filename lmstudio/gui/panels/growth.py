@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lmstudio.analysis.notation import number
-from lmstudio.analysis.table import Table, table_of_figures
+from lmstudio.analysis.table import table_of_figures
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label
 from lmstudio.gui.widgets.plot import Plot
@@ -18,7 +18,6 @@ def _measure(dataset: Dataset, progress: Progress) -> tuple[str, Growth]:
 
 class GrowthPanel(Panel):
     def build(self) -> None:
-        self._table = Table((), ())
         self.plot, self.caption = Plot(self.title), Label(role="muted", wrap=True)
         self.body.addWidget(self.plot, 1)
         self.body.addWidget(self.caption)
@@ -26,9 +25,6 @@ class GrowthPanel(Panel):
     def refresh(self) -> None:
         if not self.needs_text("The growth of the vocabulary"):
             self.ask(_measure, self.workspace.dataset, then=self._show, lane="slow", interrupt=True)
-
-    def tables(self) -> list[Table]:
-        return [self._table]
 
     def _show(self, result: tuple[str, Growth]) -> None:
         unit, curve = result
@@ -47,4 +43,4 @@ class GrowthPanel(Panel):
             )
         self.caption.setText(caption)
         self.set_subtitle(f"{types.max(initial=0):,} distinct {unit}s")
-        self._table = table_of_figures(self.title, {f"{unit}s read": tokens, "distinct": types})
+        self.plotted = table_of_figures(self.title, {f"{unit}s read": tokens, "distinct": types})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +13,7 @@ from lmstudio.analysis.evaluation.leaderboard import Leaderboard, Standing, lead
 from lmstudio.analysis.evaluation.measurement import Accuracy, next_word_accuracy
 from lmstudio.analysis.evaluation.paired_test import PairedTest, paired_test
 from lmstudio.analysis.notation import compact, duration, number
-from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.analysis.table import Cell, Column, Record, Table, table_of
 from lmstudio.gui import comparing, terms
 from lmstudio.gui.comparing import estimate_cell, percent
 from lmstudio.gui.panel import Panel
@@ -54,7 +54,7 @@ def _guess(
 
 class LeaderboardPanel(Panel):
     def build(self) -> None:
-        self.text, self.reveal = TextChoice(self), comparing.RevealButton(self)
+        self.text, self.reveal = TextChoice(self), self.reveal_button()
         self.table = TableView("Leaderboard", stretch=1)
         self.table.horizontalHeader().setMinimumSectionSize(10)
         self.table.chosen.connect(lambda model_id: self.selection.set(model_id=model_id))
@@ -107,8 +107,10 @@ class LeaderboardPanel(Panel):
         self._show()
 
     def tables(self) -> list[Table]:
-        """The table on screen, and the ends of its intervals."""
-        rows = []
+        intervals = table_of("95% intervals", self._intervals())
+        return [table for table in (*super().tables(), intervals) if table.rows]
+
+    def _intervals(self) -> Iterator[Record]:
         for standing in self.board.standings if self.board else ():
             measured = standing.measurement
             accuracy = self._accuracies.get((measured.model, self._measured[1]))
@@ -120,12 +122,14 @@ class LeaderboardPanel(Panel):
                 "accuracy": accuracy.share if accuracy else None,
             }.items():
                 if estimate and estimate.interval:
-                    figures = (Cell(number(v), v) for v in (estimate.value, *estimate.interval))
-                    rows.append([Cell(standing.name), Cell(name), *figures])
-        columns = [Column("model"), Column("measure")]
-        columns += [Column(title, numeric=True) for title in ("value", "low", "high")]
-        shown = super().tables()
-        return [*shown, Table(columns, rows, "95% intervals")] if rows else shown
+                    low, high = estimate.interval
+                    yield {
+                        "model": standing.name,
+                        "measure": name,
+                        "value": estimate.value,
+                        "low": low,
+                        "high": high,
+                    }
 
     def _take(self, entries: Sequence[ModelEntry], source: Source, board: Leaderboard) -> None:
         count = len(board.standings)
@@ -142,9 +146,8 @@ class LeaderboardPanel(Panel):
         if not (board := self.board):
             return
         ruling, entries = board.ruling, self._measured[0]
-        hidden = self.reveal.hides()
+        hidden = self.cover.hides()
         listed = board.as_given if hidden else board.standings
-        self.table.set_concealed(hidden)
         self.table.show_table(
             Table(self._columns(), [self._row(board, s) for s in listed], self.title)
         )

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from PySide6.QtWidgets import QComboBox
 
 from lmstudio.analysis.notation import duration, number
 from lmstudio.analysis.score import perplexity_of
-from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.analysis.table import Record
 from lmstudio.gui import theme
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label, holder, row, tooltip
@@ -73,28 +73,19 @@ class LossPanel(Panel):
         if self._drawn != (drawn := (networks, levels, choices, self.notation, theme.current())):
             self._drawn = drawn
             self._draw(networks, levels)
-        self.plot.set_concealed(self.selection.conceal)
         advice = "different texts do not compare" if len(texts) > 1 else "lower is better"
         curves = [curve for entry in networks for _, curve in _curves(entry.history)]
         sampled = any(point.estimate for curve in curves for point in curve)
         self.set_subtitle(f"estimates · {advice}" if sampled else advice)
 
-    def tables(self) -> list[Table]:
+    def records(self) -> Iterator[Record]:
         titles = ("step", "epoch", "seconds", f"loss ({self.notation.unit})", "perplexity")
-        rows = [
-            [
-                Cell(entry.name),
-                Cell(part),
-                *(Cell(number(v, 5), v) for v in self._figures(point)),
-                Cell("estimate" if point.estimate else "exact"),
-            ]
-            for entry in self.networks
-            for part, points in _curves(entry.history)
-            for point in points
-        ]
-        columns = [Column("model"), Column("text"), *(Column(t, numeric=True) for t in titles)]
-        columns.append(Column("measured"))
-        return [Table(columns, rows, self.title)] if rows else []
+        for entry in self.networks:
+            for part, points in _curves(entry.history):
+                for point in points:
+                    figures = dict(zip(titles, self._figures(point), strict=True))
+                    measured = "estimate" if point.estimate else "exact"
+                    yield {"model": entry.name, "text": part, **figures, "measured": measured}
 
     def _figures(self, point: LossPoint) -> tuple[float, ...]:
         loss = self.notation.from_nats(point.loss)

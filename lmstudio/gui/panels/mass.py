@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from lmstudio.analysis.counts.mass import has_counts, where_mass_goes
 from lmstudio.analysis.focus import Focus
-from lmstudio.analysis.notation import Notation, number
-from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.analysis.notation import Notation
+from lmstudio.analysis.table import Record
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import scrolling
 from lmstudio.gui.widgets.mass_cards import Card, MassCards
@@ -25,9 +27,6 @@ class MassPanel(Panel):
         what = "What smoothing takes from seen words and gives to unseen ones"
         if self.needs_models(what):
             return
-        if self.selection.conceal != (self.view.revealed is not None):
-            self.view.revealed = set() if self.selection.conceal else None
-            self.view.update()
         shown = self.workspace.shown
         models = tuple((e.id, e.name, e.color, e.model) for e in shown if has_counts(e.model))
         if models:
@@ -35,25 +34,20 @@ class MassPanel(Panel):
         else:
             self.hint(f"{what} will appear here for each n-gram model.", "Add a model", "add_model")
 
-    def tables(self) -> list[Table]:
-        figures = (Column(title, numeric=True) for title in ("count", "as counted", "smoothed"))
-        rows = [
-            [
-                *map(Cell, (card.name, card.mass.context, share.name)),
-                *(Cell(number(v), v) for v in (share.count, share.counted, share.smoothed)),
-            ]
-            for card in self.view.cards
-            for share in (*card.mass.seen, *card.mass.unseen)
-        ]
-        columns = [Column("model"), Column("context"), Column("word"), *figures]
-        return [Table(columns, rows, self.title)] if rows else []
+    def records(self) -> Iterator[Record]:
+        for card in self.view.cards:
+            for share in (*card.mass.seen, *card.mass.unseen):
+                yield {
+                    "model": card.name,
+                    "context": card.mass.context,
+                    "word": share.name,
+                    "count": share.count,
+                    "as counted": share.counted,
+                    "smoothed": share.smoothed,
+                }
 
-    def _choose(self, model_id: int, word: str | None) -> None:
-        if word is not None:
-            self.selection.select_word(word, model_id=model_id)
-        elif self.view.revealed is not None:
-            self.view.revealed.add(model_id)
-            self.view.update()
+    def _choose(self, model_id: int, word: str) -> None:
+        self.selection.select_word(word, model_id=model_id)
 
     def _show(self, cards: tuple[Card, ...]) -> None:
         self.view.cards = cards

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSpinBox
 
-from lmstudio.analysis.networks.neuron import FORMULAS, Neuron, figure, read_network, work_through
-from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.analysis.networks.neuron import FORMULAS, Neuron, read_network, work_through
+from lmstudio.analysis.table import Record
 from lmstudio.errors import InputError
 from lmstudio.gui import theme
 from lmstudio.gui.panel import Panel
@@ -60,7 +62,7 @@ class NeuronPanel(Panel):
             self.error.say("")
             neurons = work_through(*network, self.activation.currentData())
         last, steps = 2 * len(neurons), self._step.value()
-        steps = (0 if self.selection.conceal else last) if steps == ALL else min(steps, last)
+        steps = (0 if self.cover.on else last) if steps == ALL else min(steps, last)
         self.diagram.show_steps(neurons, steps)
         self.working.setText(_working(neurons[(steps - 1) // 2], steps % 2 == 0) if steps else "\n")
         self.set_subtitle(f"step {steps} of {last}" if last else "")
@@ -69,13 +71,9 @@ class NeuronPanel(Panel):
         for each in (self.next, self.finish):
             each.setEnabled(steps < last)
 
-    def tables(self) -> list[Table]:
-        columns = [Column("neuron"), Column("sum", numeric=True), Column("output", numeric=True)]
-        rows = [
-            [Cell(n.name), Cell(figure(n.sum), n.sum), Cell(figure(n.output), n.output)]
-            for n in self.diagram.neurons
-        ]
-        return [Table(columns, rows, self.title)] if rows else []
+    def records(self) -> Iterator[Record]:
+        for neuron in self.diagram.neurons:
+            yield {"neuron": neuron.name, "sum": neuron.sum, "output": neuron.output}
 
 
 def _working(neuron: Neuron, activated: bool) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QResizeEvent
@@ -12,7 +12,7 @@ from lmstudio.analysis.focus import Focus
 from lmstudio.analysis.next_words import Candidate, Expected, expected
 from lmstudio.analysis.notation import Notation, odds, probability
 from lmstudio.analysis.notes import on_new_tokens
-from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.analysis.table import Record
 from lmstudio.gui import theme
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label, scrolling
@@ -37,8 +37,6 @@ class WordLists(Canvas):
         super().__init__("Likeliest next words")
         self.lists: Lists = ()
         self.notation = Notation()
-        #: The ids of the models whose lists were clicked. None while nothing is concealed.
-        self.revealed: set[int] | None = None
         self._cards: list[QRectF] = []
         self._lines = 0
 
@@ -73,9 +71,8 @@ class WordLists(Canvas):
         for card, (entry, found) in zip(self._cards, self.lists, strict=True):
             draw_card_title(self, painter, card, entry.color, entry.name)
             line = QRectF(card.left(), card.top() + px(TITLE), card.width(), px(_LINE))
-            if self.revealed is not None and entry.id not in self.revealed:
-                write(painter, line, "? Click to reveal", color="muted", size=11)
-                self.mark(card.adjusted(0, px(TITLE), 0, 0), "", (entry.id, None))
+            if self.cover.hides(entry.id):
+                self.mark_hidden(painter, card.adjusted(0, px(TITLE), 0, -px(2)), entry.id)
             elif not found.likeliest:
                 write(painter, line, "Context never seen: 0/0", color="muted", size=11)
                 self.mark(line, "This model has no distribution after an unseen context.")
@@ -132,36 +129,22 @@ class NextWordPanel(Panel):
     def refresh(self) -> None:
         if self.needs_models("The likeliest next words"):
             return
-        if self.selection.conceal != (self.view.revealed is not None):
-            self.view.revealed = set() if self.selection.conceal else None
-            self.view.update()
         shown, focus = self.steady, self.selection.focus
         self.ask_about_rows(likeliest, shown, focus, then=self._show)
 
-    def tables(self) -> list[Table]:
-        rows = [
-            [
-                Cell(entry.name),
-                Cell(self.notation.symbol(entry.model.vocabulary, candidate.word)),
-                Cell(probability(candidate.p, 3), candidate.p),
-            ]
-            for entry, found in self.view.lists
-            for candidate in found.likeliest
-        ]
-        columns = [Column("model"), Column("next word"), Column("probability", numeric=True)]
-        return [Table(columns, rows, self.title)] if rows else []
+    def records(self) -> Iterator[Record]:
+        for entry, found in self.view.lists:
+            for candidate in found.likeliest:
+                word = self.notation.symbol(entry.model.vocabulary, candidate.word)
+                yield {"model": entry.name, "next word": word, "probability": candidate.p}
 
     def _show(self, lists: Lists) -> None:
-        if self.view.revealed and lists[0][1].context != self.view.lists[0][1].context:
-            self.view.revealed.clear()
+        if self.view.lists and lists[0][1].context != self.view.lists[0][1].context:
+            self.view.cover.hide_again()
         self.view.show_lists(lists, self.notation)
         notes = (n for e, found in lists for n in on_new_tokens(e.model.vocabulary, found.context))
         self.note.say(" ".join(dict.fromkeys(notes)))
 
-    def _clicked(self, target: tuple[int, str | None]) -> None:
+    def _clicked(self, target: tuple[int, str]) -> None:
         model_id, word = target
-        if word is not None:
-            self.selection.select_word(word, model_id=model_id)
-        elif self.view.revealed is not None:
-            self.view.revealed.add(model_id)
-            self.view.update()
+        self.selection.select_word(word, model_id=model_id)

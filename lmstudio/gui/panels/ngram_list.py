@@ -14,6 +14,8 @@ from lmstudio.gui.widgets.table_view import TableView
 
 
 class NgramListPanel(Panel):
+    view_state = ("_sorted_by", "_descending")
+
     def build(self) -> None:
         self.order = self.option("order", QSpinBox(minimum=1, maximum=10, value=2), "Order")
         self.search = QLineEdit(placeholderText="of the *", clearButtonEnabled=True)

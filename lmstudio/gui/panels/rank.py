@@ -93,7 +93,7 @@ class RankPanel(Panel):
         self.option("candidates", self.candidates)
         comparing.put_above_body(self, self.candidates)
         self.matrix = Matrix("Each model's order of the candidates", 46, 130)
-        self.matrix.chosen.connect(self._open)
+        self.matrix.clicked.connect(self._open)
         self._area, self.table = scrolling(self.matrix), TableView("Ranking accuracy")
         self.table.chosen.connect(lambda model_id: self.selection.set(model_id=model_id))
         self.note = Label(role="muted", wrap=True)
@@ -110,7 +110,7 @@ class RankPanel(Panel):
         self.candidates.setFixedHeight(theme.current().px(74))
         focus, typed = self.selection.focus, self.candidates.toPlainText().strip()
         total = (focus.sentence, self.selection.model_id) if self.selection.total else None
-        self.matrix.follow(total, self.selection.conceal)
+        self.matrix.select(total)
         for each in (self.shuffle, self.swap):
             each.setEnabled(0 < len(focus.sentence.strip()) <= LONGEST)
         what = "Each model's order of the candidates"
@@ -127,9 +127,6 @@ class RankPanel(Panel):
             self.ask(_rank, entries, *arguments, then=partial(self._show_ranks, entries))
         else:
             self.hint(f"{what} will appear here.", "Draw a sentence", "draw")
-
-    def tables(self) -> list[Table]:
-        return super().tables() or [self.matrix.table()]
 
     def _disorder(self, how: Disorder) -> None:
         self._draws += 1

@@ -16,6 +16,7 @@ from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.bars import Bar, BarChart, BarRow
 from lmstudio.gui.widgets.basics import row
 from lmstudio.gui.widgets.canvas import RIGHT, Canvas, fill, write
+from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL, Hidden
 from lmstudio.gui.widgets.markers import paint_marker
 from lmstudio.progress import Progress
 from lmstudio.workspace.entries import ModelEntry
@@ -59,12 +60,14 @@ class UnseenShares(Canvas):
             fill(painter, track, look.color("inset"))
             color = look.model_color(entry.color)
             color.setAlphaF(0.2 if entry.stale else 0.55)
-            if not self.covered:
+            if not self.cover.hides():
                 fill(painter, track.adjusted(0, 0, -track.width() * max(1 - share, 0), 0), color)
-            figure = "?" if self.covered else probability(share)
+            figure = "?" if self.cover.hides() else probability(share)
             write(painter, track.adjusted(0, 0, -px(3), 0), figure, RIGHT, size=10, bold=True)
-            tip = "Click to reveal." if self.covered else f"{share:.6g} for {self._subject}"
-            self.mark(area, f"{entry.name}\n{tip}", entry.id)
+            if self.cover.hides():
+                self.mark(area, CLICK_TO_REVEAL, Hidden())
+            else:
+                self.mark(area, f"{entry.name}\n{share:.6g} for {self._subject}", entry.id)
 
 
 class SmoothingPanel(Panel):
@@ -79,7 +82,6 @@ class SmoothingPanel(Panel):
         both.addWidget(self.chart, 7)
         both.addWidget(self.unseen, 3)
         self.body.addLayout(both)
-        self._table: Table | None = None
 
     def refresh(self) -> None:
         what = "Each model's probabilities beside the raw counts"
@@ -99,11 +101,6 @@ class SmoothingPanel(Panel):
         # While a text is being edited, some models are still on the dataset before it.
         entries = tuple(entry for entry in counted if entry.dataset is leader.dataset)
         self.ask_about_rows(compare, entries, self.selection.focus, then=self._show)
-        for view in (self.chart, self.unseen):
-            view.set_concealed(self.selection.conceal)
-
-    def tables(self) -> list[Table]:
-        return [self._table] if self._table else []
 
     def _clicked(self, target: tuple[int | None, str]) -> None:
         self.selection.select_word(target[1], model_id=target[0])
@@ -133,7 +130,7 @@ class SmoothingPanel(Panel):
             )
         titles = (f"count {where}", "relative frequency", *(entry.name for entry in entries))
         columns = [Column("word"), *(Column(title, numeric=True) for title in titles)]
-        self._table = Table(columns, cells, self.title)
+        self.plotted = Table(columns, cells, self.title)
         self.chart.axis_title = f"p {where} (frame: counted)"
         self.chart.show_rows(rows)
         self.unseen.show_shares(entries, found.unseen, where)

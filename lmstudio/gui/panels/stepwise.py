@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QSpinBox
@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QSpinBox
 from lmstudio.analysis.decoding.generate import Sampling
 from lmstudio.analysis.decoding.stepwise import Draw, Sentence, draw_to_the_end, next_draw
 from lmstudio.analysis.notation import probability
-from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.analysis.table import Record
 from lmstudio.gui import comparing
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.bars import Bar, BarChart, BarRow
@@ -34,6 +34,8 @@ def _draw(
 
 
 class StepwisePanel(Panel):
+    view_state = ("_roll",)
+
     def build(self) -> None:
         self.model = comparing.selected_model_chooser(self)
         self.temperature = QDoubleSpinBox(minimum=0.1, maximum=10, singleStep=0.1, value=1)
@@ -44,7 +46,7 @@ class StepwisePanel(Panel):
         for name in ("temperature", "top_k", "top_p", "seed"):
             setting, control = Sampling.setting(name), getattr(self, name)
             self.option(name, control, setting.label).setToolTip(tooltip(setting.help))
-        self.reveal = comparing.RevealButton(self)
+        self.reveal = self.reveal_button()
         self.prompt = QLineEdit(placeholderText="The first words, if any")
         self.prompt.setAccessibleName("Prompt")
         self.option("generated.prompt", self.prompt)
@@ -80,17 +82,15 @@ class StepwisePanel(Panel):
         if self._shown:
             self._show(*self._shown)
 
-    def tables(self) -> list[Table]:
-        if not self._shown or not self._shown[2]:
-            return []
-        vocabulary, titles = self._shown[0].model.vocabulary, ("probability", "from", "to")
-        rows = [
-            [Cell(self.notation.symbol(vocabulary, s.word))]
-            + [Cell(f"{value:.10g}", value) for value in (s.probability, s.start, s.end)]
-            for s in self._shown[2].stretches
-        ]
-        columns = [Column("token"), *(Column(title, numeric=True) for title in titles)]
-        return [Table(columns, rows, self.title)]
+    def records(self) -> Iterator[Record]:
+        if self._shown and (draw := self._shown[2]):
+            for stretch in draw.stretches:
+                yield {
+                    "token": self.notation.symbol(self._shown[0].model.vocabulary, stretch.word),
+                    "probability": stretch.probability,
+                    "from": stretch.start,
+                    "to": stretch.end,
+                }
 
     def _sampling(self) -> Sampling:
         values = self.temperature.value(), self.top_k.value(), self.top_p.value()
@@ -156,7 +156,7 @@ class StepwisePanel(Panel):
         for widget in (self.back, self.clear):
             widget.setEnabled(bool(sentence.taken))
         for chart in (self.line, self.bars):
-            chart.setVisible(not self.reveal.hides() and going)
+            chart.setVisible(not self.cover.hides() and going)
         if draw is None:
             self.note.setText(f"Ended: {entry.model.tokenizer.join(tokens[:-1])}")
         elif not going:

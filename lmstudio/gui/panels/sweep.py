@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +13,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton
 from lmstudio.analysis.evaluation import sweep
 from lmstudio.analysis.evaluation.sweep import AMOUNT, SweepPoint
 from lmstudio.analysis.notation import number
-from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.analysis.table import Record
 from lmstudio.gui import terms, theme
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label, button, discard, holder, literal, tooltip
@@ -41,12 +42,14 @@ class SweepPanel(Panel):
         )
         self.controls.addWidget(Label("Vary", "muted"))
         self.controls.addWidget(self.axes)
-        self.training = QCheckBox("Training perplexity (dashed)")
+        measures = {"perplexity": "perplexity", "loss": "cross-entropy"}
+        self.measure = self.choice("y", measures, "show")
+        self.training = QCheckBox("Training text (dashed)")
         self.training.setChecked(True)
         self.option("training", self.training, "training")
         self.plot = Plot("Sweep")
         self.plot.clicked.connect(lambda target: self._adopt(*target))
-        self.plot.revealed.connect(self.invalidate)
+        self.plot.cover.changed.connect(self.invalidate)
         self._actions = FlowLayout()
         self.buttons: list[QPushButton] = []
         self.note = Label(role="muted", wrap=True)
@@ -91,21 +94,19 @@ class SweepPanel(Panel):
             if sweep.can_sweep(request, axis)
         }
         self._gather_curves()
-        self.plot.set_concealed(self.selection.conceal)
         self.set_subtitle("lower is better")
         self._follow_run()
         self._draw()
 
-    def tables(self) -> list[Table]:
-        rows = [
-            [Cell(self._name(self.workspace.entry(model_id)))]
-            + [Cell(number(v), v) for v in (point.value, point.training, point.validation)]
-            for model_id, curve in self.curves.items()
-            for point in curve
-        ]
-        titles = (self._axis_title(), "training perplexity", "validation perplexity")
-        columns = [Column("model"), *(Column(title, numeric=True) for title in titles)]
-        return [Table(columns, rows, self.title)] if rows else []
+    def records(self) -> Iterator[Record]:
+        for model_id, curve in self.curves.items():
+            for point in curve:
+                yield {
+                    "model": self._name(self.workspace.entry(model_id)),
+                    self._axis_title(): point.value,
+                    f"training {self._measure_title()}": self._height(point.training),
+                    f"validation {self._measure_title()}": self._height(point.validation),
+                }
 
     def _gather_curves(self) -> None:
         axis, curves = self._axis, {}
@@ -141,8 +142,21 @@ class SweepPanel(Panel):
 
     def _axis_title(self) -> str:
         if self._axis == AMOUNT:
-            return "training text (tokens)"
+            datasets = [request.dataset for request in self._requests.values() if request.dataset]
+            return f"training text ({datasets[0].tokenizer.unit}s)"
         return self.notation.added if self._axis == "k" else self._settings[self._axis].label
+
+    @property
+    def _as_loss(self) -> bool:
+        return bool(self.measure.currentData() == "loss")
+
+    def _measure_title(self) -> str:
+        return f"cross-entropy ({self.notation.unit})" if self._as_loss else "perplexity"
+
+    def _height(self, perplexity: float | None) -> float:
+        if perplexity is None:
+            return math.nan
+        return self.notation.from_nats(math.log(perplexity)) if self._as_loss else perplexity
 
     def _name(self, entry: ModelEntry) -> str:
         return entry.name_at_any_order if self._axis == "order" else entry.name
@@ -154,27 +168,28 @@ class SweepPanel(Panel):
     def _draw(self) -> None:
         axis, title = self._axis, self._axis_title()
         curves = [(self.workspace.entry(i), curve) for i, curve in self.curves.items()]
-        self._offer_actions([] if self.plot.covered else curves)
+        self._offer_actions([] if self.plot.cover.hides() else curves)
         named = [(entry.color, entry.name, curve) for entry, curve in curves]
         error = self.workspace.sweeps.error
-        drawn = (named, title, self.training.isChecked(), self._waiting(), error, theme.current())
+        titles = title, self._measure_title()
+        drawn = (named, titles, self.training.isChecked(), self._waiting(), error, theme.current())
         if drawn == self._drawn:
             return
         self._drawn = drawn
         log_x = axis == AMOUNT or sweep.is_logarithmic(self._settings[axis])
         legend = [(entry.color, self._name(entry)) for entry, _ in curves]
-        self.plot.reset(title, "perplexity", log_x, True, legend)
+        self.plot.reset(*titles, log_x, not self._as_loss, legend)
         notes = [error] if error else []
         for entry, curve in curves:
-            x, training = [p.value for p in curve], [p.training for p in curve]
-            validation = [math.nan if p.validation is None else p.validation for p in curve]
+            x, training = [p.value for p in curve], [self._height(p.training) for p in curve]
+            validation = [self._height(p.validation) for p in curve]
             name = self._name(entry)
             tip, targets = partial(_tip, name, title, curve), [(entry.id, v) for v in x]
             if self.training.isChecked() or curve[0].validation is None:
                 self.plot.line(x, training, entry.color, tip, 1.2, dashed=True, targets=targets)
             self.plot.line(x, validation, entry.color, tip, markers=True, targets=targets)
             if best := sweep.best(curve):
-                place = [best.value], [best.validation or 0]
+                place = [best.value], [self._height(best.validation)]
                 tip = partial(_tip, f"Best for {name}", title, (best,))
                 self.plot.points(*place, entry.color, tip, 17, True, [(entry.id, best.value)])
             if zeros := validation.count(math.inf):

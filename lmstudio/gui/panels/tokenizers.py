@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from lmstudio.analysis.focus import token_at
-from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.analysis.table import Record
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import scrolling
 from lmstudio.gui.widgets.token_rows import TokenRow, TokenRows
@@ -57,9 +59,10 @@ class TokenizersPanel(Panel):
         else:
             self.hint("Type a sentence above to see how each tokenizer cuts it.")
 
-    def tables(self) -> list[Table]:
-        rows = [[Cell(s.tokenizer.name), Cell(token)] for s in self._splits for token in s.tokens]
-        return [Table([Column("tokenizer"), Column("token")], rows, self.title)]
+    def records(self) -> Iterator[Record]:
+        for split in self._splits:
+            for token in split.tokens:
+                yield {"tokenizer": split.tokenizer.name, "token": token}
 
     def _show(self, splits: list[Tokenization]) -> None:
         self._splits = splits

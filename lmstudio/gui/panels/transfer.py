@@ -10,7 +10,6 @@ from lmstudio.analysis.evaluation.contender import Contender
 from lmstudio.analysis.evaluation.leaderboard import Leaderboard, Standing
 from lmstudio.analysis.evaluation.transfer import Transfer, across_datasets, across_labels, transfer
 from lmstudio.analysis.notation import number
-from lmstudio.analysis.table import Table
 from lmstudio.gui import comparing
 from lmstudio.gui.comparing import estimate_cell, percent
 from lmstudio.gui.panel import Panel
@@ -64,6 +63,8 @@ def _labels(
 
 
 class TransferPanel(Panel):
+    view_state = ("_requested",)
+
     def build(self) -> None:
         self.rows = OptionChooser(self.selection, "transfer.rows", "Rows")
         self.controls.addWidget(holder(row(Label("rows", "muted"), self.rows)))
@@ -74,7 +75,7 @@ class TransferPanel(Panel):
         self.controls.addWidget(self.add)
         self.controls.addWidget(self.test)
         self.matrix = Matrix("Trained on against tested on", 64, 190)
-        self.matrix.chosen.connect(lambda target: self.selection.set(model_id=target[0]))
+        self.matrix.clicked.connect(lambda target: self.selection.set(model_id=target[0]))
         self.note, self.warning = Label(role="muted", wrap=True), Label(role="warning", wrap=True)
         self.body.addWidget(scrolling(self.matrix), 1)
         self.body.addWidget(self.warning)
@@ -85,7 +86,6 @@ class TransferPanel(Panel):
 
     def refresh(self) -> None:
         self.test.follow()
-        self.matrix.follow(None, self.selection.conceal)
         if self.needs_models("Each model's cost on each text"):
             return
         workspace = self.workspace
@@ -106,9 +106,6 @@ class TransferPanel(Panel):
             then = partial(self._take, entries, "model")
             self.ask(_models, comparing.contenders(entries), sources, then=then, lane="slow")
         self._show()
-
-    def tables(self) -> list[Table]:
-        return [self.matrix.table()]
 
     def _retrain(self, entry: ModelEntry, rows: str, sources: Sequence[Source]) -> None:
         spec, dataset = entry.spec, entry.dataset

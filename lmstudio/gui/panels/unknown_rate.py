@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from lmstudio.analysis.notation import number
-from lmstudio.analysis.table import Table, table_of_figures
+from lmstudio.analysis.table import table_of_figures
 from lmstudio.arrays import Floats
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label
@@ -25,7 +25,6 @@ def _measure(dataset: Dataset, progress: Progress) -> tuple[Dataset, UnknownRate
 
 class UnknownRatePanel(Panel):
     def build(self) -> None:
-        self._table = Table((), ())
         self.plot, self.caption = Plot(self.title), Label(role="muted", wrap=True)
         self.plot.clicked.connect(self._use)
         self.body.addWidget(self.plot, 1)
@@ -34,9 +33,6 @@ class UnknownRatePanel(Panel):
     def refresh(self) -> None:
         if not self.needs_text("The share of unknown words at each minimum count"):
             self.ask(_measure, self.workspace.dataset, then=self._show)
-
-    def tables(self) -> list[Table]:
-        return [self._table]
 
     def _use(self, min_count: int) -> None:
         if active := self.workspace.active:
@@ -79,6 +75,6 @@ class UnknownRatePanel(Panel):
         self.caption.setText(caption)
         self.set_subtitle(f"V = {len(dataset.vocabulary):,}")
         figures = {f"% unknown in {name} text": percent for name, percent, _ in curves}
-        self._table = table_of_figures(
+        self.plotted = table_of_figures(
             self.title, {"minimum count": counts, f"{unit}s kept": rates.kept, **figures}
         )

@@ -33,11 +33,12 @@ MOST_FACTORS_UNFOLDED = 8
 
 class WhyPanel(Panel):
     delay = 70
-    view_state = ("_subject", "_revealed", "view.unfolded")
+    view_state = ("_subject", "view.unfolded")
 
     def build(self) -> None:
         self.view = WorkingView()
         self.view.clicked.connect(self._click)
+        self.view.cover.changed.connect(self._describe)
         self._scroller = scrolling(self.view)
         self.copy_text = button("Copy as text", lambda: self._copy(latex=False), "link")
         self.copy_latex = button("Copy as LaTeX", lambda: self._copy(latex=True), "link")
@@ -48,7 +49,6 @@ class WhyPanel(Panel):
         links.addWidget(self.copy_latex)
         self.body.addWidget(self.inside, 0, Qt.AlignmentFlag.AlignLeft)
         self.body.addWidget(holder(links))
-        self._revealed: object = None
         self._subject: object = None
         self._dataset: Dataset | None = None
 
@@ -61,11 +61,10 @@ class WhyPanel(Panel):
         if not focus.sentence.strip() and not focus.probe:
             self.hint("Type a sentence, and click any probability to see how it comes about.")
             return
-        before = self.view.stale, self.view.concealed
+        before = self.view.stale
         self.view.stale = entry.stale and entry.status != "working"
         self.inside.setVisible(isinstance(entry.model, HasForwardPass) and not self.selection.total)
-        self._conceal()
-        if before != (self.view.stale, self.view.concealed):
+        if before != self.view.stale:
             self.view.update()
         parts = tuple(self.workspace.entry(base).name for base in entry.bases)
         about = (entry.model, entry.name, entry.color, parts, focus, self.selection.total)
@@ -79,19 +78,16 @@ class WhyPanel(Panel):
         if subject != self._subject:
             self._subject, view.unfolded, view.sources = subject, _at_first(page.working), None
             self._scroller.verticalScrollBar().setValue(0)
+            view.cover.hide_again()
         if not self.quotes_training_text:
             view.unfolded = Unfolded(view.unfolded.steps)
         view.page, self._dataset = page, model.dataset
-        self._conceal()
+        self._describe()
         self._ask_for_sources()
 
-    def _conceal(self) -> None:
-        """While values are hidden, each new question waits for a click of its own."""
+    def _describe(self) -> None:
         view = self.view
-        if not self.selection.conceal:
-            self._revealed = None
-        view.concealed = self.selection.conceal and self._revealed != self._subject
-        headline = view.page.working.headline if view.page and not view.concealed else None
+        headline = view.page.working.headline if view.page and not view.cover.hides() else None
         view.setAccessibleDescription(equation_text(headline) if headline else "Hidden")
 
     def _ask_for_sources(self) -> None:
@@ -126,9 +122,6 @@ class WhyPanel(Panel):
         if entry is None:
             return
         match target:
-            case ("reveal",):
-                self._revealed = self._subject
-                self._conceal()
             case ("step" | "part", str(name)) if name in (bases := _base_names(entry.bases)):
                 self.selection.set(model_id=bases[name])
             case ("step", name):

@@ -57,6 +57,7 @@ class WhyItWinsPanel(Panel):
         self.body.addWidget(self.verdict)
         self.body.addLayout(charts, 1)
         self.body.addWidget(self.left_out)
+        self.reveal = self.reveal_button(self.verdict)
         self._answer: _Answer | None = None
 
     def refresh(self) -> None:
@@ -72,9 +73,6 @@ class WhyItWinsPanel(Panel):
         others = ", ".join(entry.name for entry in shown if entry not in entries)
         reason = "Left out, for another vocabulary or for giving no probabilities"
         self.left_out.say(others and f"{reason}: {others}")
-        self.verdict.setVisible(not self.selection.conceal)
-        for chart in (self.by_ngram, self.by_word):
-            chart.set_concealed(self.selection.conceal)
         rivals = tuple(
             _Rival(e.id, comparing.ranked_name(e), e.color, e.model, e.stale) for e in entries
         )

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from lmstudio.analysis.alignment import AlignedSentence, align
 from lmstudio.analysis.focus import token_at
-from lmstudio.analysis.notation import number, probability
-from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.analysis.table import Record
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import scrolling
 from lmstudio.gui.widgets.word_grid import Place, WordGrid
@@ -42,32 +41,28 @@ class WordsPanel(Panel):
             return
         rows, texts = voices(self.steady, focus.label), focus.page or (focus.sentence,)
         self.ask(score_page, rows, texts, then=self._show, lane="quick")
-        if self.selection.conceal != (self.grid.revealed is not None):
-            self.grid.revealed = set() if self.selection.conceal else None
-            self.grid.update()
         if focus.sentence in self._texts():
             self._follow_selection()
 
-    def tables(self) -> list[Table]:
-        figures = ("probability", f"surprise ({self.notation.unit})")
-        columns = [*map(Column, ("model", "sentence", "token", "unknown"))]
-        columns += [Column(title, numeric=True) for title in figures]
-        rows = []
+    def records(self) -> Iterator[Record]:
         for row, voice in enumerate(self.grid.voices):
             for count, sentence in enumerate(self.grid.sentences, 1):
                 score = sentence.scores[row]
-                for token, log_prob, unknown in zip(
-                    score.tokens, score.log_probs.tolist(), score.unknown, strict=True
-                ):
-                    p, surprise = math.exp(log_prob), self.notation.from_nats(0.0 - log_prob)
-                    words = map(Cell, (voice.name, str(count), token, "yes" if unknown else "no"))
-                    rows.append([*words, Cell(probability(p), p), Cell(number(surprise), surprise)])
-        return [Table(columns, rows, self.title)] if rows else []
+                tokens = zip(score.tokens, score.log_probs.tolist(), score.unknown, strict=True)
+                for token, log_prob, unknown in tokens:
+                    yield {
+                        "model": voice.name,
+                        "sentence": count,
+                        "token": token,
+                        "unknown": "yes" if unknown else "no",
+                        "probability": math.exp(log_prob),
+                        f"surprise ({self.notation.unit})": self.notation.from_nats(0.0 - log_prob),
+                    }
 
     def _show(self, scored: Scored) -> None:
         rows, sentences = scored
-        if self.grid.revealed and [s.text for s in sentences] != self._texts():
-            self.grid.revealed.clear()
+        if [s.text for s in sentences] != self._texts():
+            self.grid.cover.hide_again()
         self.grid.show_sentences(rows, sentences, self.notation)
         self._follow_selection()
 
@@ -111,10 +106,7 @@ class WordsPanel(Panel):
         return Place(index, rows[0], None if whole else token_at(spans, focus.position))
 
     def _clicked(self, place: Place) -> None:
-        if self.grid.revealed is not None:
-            self.grid.revealed.add(place)
-            self.grid.update()
-        elif place == self.grid.selected and not self._has_why():
+        if not self.cover.on and place == self.grid.selected and not self._has_why():
             self.command.emit("show_why")
         self._select(place)
 

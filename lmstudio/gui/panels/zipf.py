@@ -22,7 +22,6 @@ def _measure(dataset: Dataset, progress: Progress) -> tuple[Dataset, Zipf]:
 
 class ZipfPanel(Panel):
     def build(self) -> None:
-        self._table = Table((), ())
         self.plot, self.caption = Plot(self.title), Label(role="muted", wrap=True)
         self.plot.clicked.connect(lambda text: self.selection.set_option(CONCORDANCE_PHRASE, text))
         self.body.addWidget(self.plot, 1)
@@ -31,9 +30,6 @@ class ZipfPanel(Panel):
     def refresh(self) -> None:
         if not self.needs_text("Each token's count against its rank"):
             self.ask(_measure, self.workspace.dataset, then=self._show)
-
-    def tables(self) -> list[Table]:
-        return [self._table]
 
     def _show(self, result: tuple[Dataset, Zipf]) -> None:
         dataset, law = result
@@ -64,4 +60,4 @@ class ZipfPanel(Panel):
             return [Cell(str(i + 1), i + 1), Cell(law.tokens[i]), Cell(str(counts[i]), counts[i])]
 
         columns = Column("rank", numeric=True), Column(unit), Column("count", numeric=True)
-        self._table = Table(columns, LazyRows(len(counts), row), self.title)
+        self.plotted = Table(columns, LazyRows(len(counts), row), self.title)

@@ -83,11 +83,10 @@ class BarChart(Canvas):
             area = QRectF(left, top + index * row_height, plot.width(), row_height)
             label = QRectF(0, area.top(), left - px(6), row_height)
             write(painter, label, bar_row.label, RIGHT, bold=bar_row.strong)
-            if not self.covered:
+            if not self.cover.hides():
                 self._draw_row(painter, area.adjusted(0, px(2), 0, -px(2)), bar_row, scale)
-        if self.covered:
-            write(painter, plot, "? Click to reveal", CENTRE, "muted")
-            self.mark(plot, "Click to reveal.", True)
+        if self.cover.hides():
+            self.mark_hidden(painter, plot)
 
     def _rows_that_fit(self, height: float) -> list[BarRow]:
         each = theme.current().px(max(16, 8 + 5 * max(len(r.bars) for r in self.rows)))

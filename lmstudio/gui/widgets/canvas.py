@@ -24,6 +24,7 @@ from PySide6.QtWidgets import QScrollArea, QToolTip, QWidget
 
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import directed, tooltip
+from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL, Cover, Hidden
 from lmstudio.gui.widgets.markers import paint_marker
 
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
@@ -59,7 +60,8 @@ class Canvas(QWidget):
         #: What the last `draw` marked.
         self.marks: list[Mark] = []
         self._walked: int | None = None
-        self._conceal_wanted = self.covered = False
+        self.cover = Cover(self)
+        self.cover.changed.connect(self.update)
         #: Whether the keyboard brought the focus here, so that a ring should show it.
         self.ringed = False
 
@@ -70,17 +72,18 @@ class Canvas(QWidget):
         """During `draw`: give an area a plain-text tooltip and, with a target, a click."""
         self.marks.append(Mark(area, tip, target))
 
-    def set_concealed(self, concealed: bool) -> None:
-        """Set `covered` until the first click. What that hides is for `draw` to say."""
-        if concealed != self._conceal_wanted:
-            self._conceal_wanted = self.covered = concealed
-            self.update()
+    def mark_hidden(self, painter: QPainter, area: QRectF, part: Any = None) -> None:
+        """During `draw`: stand in for a part that the cover hides."""
+        fill(painter, area, theme.current().color("inset"), 6)
+        write(painter, area, f"? {CLICK_TO_REVEAL}", CENTRE, "muted")
+        self.mark(area, CLICK_TO_REVEAL, Hidden(part))
 
     def activate(self, target: Any) -> None:
-        if self.covered:
-            self.covered = False
-            self.update()
+        """A click also reveals the part that is its target."""
+        if isinstance(target, Hidden):
+            self.cover.reveal(target.part)
         else:
+            self.cover.reveal(target)
             self.clicked.emit(target)
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -12,6 +12,7 @@ from lmstudio.analysis.counts.count_table import Grid
 from lmstudio.analysis.working.expression import decimal
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, outline, text_width, write
+from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL
 
 _CORNER = "context ↓  word →"
 
@@ -23,8 +24,6 @@ class HeatMap(Canvas):
         super().__init__(name)
         self.grid: Grid | None = None
         self.selected: tuple[int, int] | None = None
-        #: While figures are concealed, the cells that have been clicked. Otherwise None.
-        self.revealed: set[tuple[int, int]] | None = None
         self._color: int | None = None
         self._left = self._cell_width = 0.0
 
@@ -76,7 +75,7 @@ class HeatMap(Canvas):
         for row in seen_rows:
             for column in seen_columns:
                 self._draw_cell(painter, cell(row, column).adjusted(1, 1, -1, -1), row, column)
-            if (total := grid.totals[row]) is not None and self.revealed is None:
+            if (total := grid.totals[row]) is not None and not self.cover.on:
                 write(
                     painter,
                     cell(row, columns).adjusted(0, 0, px(12), 0),
@@ -134,8 +133,8 @@ class HeatMap(Canvas):
             else f"P({word} | {context})"
         )
         tip = f"{name}: {decimal(value, 8)}"
-        if self.revealed is not None and (row, column) not in self.revealed:
-            value, text, tip = 0, "?", "Click to reveal"
+        if self.cover.hides((row, column)):
+            value, text, tip = 0, "?", CLICK_TO_REVEAL
         shade = self.shade(self.strength(value))
         fill(painter, area, shade, 4)
         ink = theme.ink_on(shade) if value > 0 else look.color("faint")

@@ -31,8 +31,6 @@ class MassCards(Canvas):
     def __init__(self) -> None:
         super().__init__("Where the mass goes")
         self.cards: tuple[Card, ...] = ()
-        #: While figures are concealed, the models whose cards have been clicked. Otherwise None.
-        self.revealed: set[int] | None = None
 
     def draw(self, painter: QPainter) -> None:
         if not self.cards:
@@ -56,11 +54,8 @@ class MassCards(Canvas):
             row, column = divmod(index, across)
             area = QRectF(column * (width + px(_GAP)), px(_KEY) + row * height, width, height)
             self._draw_head(painter, area, card)
-            if self.revealed is not None and card.model_id not in self.revealed:
-                cover = area.adjusted(0, px(42), 0, -px(10))
-                fill(painter, cover, theme.current().color("inset"), 6)
-                write(painter, cover, "Click to reveal", CENTRE, "accent")
-                self.mark(cover, "Click to reveal", (card.model_id, None))
+            if self.cover.hides(card.model_id):
+                self.mark_hidden(painter, area.adjusted(0, px(42), 0, -px(10)), card.model_id)
                 continue
             self._draw_split(painter, area, card)
             line = QRectF(

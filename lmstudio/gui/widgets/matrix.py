@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
 
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, LEFT, Canvas, fill, outline, text_width, write
+from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL, Hidden
 from lmstudio.gui.widgets.markers import paint_marker
 from lmstudio.text.words import is_right_to_left
 
@@ -44,9 +45,6 @@ class Box:
 
 
 class Matrix(Canvas):
-    #: The target of the box that was clicked, unless the click only revealed it.
-    chosen = Signal(object)
-
     def __init__(self, name: str, narrowest: int = 56, widest: int = 150) -> None:
         """The limits are on the width of a column."""
         super().__init__(name)
@@ -57,9 +55,7 @@ class Matrix(Canvas):
         self.corner = ""
         #: The target of the box to outline.
         self.selected: Any = None
-        self._revealed: set[tuple[int, int]] | None = None
         self._names_width = 0.0
-        self.clicked.connect(self._reveal)
 
     def show_boxes(
         self,
@@ -78,12 +74,11 @@ class Matrix(Canvas):
         )
         self.update()
 
-    def follow(self, selected: Any, concealed: bool) -> None:
-        """A concealed box shows nothing until it is clicked."""
-        self.selected = selected
-        self._revealed = (self._revealed or set()) if concealed else None
+    def select(self, target: Any) -> None:
+        self.selected = target
         self.update()
 
+    @property
     def table(self) -> Table:
         """A row for each box."""
         columns = [Column("row"), Column("column"), Column("shown"), Column("value", numeric=True)]
@@ -123,8 +118,8 @@ class Matrix(Canvas):
             painter.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
             for c, box in enumerate(boxes):
                 area = QRectF(left + c * width, name.top(), width, height).adjusted(1, 1, -1, -1)
-                if self._revealed is not None and (r, c) not in self._revealed:
-                    box = Box("?", tip="Click to reveal", target=_Hidden(r, c))
+                if self.cover.hides((r, c)):
+                    box = Box("?", tip=CLICK_TO_REVEAL, target=Hidden((r, c)))
                 if area.intersects(seen):
                     color = self.columns[c].color if row.color is None else row.color
                     self._draw_box(painter, area, box, color)
@@ -162,16 +157,3 @@ class Matrix(Canvas):
         if box.target is not None and box.target == self.selected and not look.printing:
             outline(painter, area, look.color("text"), 1.5)
         self.mark(area, box.tip, box.target)
-
-    def _reveal(self, target: Any) -> None:
-        if not isinstance(target, _Hidden):
-            self.chosen.emit(target)
-        elif self._revealed is not None:
-            self._revealed.add((target.row, target.column))
-            self.update()
-
-
-@dataclass(frozen=True)
-class _Hidden:
-    row: int
-    column: int

@@ -21,6 +21,7 @@ from lmstudio.gui.widgets.canvas import (
     text_width,
     write,
 )
+from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL
 
 #: A block, a row and a column.
 Place = tuple[int, int, int]
@@ -41,8 +42,6 @@ class NumberBlocks(Canvas):
         super().__init__(name)
         self.blocks: Sequence[Block] = ()
         self.selected: Place | None = None
-        #: While results are concealed, those that have been clicked. Otherwise None.
-        self.revealed: set[Place] | None = None
         self._areas: list[QRectF] = []
 
     def show_blocks(self, blocks: Sequence[Block]) -> None:
@@ -108,12 +107,12 @@ class NumberBlocks(Canvas):
             for column, value in enumerate(values):
                 cell = QRectF(area.left() + column * width, top, width - 1, height - 1)
                 at, result = (index, row, column), column >= first_result
-                hidden = result and self.revealed is not None and at not in self.revealed
+                hidden = result and self.cover.hides(at)
                 blank = hidden or np.isnan(value)
                 fill(painter, cell, signed_color(0 if blank else 0.5 * value / scale), 2)
                 text = "?" if hidden else short(value)
                 write(painter, cell.adjusted(-2, 0, 2, 0), text, CENTRE, size=11, bold=result)
-                self.mark(cell, "Click to reveal" if hidden else block.working(row, column), at)
+                self.mark(cell, CLICK_TO_REVEAL if hidden else block.working(row, column), at)
                 if at == self.selected and not look.printing:
                     outline(painter, cell, look.color("text"), 1.2)
 
@@ -122,11 +121,14 @@ class NumberBlocks(Canvas):
         height = look.px(_STRIP)
         for row, values in enumerate(block.values):
             strip = QRectF(area.left(), area.top() + row * height, area.width(), height - 2)
+            self._write_name(painter, index, row, strip)
+            if self.cover.hides((index, row)):
+                self.mark_hidden(painter, strip, (index, row))
+                continue
             strip.setRight(strip.right() - look.px(38))
             scale = QRectF(strip.right(), strip.top(), look.px(38), strip.height())
             write(painter, scale, f"±{short(np.abs(values).max())}", RIGHT, "muted", 10)
             self.mark(scale, "The values that get the strongest colours in this strip.")
-            self._write_name(painter, index, row, strip)
             painter.drawImage(strip, _strip_image(values, int(strip.width() / 2)))
             largest = int(np.abs(values).argmax())
             self.mark(strip, block.working(row, largest), (index, row, largest))
@@ -143,7 +145,11 @@ class NumberBlocks(Canvas):
     def _mark_at(self, point: QPointF) -> Mark | None:
         """A strip is one mark, which stands for the unit under the pointer."""
         mark = super()._mark_at(point)
-        if mark is None or mark.target is None or self.blocks[mark.target[0]].columns:
+        if (
+            mark is None
+            or not isinstance(mark.target, tuple)
+            or self.blocks[mark.target[0]].columns
+        ):
             return mark
         index, row, _ = mark.target
         units = self.blocks[index].values.shape[1]

@@ -29,6 +29,7 @@ from lmstudio.gui.widgets.canvas import (
     text_width,
     write,
 )
+from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL
 from lmstudio.gui.widgets.markers import marker_path, paint_marker
 
 #: A model's colour number, a role of the theme, or a colour.
@@ -108,7 +109,7 @@ class _Overlay(Canvas):
         key, plot, point = Qt.Key(event.key()), self._plot, self._point()
         if key in (Qt.Key.Key_Return, Qt.Key.Key_Space):
             plot.choose(point)
-        elif key in MOVES and not self.covered:
+        elif key in MOVES and not self.cover.hides():
             across, down = MOVES[key] if point else (0, 0)
             series, index = self._reached or (0, 0)
             if point and across:
@@ -136,9 +137,9 @@ class _Overlay(Canvas):
         self._draw_labels(painter, plot.labels)
         self._draw_levels(painter)
         self._draw_titles(painter, area)
-        if self.covered:
+        if self.cover.hides():
             fill(painter, area.adjusted(0, 0, 1, 0), theme.current().color("inset"), 0)
-            write(painter, area, "? Click to reveal", CENTRE, "muted")
+            write(painter, area, f"? {CLICK_TO_REVEAL}", CENTRE, "muted")
         elif self.hasFocus() and not theme.current().printing and (point := self._point()):
             self._draw_reached(painter, area, *point)
         if plot.legend:
@@ -216,7 +217,6 @@ class Plot(QWidget):
 
     #: The target of the point that was clicked.
     clicked = Signal(object)
-    revealed = Signal()
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -237,6 +237,8 @@ class Plot(QWidget):
         self._log = (False, False)
         self._style: object = None
         self._overlay = _Overlay(self)
+        #: It hides the lines and points until the first click.
+        self.cover = self._overlay.cover
         layers = QGridLayout(self)
         layers.setContentsMargins(0, 0, 0, 0)
         layers.addWidget(self.view, 0, 0)
@@ -324,18 +326,9 @@ class Plot(QWidget):
         if y:
             self.item.setYRange(*self._viewed(y, 1), padding=0.06)
 
-    @property
-    def covered(self) -> bool:
-        return self._overlay.covered
-
-    def set_concealed(self, concealed: bool) -> None:
-        """Cover the lines and points until the first click."""
-        self._overlay.set_concealed(concealed)
-
     def choose(self, point: tuple[_Series, int] | None) -> None:
-        if self.covered:
-            self._overlay.activate(None)
-            self.revealed.emit()
+        if self.cover.hides():
+            self.cover.reveal()
         elif point and len(point[0].targets):
             self.clicked.emit(point[0].targets[point[1]])
 
@@ -344,7 +337,7 @@ class Plot(QWidget):
             found = self._nearest(self.view.mapToScene(event.pos()))
             tip = found[0].tip(found[1]) if found else self._levels_near(event.pos().y())
             QToolTip.showText(
-                event.globalPos(), tooltip("Click to reveal." if self.covered else tip)
+                event.globalPos(), tooltip(CLICK_TO_REVEAL if self.cover.hides() else tip)
             )
             return True
         return False

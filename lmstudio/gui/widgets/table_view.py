@@ -12,6 +12,7 @@ from lmstudio.analysis.table import Cell, Table
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import directed, tooltip
 from lmstudio.gui.widgets.canvas import LEFT, RIGHT, text_width
+from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL, Cover
 from lmstudio.gui.widgets.markers import marker_icon
 
 Index = QModelIndex | QPersistentModelIndex
@@ -24,7 +25,7 @@ class _Rows(QAbstractTableModel):
     def __init__(self, view: TableView) -> None:
         super().__init__(view)
         self.table = Table((), ())
-        self.concealed: set[int] = set()
+        self._cover = view.cover
         self._recent: dict[int, Any] = {}
 
     def replace(self, table: Table) -> None:
@@ -42,7 +43,10 @@ class _Rows(QAbstractTableModel):
                 self._recent.clear()
             self._recent[row] = self.table.rows[row]
         cell: Cell = self._recent[row][column]
-        return Cell("?", tooltip="Click to reveal") if column in self.concealed else cell
+        return Cell("?", tooltip=CLICK_TO_REVEAL) if self.hides(column) else cell
+
+    def hides(self, column: int) -> bool:
+        return self.table.columns[column].numeric and self._cover.hides(column)
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return len(self.table.rows)
@@ -88,8 +92,10 @@ class TableView(QTableView):
         super().__init__()
         self.setAccessibleName(name)
         self._stretch = stretch
+        #: It hides each column of figures until that is clicked.
+        self.cover: Cover = Cover(self)
+        self.cover.changed.connect(self.viewport().update)
         self._rows = _Rows(self)
-        self._concealing = False
         self._widths: list[float] = []
         self.setModel(self._rows)
         self.setShowGrid(False)
@@ -141,15 +147,9 @@ class TableView(QTableView):
             for i, column in enumerate(table.columns)
         ]
         if retitled:
-            self._hide_figures()
+            self.cover.hide_again()
         self._fit_columns()
         self.updateGeometries()  # So that a new row can be scrolled to at once.
-
-    def set_concealed(self, concealed: bool) -> None:
-        """Hide each column of figures until it is clicked."""
-        if concealed != self._concealing:
-            self._concealing = concealed
-            self._hide_figures()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -160,11 +160,6 @@ class TableView(QTableView):
             self._choose(self.currentIndex())
         else:
             super().keyPressEvent(event)
-
-    def _hide_figures(self) -> None:
-        numeric = {i for i, column in enumerate(self.table.columns) if column.numeric}
-        self._rows.concealed = numeric if self._concealing else set()
-        self.viewport().update()
 
     def _fit_columns(self) -> None:
         px = theme.current().px
@@ -185,9 +180,8 @@ class TableView(QTableView):
         self.viewport().update()
 
     def _choose(self, index: QModelIndex) -> None:
-        if index.column() in self._rows.concealed:
-            self._rows.concealed.discard(index.column())
-            self.viewport().update()
+        if self._rows.hides(index.column()):
+            self.cover.reveal(index.column())
             return
         cells = self.table.rows[index.row()]
         targets = (cell.target for cell in (cells[index.column()], *cells))

@@ -23,6 +23,7 @@ from lmstudio.gui.widgets.canvas import (
     text_width,
     write,
 )
+from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL
 from lmstudio.gui.widgets.markers import paint_marker
 from lmstudio.gui.widgets.word_layout import Band, column_widths, wrap
 from lmstudio.text.words import is_right_to_left
@@ -51,8 +52,6 @@ class WordGrid(Canvas):
         self.sentences: Sequence[AlignedSentence] = ()
         self.notation = Notation()
         self.selected: Place | None = None
-        #: None while nothing is concealed.
-        self.revealed: set[Place] | None = None
         self._bands: list[tuple[float, Band]] = []
         self._names = self._row = self._size = 0.0
 
@@ -210,7 +209,7 @@ class WordGrid(Canvas):
             figures = f"{self.notation.surprise(total)} over {count:,} tokens"
             if voice.model.is_distribution and count:
                 figures += f", perplexity {number(perplexity_of(-total / count))}"
-            if self.revealed is None:
+            if not self.cover.on:
                 write(painter, line.adjusted(self._names, 0, 0, 0), figures, size=self._size)
 
     def _draw_band(self, painter: QPainter, y: float, band: Band, seen_from: float) -> None:
@@ -266,8 +265,8 @@ class WordGrid(Canvas):
         look, voice = theme.current(), self.voices[place.row]
         score, index = self.sentences[place.sentence].scores[place.row], place.token or 0
         log_prob = float(score.log_probs[index])
-        if self._concealed(place):
-            color, text, tip = look.color("inset"), "?", "Click to reveal."
+        if self.cover.hides(place):
+            color, text, tip = look.color("inset"), "?", CLICK_TO_REVEAL
         elif log_prob == -math.inf:
             color, text = look.color("zero"), "0/0" if score.undefined[index] else "zero"
             tip = "undefined: the context was never seen" if score.undefined[index] else "0"
@@ -297,8 +296,8 @@ class WordGrid(Canvas):
         total, perplexity = self._figure_areas(line)
         figures = number(self.notation.from_nats(0.0 - score.total)), number(score.perplexity)
         tip = _about_total(score, self.notation)
-        if self._concealed(place):
-            figures, tip = ("?", "?"), "Click to reveal."
+        if self.cover.hides(place):
+            figures, tip = ("?", "?"), CLICK_TO_REVEAL
         color = "faint" if voice.stale else "text"
         write(painter, total, figures[0], RIGHT, color, self._size)
         write(painter, perplexity, figures[1], RIGHT, color, self._size + 1, bold=True)
@@ -309,9 +308,6 @@ class WordGrid(Canvas):
         width = theme.current().px(_FIGURE)
         last = QRectF(line.right() - width - 5, line.top(), width, line.height())
         return last.translated(-width, 0).adjusted(3, 0, 0, 0), last
-
-    def _concealed(self, place: Place) -> bool:
-        return self.revealed is not None and place not in self.revealed
 
     def _finish(self, painter: QPainter, area: QRectF, place: Place, tip: str) -> None:
         self.mark(area, tip, place)

@@ -14,6 +14,7 @@ from lmstudio.analysis.working.formula import Equation, Side, WorkedStep, Workin
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import directed
 from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, text_width, write
+from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL, Hidden
 from lmstudio.gui.widgets.markers import paint_marker
 from lmstudio.gui.widgets.source_lines import draw_sources
 from lmstudio.gui.widgets.typeset import Box, set_equation
@@ -58,8 +59,6 @@ class WorkingView(Canvas):
         self.unfolded = Unfolded()
         self.sources: Sources | None = None
         self.stale = False
-        #: Whether only the question is shown, until it is clicked.
-        self.concealed = False
         #: Where each step began in the last `draw`.
         self.tops: dict[str, float] = {}
         self._y = self._width = 0.0
@@ -78,7 +77,7 @@ class WorkingView(Canvas):
         paint_marker(painter, QPointF(px(6), px(9)), page.color)
         write(painter, self._line(18).adjusted(px(17), 0, 0, 0), page.model_name, color="muted")
         self._y += px(3)
-        if self.concealed:
+        if self.cover.hides():
             self._question(painter, page.working.headline)
         else:
             self._answer(painter, page)
@@ -87,8 +86,8 @@ class WorkingView(Canvas):
 
     def _question(self, painter: QPainter, headline: Equation) -> None:
         self._equation(painter, Equation(headline.left, (Side("=", (Atom("?", "mark"),)),)), 15)
-        write(painter, self._line(22), "Click to reveal", color="accent")
-        self.mark(QRectF(0, 0, self._width, self._y), "Click to reveal", ("reveal",))
+        write(painter, self._line(22), CLICK_TO_REVEAL, color="accent")
+        self.mark(QRectF(0, 0, self._width, self._y), CLICK_TO_REVEAL, Hidden())
 
     def _answer(self, painter: QPainter, page: Page) -> None:
         self._equation(painter, page.working.headline, 15)

@@ -38,6 +38,12 @@ def test_a_report_of_one_long_sentence_draws_its_start(tmp_path):
     assert 'alt="Per-word probability' in page and "To repeat it" not in page and len(page) < 1e5
 
 
+def test_a_report_of_a_saved_file_has_its_lessons(shared, tmp_path):
+    models = lmstudio.load(shared / "inputs" / "saved" / "lecture.lmstudio")
+    lmstudio.export_html(models, tmp_path / "report.html")
+    assert "<h2>Lesson: My lesson</h2>" in words_of(tmp_path / "report.html")
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signals between processes")
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
 def test_a_stopped_export_leaves_no_process_and_no_copy(tmp_path, name):

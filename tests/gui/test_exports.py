@@ -19,8 +19,8 @@ from lmstudio.gui import theme
 from lmstudio.gui.panels import TITLES
 from lmstudio.gui.teaching.lesson_dialog import StepDialog
 from lmstudio.gui.widgets.canvas import Canvas
-from lmstudio.lessons.built_in import built_in
 from lmstudio.gui.widgets.word_grid import Place
+from lmstudio.lessons.built_in import built_in
 from lmstudio.models.arpa import read_arpa
 from lmstudio.text import library
 from lmstudio.text.corpus import Corpus, Document

@@ -98,7 +98,9 @@ def test_a_softmax_row_selects_its_word_and_conceal_hides_results(studio):
 def test_hidden_values_hide_heat_strips(studio):
     def strips():
         blocks.grab()
-        return sum(mark.tip.startswith("The values that get the strongest") for mark in blocks.marks)
+        return sum(
+            mark.tip.startswith("The values that get the strongest") for mark in blocks.marks
+        )
 
     studio.start("red fox runs", "ffnn:epochs=1,embedding=32,hidden=64", sentence="red fox")
     blocks = studio.panel("forward_pass").blocks

@@ -218,7 +218,9 @@ def test_a_sweep_finds_the_best_point_and_adopts_it(studio):
         studio.run(f"unit_{unit}")
         studio.settle()
         assert panel.plot.titles == ("k", f"cross-entropy ({unit})")
-        assert panel.plot.series[1].y == pytest.approx([logarithm(perplexity(p.value)) for p in curve])
+        assert panel.plot.series[1].y == pytest.approx(
+            [logarithm(perplexity(p.value)) for p in curve]
+        )
 
 
 def test_sweeping_the_order_and_the_amount_of_text(studio):

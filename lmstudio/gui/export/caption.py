@@ -34,7 +34,9 @@ def _models(panel: Panel) -> Sequence[ModelEntry]:
 
 def _describe_text(text: DatasetEntry) -> str:
     names = dict.fromkeys(["tokens", *text.settings.changed()])
-    settings = (f"{text.settings.setting(n).label} {setting_text(text.settings, n)}" for n in names)
+    settings = (
+        f"{text.settings.setting(n).label} = {setting_text(text.settings, n)}" for n in names
+    )
     return f"text: {text.corpus.name} ({', '.join(settings)})"
 
 

@@ -18,7 +18,7 @@ from lmstudio.gui.comparing import percent
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.text_choice import ShowTestButton
 from lmstudio.gui.widgets.basics import Label, column, row, scrolling
-from lmstudio.gui.widgets.evidence_strip import Evidence, EvidenceStrip
+from lmstudio.gui.widgets.evidence_strip import EvidenceStrip, WeighedWord
 from lmstudio.gui.widgets.matrix import Box, Heading, Matrix
 from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.models.fitting import FitRequest
@@ -192,7 +192,7 @@ class ClassifyPanel(Panel):
         spans = Focus(verdict.text).spans(classifier.models[0])
         targets = [None, *((verdict.text, start) for start, _ in spans)]
         items = [
-            Evidence(
+            WeighedWord(
                 name,
                 notation.from_nats(float(weight)),
                 f"{name}\n{winner}: {probability(math.exp(own), 5)}\n"

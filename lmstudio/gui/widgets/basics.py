@@ -24,7 +24,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-Box = TypeVar("Box", bound=QBoxLayout)
+BoxLayout = TypeVar("BoxLayout", bound=QBoxLayout)
 _SYMBOLS = re.compile(r"</?\w+>|\b(?:START|END|BOS|EOS)\b")
 
 
@@ -129,8 +129,8 @@ def column(*items: QWidget | QLayout | None, spacing: int = 6, stretch: int = -1
 
 
 def _filled(
-    box: Box, items: tuple[QWidget | QLayout | None, ...], spacing: int, stretch: int
-) -> Box:
+    box: BoxLayout, items: tuple[QWidget | QLayout | None, ...], spacing: int, stretch: int
+) -> BoxLayout:
     box.setContentsMargins(0, 0, 0, 0)
     box.setSpacing(spacing)
     for index, item in enumerate(items):

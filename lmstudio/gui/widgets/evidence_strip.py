@@ -15,7 +15,7 @@ from lmstudio.gui.widgets.canvas import CENTRE, Canvas, fill, text_width, write
 
 
 @dataclass(frozen=True)
-class Evidence:
+class WeighedWord:
     text: str
     #: Above 0 for the winner, and below for its rival.
     weight: float
@@ -33,11 +33,11 @@ class EvidenceStrip(Canvas):
 
     def __init__(self) -> None:
         super().__init__("The tokens that tipped the text")
-        self.items: Sequence[Evidence] = ()
+        self.items: Sequence[WeighedWord] = ()
         self._mirrored = False
         self._boxes: list[QRectF] = []
 
-    def show_items(self, items: Sequence[Evidence], right_to_left: bool) -> None:
+    def show_items(self, items: Sequence[WeighedWord], right_to_left: bool) -> None:
         self.items, self._mirrored = items, right_to_left
         self._place()
         self.update()

@@ -35,7 +35,7 @@ class Glyphs:
 
 
 @dataclass(frozen=True)
-class Box:
+class TypesetBox:
     """Things placed around a baseline that starts at (0, 0). y grows downwards."""
 
     width: float = 0
@@ -52,10 +52,10 @@ class Box:
         return self.ascent + self.descent
 
 
-def assemble(placed: Iterable[tuple[float, float, Box]]) -> Box:
+def assemble(placed: Iterable[tuple[float, float, TypesetBox]]) -> TypesetBox:
     """One box of several, each moved by its (x, y)."""
     parts = list(placed)
-    return Box(
+    return TypesetBox(
         max((x + box.width for x, _, box in parts), default=0),
         max((box.ascent - y for _, y, box in parts), default=0),
         max((box.descent + y for _, y, box in parts), default=0),
@@ -68,14 +68,16 @@ def assemble(placed: Iterable[tuple[float, float, Box]]) -> Box:
 
 
 @lru_cache(maxsize=128)
-def set_equation(left: Row, lines: tuple[tuple[Side, ...], ...], size: float, width: float) -> Box:
+def set_equation(
+    left: Row, lines: tuple[tuple[Side, ...], ...], size: float, width: float
+) -> TypesetBox:
     """Each group of sides starts a line, under the first `=`. Long lines break at operators."""
     head = _row(left, size)
     indent = head.width if head.width < width / 4 else size / 2
-    rows: list[list[tuple[float, Box]]] = [[]]
+    rows: list[list[tuple[float, TypesetBox]]] = [[]]
     x = 0.0
 
-    def put(box: Box, breaks_to: float) -> None:
+    def put(box: TypesetBox, breaks_to: float) -> None:
         nonlocal x
         if rows[-1] and x + box.width > width and x > breaks_to:
             rows.append([])
@@ -94,7 +96,7 @@ def set_equation(left: Row, lines: tuple[tuple[Side, ...], ...], size: float, wi
             for place, box in enumerate(_unbreakable(row, size, width - indent)):
                 put(box, min(indent + size * bool(place), max(width - box.width, 0)))
 
-    placed, y = list[tuple[float, float, Box]](), 0.0
+    placed, y = list[tuple[float, float, TypesetBox]](), 0.0
     for row_of_boxes in rows:
         line = assemble((x, 0, box) for x, box in row_of_boxes)
         y += line.ascent + size * _GAP if placed else 0
@@ -103,7 +105,7 @@ def set_equation(left: Row, lines: tuple[tuple[Side, ...], ...], size: float, wi
     return assemble(placed)
 
 
-def _unbreakable(row: Row, size: float, width: float) -> Iterator[Box]:
+def _unbreakable(row: Row, size: float, width: float) -> Iterator[TypesetBox]:
     """The parts of a row between the operators that are outside brackets, each fitting `width`."""
     parts: list[list[Piece]] = [[]]
     depth = 0
@@ -133,11 +135,11 @@ def _on_one_level(row: Row) -> Iterator[Piece]:
             yield piece
 
 
-def _row(row: Row, size: float) -> Box:
+def _row(row: Row, size: float) -> TypesetBox:
     return _side_by_side(_piece(piece, size) for piece in row)
 
 
-def _side_by_side(boxes: Iterable[Box]) -> Box:
+def _side_by_side(boxes: Iterable[TypesetBox]) -> TypesetBox:
     placed, x = [], 0.0
     for box in boxes:
         placed.append((x, 0.0, box))
@@ -146,7 +148,7 @@ def _side_by_side(boxes: Iterable[Box]) -> Box:
 
 
 @lru_cache(maxsize=4096)
-def _piece(piece: Piece, size: float) -> Box:
+def _piece(piece: Piece, size: float) -> TypesetBox:
     if isinstance(piece, Atom):
         return _atom(piece, size)
     if isinstance(piece, Power):
@@ -154,13 +156,13 @@ def _piece(piece: Piece, size: float) -> Box:
         return assemble([(0, 0, base), (base.width + 1, -size * 0.75, exponent)])
     top, bottom = _row(piece.top, size), _row(piece.bottom, size)
     width, axis = max(top.width, bottom.width) + size * 0.4, -round(size * _AXIS)
-    bar = Box(width, rules=(QRectF(size * 0.1, axis, width - size * 0.2, 1),))
+    bar = TypesetBox(width, rules=(QRectF(size * 0.1, axis, width - size * 0.2, 1),))
     above = (width - top.width) / 2, axis - top.descent - 1.5, top
     below = (width - bottom.width) / 2, axis + bottom.ascent + 3, bottom
     return assemble([(0, 0, bar), above, below])
 
 
-def _atom(atom: Atom, size: float) -> Box:
+def _atom(atom: Atom, size: float) -> TypesetBox:
     glyphs, margin = [], size * (0.16 if atom.text == "·" else _GAP) * (atom.role == "operator")
     x = margin
     runs = SUBSCRIPT.split(atom.text) if atom.role in ("symbol", "mark") else [atom.text]
@@ -175,7 +177,7 @@ def _atom(atom: Atom, size: float) -> Box:
                 x += metrics.horizontalAdvance(text) + italic * size * 0.04
     ascent, descent = size * _ASCENT, size * _DESCENT
     area = QRectF(0, -ascent, x + margin, ascent + descent)
-    return Box(x + margin, ascent, descent, tuple(glyphs), (), ((area, atom),))
+    return TypesetBox(x + margin, ascent, descent, tuple(glyphs), (), ((area, atom),))
 
 
 @lru_cache(maxsize=256)

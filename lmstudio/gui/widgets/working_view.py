@@ -17,7 +17,7 @@ from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, text_width,
 from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL, Hidden
 from lmstudio.gui.widgets.markers import paint_marker
 from lmstudio.gui.widgets.source_lines import draw_sources
-from lmstudio.gui.widgets.typeset import Box, set_equation
+from lmstudio.gui.widgets.typeset import TypesetBox, set_equation
 from lmstudio.models.terms import Counted
 
 _WRAPPED = Qt.TextFlag.TextWordWrap.value | Qt.AlignmentFlag.AlignAbsolute.value
@@ -221,7 +221,7 @@ class WorkingView(Canvas):
         self._y += box.height + px(7)
 
     def _box(
-        self, painter: QPainter, box: Box, origin: QPointF, section: WorkedStep | None
+        self, painter: QPainter, box: TypesetBox, origin: QPointF, section: WorkedStep | None
     ) -> None:
         look, name = theme.current(), section.name if section else ""
         for area, atom in box.areas:

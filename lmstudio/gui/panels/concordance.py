@@ -57,7 +57,7 @@ class _Lines(Canvas):
     def draw(self, painter: QPainter) -> None:
         look = theme.current()
         height, shown = look.px(21), self.visibleRegion().boundingRect()
-        shown = self.rect() if look.printing or shown.isEmpty() else shown
+        shown = self.exposed if look.printing or shown.isEmpty() else shown
         for index in range(
             shown.top() // height, min(shown.bottom() // height + 1, len(self.hits))
         ):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QFocusEvent,
@@ -59,6 +59,8 @@ class Canvas(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         #: What the last `draw` marked.
         self.marks: list[Mark] = []
+        #: During `draw`: the part that is being painted. In an export, all that the figure shows.
+        self.exposed = QRect()
         self._walked: int | None = None
         self.cover = Cover(self)
         self.cover.changed.connect(self.update)
@@ -87,7 +89,7 @@ class Canvas(QWidget):
             self.clicked.emit(target)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        self.marks = []
+        self.marks, self.exposed = [], event.rect()
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self.draw(painter)

@@ -18,7 +18,8 @@ from lmstudio.settings import Setting
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences
 
-#: What is swept when it is not a setting. Its values are shares of the training sentences.
+#: What is swept when it is not a setting. Its values are shares of the training sentences or, in
+#: running text, of the stretches.
 AMOUNT = "amount"
 POINTS, POINTS_OF_A_NETWORK = 17, 5
 #: Training perplexity is measured on about this many tokens of a longer text.
@@ -71,7 +72,7 @@ def values_to_try(request: FitRequest, axis: str) -> list[float]:
     assert dataset is not None
     count = POINTS_OF_A_NETWORK if is_slow(request, axis) else POINTS
     if axis == AMOUNT:
-        sentences = len(dataset.train)
+        sentences = len(dataset.train.stretches)
         sizes = np.geomspace(max(sentences / 256, 1), sentences, min(count, 9)).round()
         return [size / sentences for size in sorted(set(sizes.tolist()))]
     setting = request.spec.settings.setting(axis)
@@ -123,16 +124,17 @@ def _share_of(dataset: Dataset, share: float) -> Dataset:
     """Each share holds all the smaller ones."""
     if share == 1:
         return dataset
-    shuffled = np.random.RandomState(dataset.settings.seed).permutation(len(dataset.train))
+    sentences = len(dataset.train.stretches)
+    shuffled = np.random.RandomState(dataset.settings.seed).permutation(sentences)
     return dataset.trained_on(np.sort(shuffled[: round(share * len(shuffled))]))
 
 
 def _training_sample(dataset: Dataset) -> Sentences:
     """Whole passages, so that a model that reads across sentences still can."""
-    train = dataset.train
+    train = dataset.train.stretches
     if len(train.ids) <= 1.5 * TRAINING_SAMPLE:
-        return train
+        return dataset.train
     length = max(len(train) * TRAINING_SAMPLE // len(train.ids) // _SAMPLED_PASSAGES, 1)
     starts = np.linspace(0, len(train) - length, _SAMPLED_PASSAGES).astype(int).tolist()
     passages = itertools.chain.from_iterable(range(s, s + length) for s in starts)
-    return train.select(sorted(set(passages)))
+    return dataset.train.select_stretches(sorted(set(passages)))

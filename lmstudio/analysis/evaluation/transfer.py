@@ -15,6 +15,7 @@ from lmstudio.models.registry import Spec
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.corpus import PART_NAMES, Part
 from lmstudio.text.dataset import Dataset
+from lmstudio.text.encoded import Sentences
 
 MOST_LABELS = 50
 
@@ -68,9 +69,9 @@ def across_labels(
     if len(dataset.labels) > MOST_LABELS:
         raise InputError(f"A matrix shows at most {MOST_LABELS} labels, and this text has more.")
     classifier = train_classifier(spec, dataset, progress.part(0, 0.4), device=device)
-    held_out = dataset.part(part)
+    held_out = dataset.part(part).stretches
     passages = [
-        Passage(label, [held_out.texts[i] for i in members])
+        _passage_of(label, held_out.select(members), dataset.layout)
         for label, members in members_by_label(held_out, classifier.labels).items()
         if members
     ]
@@ -79,3 +80,7 @@ def across_labels(
         raise InputError(f"No {PART_NAMES[part]} sentence has a label. Add a text to measure on.")
     contenders = list(map(Contender, classifier.labels, classifier.models))
     return transfer(contenders, passages, progress.part(0.4, 1))
+
+
+def _passage_of(label: str, sentences: Sentences, layout: str) -> Passage:
+    return Passage(label, sentences.texts, layout=layout, document_numbers=sentences.documents)

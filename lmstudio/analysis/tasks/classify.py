@@ -105,7 +105,7 @@ class Classifier:
         return self.models[0] is self.models[-1]
 
     def confusion(self, sentences: Sentences, progress: Progress = SILENT) -> Confusion:
-        """Classify those of the sentences that have a label."""
+        """Classify those of the sentences that have a label, or each stretch of running text."""
         labelled = [i for i, label in enumerate(sentences.labels) if label is not None]
         if not labelled:
             raise InputError(
@@ -117,7 +117,8 @@ class Classifier:
         count, totals = len(self.labels), []
         for i in range(count):
             log_probs = self._log_probs(i, sentences, progress.part(i / count, (i + 1) / count))
-            totals.append(sentence_totals(log_probs, sentences))
+            totals.append(sentence_totals(log_probs, sentences.stretches))
+        sentences = sentences.stretches
         likelihoods = np.array(totals)
         undecided = np.isneginf(likelihoods).all(axis=0)
         likelihoods[:, undecided] = 0
@@ -144,14 +145,14 @@ class Classifier:
 
     def verdict(self, text: str, progress: Progress = SILENT) -> Verdict:
         model = self.models[0]
-        sentence = model.encode([text])
+        sentence = model.encode_excerpts([text])
         rows = [self._log_probs(i, sentence, progress) for i in range(len(self.labels))]
         log_probs = np.array(rows, np.float64)
         joint = self.log_prior + log_probs.sum(axis=1)
         if np.isneginf(joint).all():
             joint = self.log_prior
         order = np.argsort(-joint, kind="stable")
-        end = () if model.vocabulary.end is None else (END,)
+        end = (END,) if model.ends_excerpts else ()
         return Verdict(
             sentence.texts[0],
             (*model.tokenizer.tokenize(sentence.texts[0]), *end),
@@ -190,7 +191,8 @@ def train_classifier(
             f"There are {len(labels):,} different labels, and the limit is {MOST_LABELS}. "
             "Check which column holds the labels."
         )
-    train, valid = members_by_label(dataset.train, labels), members_by_label(dataset.valid, labels)
+    train = members_by_label(dataset.train.stretches, labels)
+    valid = members_by_label(dataset.valid, labels)
     sizes = np.array([len(train[label]) for label in labels])
     if LABEL_SETTING in spec.settings.described():
         request = FitRequest(spec.replace(**{LABEL_SETTING: True}), dataset, device=device)

@@ -31,16 +31,22 @@ class _Opened:
 
 
 def load(
-    path: FilePath, *, device: str = "auto", progress: Sink | None = None
+    path: FilePath,
+    *,
+    tokens: str | None = None,
+    lowercase: bool | None = None,
+    encoding: str | None = None,
+    device: str = "auto",
+    progress: Sink | None = None,
 ) -> list[TrainedModel]:
     """The models of a workspace file, or the one model of an ARPA file.
 
     A network that was never started is left out, and so is a model of an unknown kind, and
-    whatever builds on either.
+    whatever builds on either. `tokens`, `lowercase` and `encoding` are for an ARPA file.
     """
     path, stages, started = Path(path), Progress(progress), time.perf_counter()
     if not storage.is_saved_work(path):
-        model = read_arpa(path, stages)
+        model = read_arpa(path, stages, tokens=tokens, lowercase=lowercase, encoding=encoding)
         seconds = time.perf_counter() - started
         return [TrainedModel(path.name, None, seconds, model, None, _named=True)]
     work = storage.read(path, stages.part(0, 0.4))
@@ -74,7 +80,7 @@ def save(models: Models, path: FilePath, *, progress: Sink | None = None) -> Non
 
 
 def export_arpa(model: TrainedModel, path: FilePath, *, progress: Sink | None = None) -> None:
-    """Write an ARPA file, gzipped if the name ends in `.gz`, or say why the format cannot."""
+    """Write an ARPA file, packed if it is named .gz, .bz2 or .xz, or say why the format cannot."""
     check_output(Path(path), "arpa")
     write_arpa(model._model, Path(path), Progress(progress))
 

@@ -87,13 +87,15 @@ def compare(
 ) -> None:
     """Train models, and print their perplexities."""
     _check_output(save, "workspace", data)
+    notes: list[str] = []
     with Meter() as meter:
         models = choice.models(data if data.has_text else replace(data, test=None), meter)
         # An opened model has a test text of its own, or none.
-        test = data.test_sentences(models) if choice.files else None
+        test = data.test_sentences(models, notes) if choice.files else None
         if save:
             lmstudio.save(models, save, progress=meter.about(""))
         result = lmstudio.compare(models, test, intervals=intervals, progress=meter.about(""))
+    result["notes"] = list(dict.fromkeys([*notes, *result["notes"]]))
     output.show(result, output.comparison, as_json)
 
 
@@ -193,6 +195,8 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a model as an ARPA file, or a report as HTML."""
+    from lmstudio.models.arpa import on_exporting
+
     if not arpa and not html:
         raise InputError("Say what to write: --arpa OUT or --html OUT.")
     if arpa and html and arpa.resolve() == html.resolve():
@@ -210,12 +214,9 @@ def export(
         if html:
             lmstudio.export_html(models, html, progress=meter.about(""))
     rows = [{"name": m.name, "spec": m.spec, "notes": list(m.notes)} for m in models]
-    tokenizer, notes = models[0]._model.tokenizer, notes_on_texts(models)
-    if arpa and (tokenizer.lowercase or tokenizer.name not in ("space", "char")):
-        notes.append(
-            "An ARPA file does not keep the tokenizer: give it text that is already "
-            f"{'lower-cased and ' * tokenizer.lowercase}cut into this model's tokens."
-        )
+    notes = notes_on_texts(models)
+    if arpa:
+        notes += on_exporting(models[0]._model.tokenizer)
     files = [str(path) for path in (arpa, html) if path]
     output.show({"models": rows, "files": files, "notes": notes}, output.written, as_json)
 

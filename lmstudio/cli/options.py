@@ -99,15 +99,22 @@ class Data:
             given["corpus"] = self.corpus[0]
         return lmstudio.dataset(**given, progress=meter.about(""))
 
-    def test_sentences(self, models: list[TrainedModel]) -> list[str] | None:
-        """The test file, cut into sentences as the models' own text was."""
+    def test_sentences(self, models: list[TrainedModel], notes: list[str]) -> list[str] | None:
+        """The test file, cut into sentences as the models' own text was. Oddities join `notes`."""
         if not self.test:
             return None
-        layouts = [model._dataset.layout for model in models if model._dataset]
         if all(model._model.tokenizer.running for model in models):
-            return read_sentences(self.test, self.reading(), "none")
+            return read_sentences(self.test, self.reading(), "none", notes)
+        layouts = [model._dataset.layout for model in models if model._dataset]
+        layouts = layouts or [model._model.layout for model in models]
         layouts = [layout for layout in layouts if layout != "none"]
-        return read_sentences(self.test, self.reading(), layouts[-1] if layouts else "lines")
+        return read_sentences(self.test, self.reading(), layouts[-1] if layouts else "lines", notes)
+
+    def for_arpa(self) -> dict[str, Any]:
+        """The keywords of `lmstudio.load`. Where there is a text, its tokens are not the file's."""
+        if self.has_text:
+            return {"encoding": self.encoding}
+        return {"encoding": self.encoding, "tokens": self.tokens, "lowercase": self.lowercase}
 
     def reading(self) -> ReadingSettings:
         typed = self.given().items()
@@ -115,8 +122,9 @@ class Data:
 
     def at_odds_with(self, model: TrainedModel) -> set[str]:
         """The typed options that ask for other tokens or sentences than the model has."""
-        own = model._dataset.settings.values() if model._dataset else {"sentences": "lines"}
-        own["tokens"] = model._model.tokenizer.name
+        fitted = model._model
+        own = model._dataset.settings.values() if model._dataset else {"sentences": fitted.layout}
+        own |= {"tokens": fitted.tokenizer.name, "lowercase": fitted.tokenizer.lowercase}
         typed = self.given().items()
         return {n for n, v in typed if v != own.get(n) and n not in ReadingSettings.described()}
 
@@ -160,7 +168,9 @@ class Choice:
             raise InputError("Name a model, such as --model mkn:order=3, or use --open FILE.")
         models: list[TrainedModel] = []
         for file in self.files or ():
-            models += lmstudio.load(file, device=self.device, progress=meter.about(""))
+            models += lmstudio.load(
+                file, **data.for_arpa(), device=self.device, progress=meter.about("")
+            )
         for unused in filter(None, map(data.at_odds_with, [] if data.has_text else models)):
             flag = "--" + {"seed": "split-seed"}.get(min(unused), min(unused).replace("_", "-"))
             raise InputError(f"{flag} needs --corpus or --train: an opened model keeps its own.")

@@ -66,6 +66,8 @@ class Model(ABC):
         self.vocabulary = tokenizer.vocabulary
         self.tokenizer = tokenizer
         self.dataset = dataset
+        #: How its training text was cut into sentences: see `Dataset.layout`.
+        self.layout = dataset.layout if dataset else "lines"
         #: The values that settings left on automatic came to, by the setting's name.
         self.resolved: dict[str, Any] = {}
         self._scored: weakref.WeakKeyDictionary[Sentences, Floats] = weakref.WeakKeyDictionary()

@@ -10,6 +10,7 @@ import numpy as np
 from lmstudio.arrays import Floats, Ints
 from lmstudio.models.base import Context
 from lmstudio.models.ngram.counts import Counts
+from lmstudio.models.ngram.lookup import Lookup
 from lmstudio.progress import SILENT, Progress
 
 
@@ -76,6 +77,9 @@ class HasCounts(Protocol):
     """A model made from the n-gram counts of its training text, and so quick to ask."""
 
     counts: Counts
+
+    def probabilities(self, lookup: Lookup) -> Floats:
+        """Of many n-grams at once."""
 
 
 @runtime_checkable

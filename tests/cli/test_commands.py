@@ -131,9 +131,7 @@ def test_an_exported_model_opens_with_the_same_perplexity(command):
     assert command(f"export {TRAIN} --model wb --model kn --only 2 --arpa kn.arpa.gz") == 0
     (opened,) = command.models("compare --open kn.arpa.gz --test test.txt")
     assert opened["perplexity"] == pytest.approx(trained["perplexity"], rel=1e-5)
-    beside = command.json(
-        f"compare --open kn.arpa.gz {TRAIN} --test test.txt --model kn --tokens space"
-    )
+    beside = command.json(f"compare --open kn.arpa.gz {TRAIN} --test test.txt --model kn")
     assert beside["models"][0]["perplexity"] == opened["perplexity"]
     assert not any("cannot be ranked" in note for note in beside["notes"])
 

@@ -42,8 +42,8 @@ def test_an_opened_model_may_be_told_what_it_does_anyway(command):
     line, arpa = "score - --tokens space --sentences lines --open", INPUTS / "clean.arpa"
     (model,) = command.models(line, arpa, stdin="rain falls")
     assert sum(model["sentences"][0]["log10"]) == pytest.approx(-0.505846)
-    assert command(line, arpa, "--lowercase", stdin="rain falls") == 2
-    assert "--lowercase needs" in command.err
+    assert command(line, arpa, "--min-count", 2, stdin="rain falls") == 2
+    assert "--min-count needs" in command.err
 
 
 @pytest.mark.parametrize(
@@ -88,9 +88,9 @@ def test_the_text_is_never_written_over(command, line):
 
 
 @pytest.mark.parametrize(("tokens", "lost"), [("word", True), ("bpe:20", True), ("space", False)])
-def test_an_export_says_when_its_tokenizer_is_lost(command, tokens, lost):
+def test_an_export_says_when_other_toolkits_need_its_tokens(command, tokens, lost):
     assert command(f"export {TRAIN} --tokens {tokens} --model wb --arpa out") == 0
-    assert ("does not keep the tokenizer" in command.err) == lost
+    assert ("Other toolkits split" in command.err) == lost
 
 
 def test_a_guessed_encoding_of_the_scored_text_is_named(command):

@@ -1,8 +1,13 @@
 """What the leaderboard and the summary say where a ranking could mislead."""
 
 import pytest
+from PySide6.QtWidgets import QComboBox
 
+import lmstudio
 from lmstudio.text.corpus import Corpus, Document
+from lmstudio.workspace.storage import file as storage
+from lmstudio.workspace.storage.work import Work
+from tests.models.making import INPUTS
 
 # Of the 8 training predictions, 3 are "a", 2 are "b", 1 is "c" and 2 are the end.
 PARTS = {"train": "a a b\na b c", "valid": "a b\n" * 12, "test": "a a\n" * 12}
@@ -61,3 +66,20 @@ def test_both_panels_leave_out_the_ends_for_all(studio):
         panel = studio.panel(name)
         assert sorted(figures(panel, title).values(), reverse=True) == pytest.approx(expected)
         assert "left out for all" in panel.warning.text()
+
+
+def test_an_imports_tokens_are_chosen_on_its_card_and_saved(studio, tmp_path):
+    workspace = studio.workspace
+    studio.start(Corpus.toy("owls hunt"), "uniform")
+    imported = workspace.add_imported(lmstudio.load(INPUTS / "owls.arpa")[0]._model, "Owls")
+    studio.selection.set(model_id=imported)
+    studio.settle()
+    assert workspace.entry(imported).model.tokenizer.tokenize("hunt!") == ["hunt!"]
+    boxes = studio.window.sidebar.model_cards[imported].findChildren(QComboBox)
+    (box,) = [box for box in boxes if box.isVisible() and box.findText("word") >= 0]
+    studio.qtbot.keyClicks(box, "word")
+    studio.settle()
+    assert workspace.entry(imported).model.tokenizer.tokenize("hunt!") == ["hunt", "!"]
+    storage.write(Work(scene=workspace.scene()), tmp_path / "a.lmstudio")
+    (scored,) = lmstudio.score(lmstudio.load(tmp_path / "a.lmstudio")[1], "hunt!")["models"]
+    assert scored["sentences"][0]["tokens"] == ["hunt", "!", "</s>"]

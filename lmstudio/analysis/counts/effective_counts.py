@@ -13,11 +13,11 @@ from functools import cached_property
 import numpy as np
 
 from lmstudio.arrays import Floats, Ints
+from lmstudio.models.capabilities import HasCounts
 from lmstudio.models.fitting import FitRequest, fit
 from lmstudio.models.ngram.counts import Counts
 from lmstudio.models.ngram.evidence import Matches
 from lmstudio.models.ngram.lookup import Lookup, TextLookup
-from lmstudio.models.ngram.model import NgramModel
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
 
@@ -86,7 +86,7 @@ class CountClasses:
         if (spec := request.spec.replace(order=self.order)) != request.spec:
             request = request.with_spec(spec)
         model = fit(request, progress)
-        assert isinstance(model, NgramModel)
+        assert isinstance(model, HasCounts)
         if (seen := self._ngrams.evidence(self.order)) is None:
             return np.full(LARGEST_COUNT + 1, np.nan)
         r = seen.count.value.astype(np.int64)

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.models.base import Model
 from lmstudio.text.dataset import Dataset
+from lmstudio.text.normalising import normalise
+from lmstudio.text.statistics import is_telling
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,15 @@ def _share_in_validation(passage: Passage, dataset: Dataset) -> float:
     if not len(passage) or not len(dataset.valid):
         return 0.0
     own = passage.dataset
-    if own is dataset and passage.part == "valid":
-        return 1.0
-    if own and own.layout != dataset.layout and own.corpus.documents == dataset.corpus.documents:
-        # Cut into other sentences, the same text does not match sentence by sentence.
+    # Cut into other sentences, the same text would not match sentence by sentence.
+    recut = (
+        own and own.layout != dataset.layout and own.corpus.documents == dataset.corpus.documents
+    )
+    if own is dataset or recut:
         return 1.0 if passage.part == "valid" else 0.0
-    validation = set(dataset.valid.texts)
-    shared = [text in validation for text in passage.texts]
+    validation = set(map(normalise, dataset.valid.stretches.texts))
+    shared = [
+        text in validation and is_telling(text, passage.running)
+        for text in map(normalise, passage.texts)
+    ]
     return float(passage.characters[shared].sum() / passage.characters.sum())

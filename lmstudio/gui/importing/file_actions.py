@@ -12,14 +12,14 @@ from PySide6.QtCore import QDir, QMimeData, Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 
 from lmstudio.errors import InputError
-from lmstudio.models.arpa import is_arpa, read_arpa, why_not_arpa, write_arpa
+from lmstudio.models.arpa import is_arpa, on_exporting, read_arpa, why_not_arpa, write_arpa
 from lmstudio.text.dataset import DatasetSettings
 from lmstudio.text.reading import read_corpus
 from lmstudio.workspace.starter import welcome
 from lmstudio.workspace.storage.file import is_saved_work
 from lmstudio.workspace.workspace import LOADING, WRITING, Workspace
 
-_ARPA_FILES = "ARPA models (*.arpa *.arpa.gz *.lm *.gz);;All files (*)"
+_ARPA_FILES = "ARPA models (*.arpa *.arpa.gz *.lm *.gz *.bz2 *.xz);;All files (*)"
 
 
 def choose_file(
@@ -136,7 +136,10 @@ class FileActions:
 
             def save(path: Path) -> None:
                 work = partial(write_arpa, model, path)
-                workspace.jobs.add(WRITING, "files", work, lambda _: None, workspace.tell)
+                note = " ".join(on_exporting(model.tokenizer))
+                workspace.jobs.add(
+                    WRITING, "files", work, lambda _: workspace.tell(note), workspace.tell
+                )
 
             choose_file(self._window, "Export as ARPA", _ARPA_FILES, save, "model.arpa")
 

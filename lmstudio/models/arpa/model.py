@@ -8,35 +8,28 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from lmstudio.arrays import Floats
+from lmstudio.arrays import Floats, largest
 from lmstudio.errors import InputError
+from lmstudio.models.arpa.listing import Listing, are_sound
+from lmstudio.models.arpa.notes import on_reading_with
+from lmstudio.models.arpa.tokens import comments_on, rechosen, tokens_of
 from lmstudio.models.base import Context, Model, State
 from lmstudio.models.explanation import Explanation, Step
-from lmstudio.models.ngram.counts import Ngrams, node_of
+from lmstudio.models.ngram.counts import ids_of, node_of
 from lmstudio.models.registry import ngram_name
 from lmstudio.models.terms import Term
 from lmstudio.progress import Progress
 from lmstudio.text.encoded import Sentences
-from lmstudio.text.tokenizers import make_tokenizer
+from lmstudio.text.tokenizers import Tokenizer
 from lmstudio.text.vocabulary import Vocabulary
 
-
-@dataclass(frozen=True, eq=False)
-class Listing(Ngrams):
-    """The n-grams of one order, with their figures in log10."""
-
-    #: NaN for an n-gram that is not listed, and is here only as the context of a longer one.
-    probability: Floats
-    backoff: Floats
-
-    @property
-    def size(self) -> int:
-        return int(np.count_nonzero(~np.isnan(self.probability)))
+#: How far from 1 a context's probabilities may sum. Some toolkits write only four digits.
+NORMALISED_WITHIN = 0.01
 
 
 class ArpaModel(Model):
@@ -44,16 +37,57 @@ class ArpaModel(Model):
     order: int
 
     def __init__(
-        self, vocabulary: Vocabulary, listings: Sequence[Listing], notes: Sequence[str] = ()
+        self,
+        tokenizer: Tokenizer,
+        layout: str,
+        listings: Sequence[Listing],
+        file_notes: Sequence[str],
     ) -> None:
-        # Splitting on white space could never yield a space: only a character model has one.
-        tokenizer = make_tokenizer("char" if " " in vocabulary else "space")
-        super().__init__(tokenizer.with_vocabulary(vocabulary), None)
+        """`file_notes` are on how the file was read. The model adds those on what it lists."""
+        super().__init__(tokenizer, None)
+        self.layout = layout
         self.listings = tuple(listings)
         self.order = len(listings)
-        self.notes = tuple(notes)
+        self.file_notes = tuple(file_notes)
         self._unigrams = np.fmax(listings[0].probability, -np.inf)
         self._size = sum(listing.size for listing in listings)
+        total = self._worst_total()
+        self.is_normalised = abs(total - 1) <= NORMALISED_WITHIN
+        # A saved file may hold some of the model's own notes among those of the file.
+        self.notes = tuple(dict.fromkeys((*file_notes, *self._peculiarities(total))))
+
+    def with_tokens(self, tokens: str | None, lowercase: bool | None) -> ArpaModel:
+        """The same probabilities, for text that is cut another way. None keeps what it has."""
+        tokenizer = rechosen(self.tokenizer, tokens, lowercase)
+        if tokenizer == self.tokenizer:
+            return self
+        return ArpaModel(tokenizer, self.layout, self.listings, self.file_notes)
+
+    def _worst_total(self) -> float:
+        """The sum of probabilities that is furthest from 1, in a sample of the contexts."""
+        histories: list[list[int]] = [[]]
+        for order, listing in enumerate(self.listings[:-1], 1):
+            spread = np.arange(0, len(listing), len(listing) // 10 + 1)
+            histories += ids_of(self.listings[:order], spread).tolist()
+        if self.order > 1:
+            # A text is mostly made of the commonest words, and opens every sentence with <s>.
+            commonest = largest(self._unigrams, 5).tolist()
+            histories += [[word] for word in (self.vocabulary.start, *commonest)]
+        possible = (history for history in histories if self.vocabulary.end not in history)
+        totals = [float(self.distribution_after(history).sum()) for history in possible]
+        return max(totals, key=lambda total: abs(total - 1))
+
+    def _peculiarities(self, worst_total: float) -> Iterator[str]:
+        if self.vocabulary.unknown is None:
+            yield "The file has no <unk>, so a word that it does not list has probability 0."
+        if np.isnan(self.listings[0].probability[self.vocabulary.end]):
+            yield "The file has no </s>, so it cannot end a sentence: every end has probability 0."
+        if not self.is_normalised:
+            yield (
+                "The file is not normalised: after one context its probabilities sum to "
+                f"{worst_total:.3g}, so its perplexity cannot be compared with other models'."
+            )
+        yield from on_reading_with(self.tokenizer)
 
     @property
     def size(self) -> int:
@@ -129,7 +163,8 @@ class ArpaModel(Model):
             "words": self.vocabulary.words,
             "unknown": self.vocabulary.unknown is not None,
             "order": self.order,
-            "notes": self.notes,
+            "notes": self.file_notes,
+            "tokenizer": list(comments_on(self.tokenizer, self.layout)),
         }
         state = {"description": np.frombuffer(json.dumps(described).encode(), np.uint8)}
         return state | {
@@ -155,10 +190,9 @@ def restore_arpa(state: State) -> ArpaModel:
             )
             for n in range(1, described["order"] + 1)
         ]
-        model = ArpaModel(vocabulary, listings, list(map(str, described["notes"])))
+        if len(listings[0]) != vocabulary.start + 1 or not are_sound(listings, vocabulary):
+            raise damaged
+        tokenizer, layout = tokens_of(vocabulary, list(map(str, described.get("tokenizer", ()))))
+        return ArpaModel(tokenizer, layout, listings, list(map(str, described["notes"])))
     except (LookupError, TypeError, ValueError):
         raise damaged from None
-    shapes = ({one.keys.shape, one.probability.shape, one.backoff.shape} for one in listings)
-    if len(listings[0]) != vocabulary.start + 1 or any(len(shape) > 1 for shape in shapes):
-        raise damaged
-    return model

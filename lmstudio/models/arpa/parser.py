@@ -11,6 +11,7 @@ import numpy as np
 from lmstudio.arrays import Floats, Ints, offsets_of
 from lmstudio.errors import InputError
 from lmstudio.models.arpa.spelling import LOG_ZERO
+from lmstudio.models.arpa.tokens import COMMENT
 
 MAX_ORDER = 20
 MAX_NGRAMS = 100_000_000
@@ -20,7 +21,7 @@ _COUNT = re.compile(rb"ngram\s+(\d{1,3})\s*=\s*(\d{1,18})", re.IGNORECASE)
 
 
 @dataclass
-class Section:
+class OrderLines:
     """The lines of one order. Each list holds an array for each piece of the file."""
 
     #: A row for each n-gram, of places in `Parser.numbering`.
@@ -35,9 +36,11 @@ class Parser:
         self.name = name
         #: The number of n-grams that the header promises for each order.
         self.promised: dict[int, int] = {}
-        self.sections: list[Section] = []
+        self.sections: list[OrderLines] = []
         #: The words of the 1-grams as they are written, each with its place.
         self.numbering: dict[bytes, int] = {}
+        #: What one of our own exports says about its tokens.
+        self.comments: list[str] = []
         self.begun = self.ended = False
         self.line = 0
 
@@ -53,6 +56,8 @@ class Parser:
                 self._read_ngrams(body)
             elif self.begun:
                 self._read_counts(body)
+            else:
+                self._read_preamble(body)
             self.line += body.count(b"\n")
             if heading:
                 self.line += 1
@@ -74,7 +79,9 @@ class Parser:
             f"but the file lists {found.get(n, 0):,}."
             for n in differing
         ]
-        return notes + ["The file has no \\end\\ line, so may be cut short."] * (not self.ended)
+        if not self.ended:
+            notes.append("The file has no \\end\\ line, so may be cut short.")
+        return notes
 
     def _refusal(self, line: int, cause: str) -> InputError:
         return InputError(f"{self.name}, line {self.line + line}: {cause}.")
@@ -90,7 +97,17 @@ class Parser:
         elif order > MAX_ORDER:
             raise self._refusal(0, f"the order is above the limit of {MAX_ORDER}")
         else:
-            self.sections.append(Section([np.zeros((0, order), np.int32)]))
+            self.sections.append(OrderLines([np.zeros((0, order), np.int32)]))
+
+    def _read_preamble(self, body: bytes) -> None:
+        for text in map(str.strip, body.decode().split("\n")):
+            if text in ("iARPA", "qARPA"):
+                raise InputError(
+                    f"{self.name} is in IRSTLM's {text} format, whose figures are not ARPA's. "
+                    "Convert it with IRSTLM's compile-lm --text=yes."
+                )
+            if text.startswith(COMMENT + "{"):
+                self.comments.append(text)
 
     def _read_counts(self, body: bytes) -> None:
         for line, text in enumerate(map(bytes.strip, body.split(b"\n"))):
@@ -110,7 +127,7 @@ class Parser:
         fields = np.fromiter(body.split(), object)
         lines, widths = _fields_per_line(body)
         if len(wrong := np.flatnonzero((widths <= order) | (widths > order + 2))):
-            words = f"{order} word{'s' * (order > 1)}"
+            words = "1 word" if order == 1 else f"{order} words"
             raise self._refusal(
                 lines[wrong[0]], f"expected a probability, {words} and perhaps a backoff weight"
             )

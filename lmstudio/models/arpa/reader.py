@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
-import gzip
 import io
 import os
 import re
-import unicodedata
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,15 +12,19 @@ import numpy as np
 
 from lmstudio.arrays import Ints
 from lmstudio.errors import InputError
-from lmstudio.models.arpa.model import ArpaModel, Listing
-from lmstudio.models.arpa.parser import Parser, Section
+from lmstudio.models.arpa.listing import Listing
+from lmstudio.models.arpa.model import ArpaModel
+from lmstudio.models.arpa.parser import OrderLines, Parser
 from lmstudio.models.arpa.spelling import unescape
-from lmstudio.models.ngram.counts import group, ids_of
+from lmstudio.models.arpa.tokens import COMMENT, rechosen, tokens_of
+from lmstudio.models.ngram.counts import group
 from lmstudio.progress import SILENT, Progress
-from lmstudio.text.reading import MAX_LINE
+from lmstudio.text.charset import REPLACEMENT, check_encoding, encoding_of
+from lmstudio.text.compression import open_unpacked, without_packed_suffix
 from lmstudio.text.vocabulary import END, START, UNKNOWN, UNKNOWN_SPELLINGS, Vocabulary
 
 _PIECE = 200_000
+_LONGEST_LINE = 1_000_000
 #: Every word of a file is among its 1-grams, so its beginning tells the encoding.
 _BYTES_THAT_TELL_THE_ENCODING = 4_000_000
 _HEADER = re.compile(rb"\\data\\\s+ngram\s+1\s*=", re.IGNORECASE)
@@ -32,67 +32,90 @@ _HEADER = re.compile(rb"\\data\\\s+ngram\s+1\s*=", re.IGNORECASE)
 
 def is_arpa(path: Path) -> bool:
     """Whether a file is meant as an ARPA model, by its name or its first lines."""
-    return path.name.lower().endswith((".arpa", ".arpa.gz")) or has_arpa_header(path)
+    return without_packed_suffix(path).suffix.lower() == ".arpa" or has_arpa_header(path)
 
 
 def has_arpa_header(path: Path) -> bool:
     try:
-        with _opened(path) as (_, stream):
-            return bool(_HEADER.search(stream.read(10_000)))
+        with open_unpacked(path) as (_, stream):
+            beginning = stream.read(10_000)
     except InputError:
         return False
+    # The comments of one of our exports may run on for longer than that.
+    return beginning.startswith(f"{COMMENT}{{".encode()) or bool(_HEADER.search(beginning))
 
 
-def read_arpa(path: Path, progress: Progress = SILENT) -> ArpaModel:
-    """The model in a plain or gzipped ARPA file."""
-    parser = Parser(path.name)
-    for lines in _pieces(path, progress.part(0, 0.8)):
+def read_arpa(
+    path: Path,
+    progress: Progress = SILENT,
+    *,
+    tokens: str | None = None,
+    lowercase: bool | None = None,
+    encoding: str | None = None,
+) -> ArpaModel:
+    """The model in an ARPA file, which may be packed. What is left as None, the file decides."""
+    parser, chosen = Parser(path.name), None if encoding == "auto" else encoding
+    encoding = _encoding_of(path, chosen)
+    for lines in _pieces(path, encoding, progress.part(0, 0.8)):
         parser.feed(lines)
         if parser.ended:
             break
     notes = parser.finish()
-    vocabulary, ids = _vocabulary([word.decode() for word in parser.numbering])
-    listings = _listings(parser.sections, ids, vocabulary, progress.part(0.8, 1))
-    if repeats := sum(s.size for s in parser.sections) - sum(one.size for one in listings):
+    if not chosen and not encoding.lower().startswith("utf"):
+        notes.append(f"The file is not Unicode, and was read as {encoding}, which is a guess.")
+    written = [word.decode() for word in parser.numbering]
+    if damaged := [word for word in written if REPLACEMENT in word]:
+        notes.append(
+            f"Words with bytes that are not valid {encoding}: {len(damaged):,}, "
+            f"such as {damaged[0]!r}."
+        )
+    vocabulary, ids = _vocabulary(written)
+    sections = parser.sections
+    while not sections[-1].size:
+        sections.pop()
+    listings = _listings(sections, ids, vocabulary, progress.part(0.8, 1))
+    if repeats := sum(s.size for s in sections) - sum(one.size for one in listings):
         notes.append(f"Lines that repeat an n-gram: {repeats:,}. The last of each is used.")
-    model = ArpaModel(vocabulary, listings)
-    model.notes = (*notes, *_peculiarities(model))
-    return model
-
-
-@contextlib.contextmanager
-def _opened(path: Path) -> Iterator[tuple[io.BufferedReader, io.BufferedReader | gzip.GzipFile]]:
-    """The file, and its bytes once unpacked."""
     try:
-        with path.open("rb") as file:
-            yield file, gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise InputError(f"{path.name} is damaged or cut short, and cannot be unpacked.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {(error.strerror or str(error)).lower()}.") from None
+        tokenizer, layout = tokens_of(vocabulary, parser.comments)
+    except (LookupError, TypeError, ValueError):
+        raise InputError(
+            f"{path.name}: the lines that begin {COMMENT.strip()!r} are damaged. "
+            "Delete them, and choose the tokens."
+        ) from None
+    return ArpaModel(rechosen(tokenizer, tokens, lowercase), layout, listings, notes)
 
 
-def _pieces(path: Path, progress: Progress) -> Iterator[bytes]:
+def _encoding_of(path: Path, chosen: str | None) -> str:
+    with open_unpacked(path) as (_, stream):
+        beginning = stream.read(_BYTES_THAT_TELL_THE_ENCODING)
+    if chosen is None:
+        return encoding_of(beginning)
+    check_encoding(chosen)
+    # A command's one choice serves its texts too, and must not spoil a model in flawless UTF-8.
+    whole_lines = beginning.rpartition(b"\n")[0].decode(errors="replace")
+    return chosen if REPLACEMENT in whole_lines or "\0" in whole_lines else "utf-8"
+
+
+def _pieces(path: Path, encoding: str, progress: Progress) -> Iterator[bytes]:
     """The file in runs of whole lines, as UTF-8."""
-    import chardet
-
-    with _opened(path) as (file, stream):
-        if not (beginning := stream.read(_BYTES_THAT_TELL_THE_ENCODING)):
-            raise InputError(f"{path.name} is empty.")
-        found = chardet.detect(beginning, max_bytes=len(beginning), prefer_superset=True)
-        if found["encoding"] is None:
-            raise InputError(f"{path.name} is a binary file. Only ARPA's text form can be read.")
-        encoding = "utf-8" if beginning.isascii() and b"\0" not in beginning else found["encoding"]
-        stream.seek(0)
-        text, size = io.TextIOWrapper(stream, encoding), os.fstat(file.fileno()).st_size
+    with open_unpacked(path) as (file, stream):
+        text = io.TextIOWrapper(stream, encoding, errors="replace")
+        size = os.fstat(file.fileno()).st_size
         try:
-            while piece := text.read(_PIECE):
-                progress.report(file.tell() / size, f"Reading {path.name}")
-                if len(rest := text.readline(MAX_LINE)) == MAX_LINE:
-                    raise InputError(f"{path.name} has a line of over {MAX_LINE:,} characters.")
-                yield ((piece + rest).removesuffix("\n") + "\n").encode()
-        except UnicodeError:
-            raise InputError(f"{path.name} is not valid {encoding}. Save it as UTF-8.") from None
+            piece = text.read(_PIECE).removeprefix("\ufeff")
+        except UnicodeError:  # UTF-16 without its byte-order mark, for one.
+            raise InputError(f"{path.name} is not valid {encoding}.") from None
+        if not piece:
+            raise InputError(f"{path.name} is empty.")
+        if "\0" in piece:
+            raise InputError(f"{path.name} is a binary file. Only ARPA's text form can be read.")
+        while piece:
+            progress.report(file.tell() / size, f"Reading {path.name}")
+            if len(rest := text.readline(_LONGEST_LINE)) == _LONGEST_LINE:
+                raise InputError(f"{path.name} has a line of over {_LONGEST_LINE:,} characters.")
+            yield ((piece + rest).removesuffix("\n") + "\n").encode()
+            piece = text.read(_PIECE)
 
 
 def _vocabulary(written: list[str]) -> tuple[Vocabulary, Ints]:
@@ -101,12 +124,7 @@ def _vocabulary(written: list[str]) -> tuple[Vocabulary, Ints]:
     unknown = UNKNOWN if UNKNOWN in present else min(UNKNOWN_SPELLINGS & present, default="")
     # Some toolkits write every word in capitals, the boundaries too.
     start, end = (mark if mark in present else mark.upper() for mark in (START, END))
-    words = {}
-    for word in written:
-        if word not in (unknown, start, end):
-            # Typed text has composed accents, so the file's words need them to be found.
-            composed = unicodedata.normalize("NFC", word)
-            words[word] = unescape(word if composed in present else composed)
+    words = {word: unescape(word) for word in written if word not in (unknown, start, end)}
     vocabulary = Vocabulary(words.values(), unknown=bool(unknown))
     ids: dict[str, int | None] = {word: number for number, word in enumerate(words)}
     ids |= {unknown: vocabulary.unknown, start: vocabulary.start, end: vocabulary.end}
@@ -114,7 +132,7 @@ def _vocabulary(written: list[str]) -> tuple[Vocabulary, Ints]:
 
 
 def _listings(
-    sections: list[Section], ids: Ints, vocabulary: Vocabulary, progress: Progress
+    sections: list[OrderLines], ids: Ints, vocabulary: Vocabulary, progress: Progress
 ) -> list[Listing]:
     """Each order holds its own n-grams and the beginnings of longer ones, which pruning drops."""
     width, listings = vocabulary.outside + 1, []
@@ -133,23 +151,3 @@ def _listings(
         backoff[own] = np.concatenate(section.backoff)
         listings.append(Listing(order, width, keys, probability, backoff))
     return listings
-
-
-def _peculiarities(model: ArpaModel) -> Iterator[str]:
-    vocabulary = model.vocabulary
-    if vocabulary.unknown is None:
-        yield "The file has no <unk>, so a word that it does not list has probability 0."
-    if np.isnan(model.listings[0].probability[vocabulary.end]):
-        yield "The file has no </s>, so it cannot end a sentence: every end has probability 0."
-    if model.tokenizer.name == "char":
-        yield "The space is one of the file's tokens, so text is split into characters."
-    histories: list[list[int]] = [[]]
-    for order, listing in enumerate(model.listings[:-1], 1):
-        spread = np.arange(0, len(listing), len(listing) // 10 + 1)
-        histories += ids_of(model.listings[:order], spread).tolist()
-    totals = [model.distribution_after(h).sum() for h in histories if vocabulary.end not in h]
-    if abs((worst := max(totals, key=lambda total: abs(total - 1))) - 1) > 0.01:
-        yield (
-            f"The file is not normalised: after one context its probabilities sum to {worst:.3g}, "
-            "so its perplexity cannot be compared with other models'."
-        )

@@ -15,8 +15,10 @@ import numpy as np
 from lmstudio.arrays import Floats
 from lmstudio.atomic import replacing
 from lmstudio.errors import InputError
-from lmstudio.models.arpa.model import ArpaModel, Listing
+from lmstudio.models.arpa.listing import Listing
+from lmstudio.models.arpa.model import ArpaModel
 from lmstudio.models.arpa.spelling import LOG_ZERO, escape
+from lmstudio.models.arpa.tokens import comments_on
 from lmstudio.models.base import Model
 from lmstudio.models.ngram.counts import ids_of
 from lmstudio.models.ngram.evidence import EVERY, Evidence, Matches
@@ -55,6 +57,8 @@ def write_arpa(model: Model, path: Path, progress: Progress = SILENT) -> None:
         assert isinstance(model, ArpaModel)
         listings = model.listings
     with replacing(path) as file, packing(file, path) as stream:
+        comments = comments_on(model.tokenizer, model.layout)
+        stream.write("".join(f"{line}\n" for line in comments).encode())
         for text in _text(listings, model.vocabulary, progress.part(0.2, 1)):
             stream.write(text.encode())
 
@@ -99,19 +103,25 @@ def _text(listings: Sequence[Listing], vocabulary: Vocabulary, progress: Progres
     marks = vocabulary.symbols[len(vocabulary.words) :]
     spellings = np.array([*map(escape, vocabulary.words), *marks, START], object)
     yield "\\data\\\n" + "".join(f"ngram {one.order}={one.size}\n" for one in listings)
+    # KenLM refuses a file of unigrams alone, so that gets an empty section of 2-grams.
+    if len(listings) == 1:
+        yield "ngram 2=0\n"
     total, done = sum(listing.size for listing in listings), 0
     for order, listing in enumerate(listings, 1):
         yield f"\n\\{order}-grams:\n"
         weighted = order < len(listings)
-        line = "%.7g\t" + " ".join(["%s"] * order) + "\t%.7g" * weighted + "\n"
+        line = "%.7g\t" + " ".join(["%s"] * order) + ("\t%.7g\n" if weighted else "\n")
         listed = np.flatnonzero(~np.isnan(listing.probability))
         for first in range(0, len(listed), _LINES_PER_PIECE):
             progress.report(done / total, f"Writing the {order}-grams")
             nodes = listed[first : first + _LINES_PER_PIECE]
             columns = [np.clip(listing.probability[nodes], LOG_ZERO, 0)]
             columns += list(spellings[ids_of(listings[:order], nodes).T])
-            columns += [np.maximum(listing.backoff[nodes], LOG_ZERO)] * weighted
+            if weighted:
+                columns.append(np.maximum(listing.backoff[nodes], LOG_ZERO))
             rows = zip(*(column.tolist() for column in columns), strict=True)
             yield "".join(map(line.__mod__, rows))
             done += len(nodes)
+    if len(listings) == 1:
+        yield "\n\\2-grams:\n"
     yield "\n\\end\\\n"

@@ -1,16 +1,33 @@
-"""Whether a model's arrays are ones that reading an ARPA file could have made."""
+"""The arrays in which an ARPA model keeps its n-grams."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
-from lmstudio.models.arpa.model import ArpaModel, Listing
+from lmstudio.arrays import Floats
 from lmstudio.models.arpa.spelling import LOG_ZERO
+from lmstudio.models.ngram.counts import Ngrams
+from lmstudio.text.vocabulary import Vocabulary
 
 
-def is_sound(model: ArpaModel) -> bool:
-    """A log of -inf is a probability of 0, and a backoff weight may be above 1."""
-    vocabulary, listings = model.vocabulary, model.listings
+@dataclass(frozen=True, eq=False)
+class Listing(Ngrams):
+    """The n-grams of one order, with their figures in log10."""
+
+    #: NaN for an n-gram that is not listed, and is here only as the context of a longer one.
+    probability: Floats
+    backoff: Floats
+
+    @property
+    def size(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self.probability)))
+
+
+def are_sound(listings: Sequence[Listing], vocabulary: Vocabulary) -> bool:
+    """Whether reading an ARPA file could have made these arrays."""
     contexts = 1
     for listing in listings:
         if not _has_sound_numbers(listing, contexts):
@@ -29,11 +46,12 @@ def is_sound(model: ArpaModel) -> bool:
 
 
 def _has_sound_numbers(listing: Listing, contexts: int) -> bool:
+    """A log of -inf is a probability of 0, and a backoff weight may be above 1."""
     keys, probability, backoff = listing.keys, listing.probability, listing.backoff
     kinds = keys.dtype.kind, probability.dtype.kind, backoff.dtype.kind
     return bool(
         kinds == ("i", "f", "f")
-        and keys.ndim == 1
+        and keys.shape == probability.shape == backoff.shape == (len(keys),)
         and (keys[1:] > keys[:-1]).all()
         and ((keys >= 0) & (keys < contexts * listing.width)).all()
         and not (probability > 0).any()

@@ -15,7 +15,7 @@ from lmstudio.gui.export.exports import Exports
 from lmstudio.gui.importing.file_actions import FileActions
 from lmstudio.gui.menus import Menus
 from lmstudio.gui.panel_area import PanelArea
-from lmstudio.gui.panels import TITLES
+from lmstudio.gui.panels import GROUPS, PANELS
 from lmstudio.gui.saving.saved_work import SavedWork
 from lmstudio.gui.sentence_bar import SentenceBar
 from lmstudio.gui.sidebar.sidebar import Sidebar
@@ -93,8 +93,11 @@ def fill_view_menu(
     for number, name in enumerate(layouts.LAYOUTS, 1):
         add(f"layout_{name}", name, partial(selection.set, layout=name), f"Ctrl+{number}")
     panels = menu.addMenu("Show &panel")
-    for name, title in TITLES.items():
-        menus.add(panels, f"show_{name}", title, partial(area.reveal, name))
+    groups = {group: panels.addMenu(group) for group in GROUPS}
+    for name, listing in PANELS.items():
+        # A menu writes what follows a tab in a second column.
+        text = f"{listing.title}\t{listing.summary}"
+        menus.add(groups[listing.group], f"show_{name}", text, partial(area.reveal, name))
     add("reset_layout", "&Reset this layout", partial(layouts.arrange, selection, None))
     menu.addSeparator()
     add(

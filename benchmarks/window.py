@@ -84,9 +84,9 @@ def ours(started: float, folder: str) -> dict[str, float]:
         delays, model = [], window.workspace.models[2].id
         card = window.sidebar.model_cards[model]
         for position in range(20, 90, 2):
-            before, old = time.perf_counter(), grid.voices[2].model
+            before, old = time.perf_counter(), grid.model_rows[2].model
             card.form.editors["d1"].slider.setValue(position)
-            until(lambda old=old: grid.voices[2].model is not old)
+            until(lambda old=old: grid.model_rows[2].model is not old)
             grid.repaint()
             delays.append(time.perf_counter() - before)
             pause(0.05)
@@ -99,9 +99,9 @@ def ours(started: float, folder: str) -> dict[str, float]:
     window.repaint()
     found = {"paint": time.time() - started}
     grid, field = window.area.panel("words").grid, window.sentence_bar.field
-    until(lambda: len(grid.voices) >= 3)
+    until(lambda: len(grid.model_rows) >= 3)
     found["scored"] = time.time() - started
-    until(lambda: len(grid.voices) == 4)
+    until(lambda: len(grid.model_rows) == 4)
     found["curve"] = time.time() - started
     pause(10)
     found["stall"] = max(gap for gap, loading in stalls if not loading)

@@ -108,9 +108,12 @@ def test_a_labelled_model_has_a_row_and_a_column_for_each_label(studio):
     )
     studio.start(Corpus("Calls", documents), "maxent:label=true", sentence="woof")
     grid = studio.panel("words").grid
-    assert [voice.label for voice in grid.voices] == ["bird", "dog"]
+    assert [model_row.label for model_row in grid.model_rows] == ["bird", "dog"]
     assert probabilities(grid, 1)[0] > probabilities(grid, 0)[0]
-    assert [voice.label for voice, _ in studio.panel("generated").view.cards] == ["bird", "dog"]
+    assert [model_row.label for model_row, _ in studio.panel("generated").view.cards] == [
+        "bird",
+        "dog",
+    ]
     studio.click_mark(grid, lambda mark: mark.target == Place(0, 1, 0))
     assert studio.selection.focus.label == "dog"
 

@@ -8,7 +8,7 @@ from lmstudio.workspace.plan import ModelPlan, Plan
 from lmstudio.workspace.scene import Scene
 from tests.gui.test_smoothing_panels import pick
 from tests.gui.test_training import card_of, press
-from tests.toy_kinds import Walk
+from tests.toy_kinds import Oracle, Walk
 
 pytestmark = pytest.mark.usefixtures("toy_kinds")
 
@@ -61,6 +61,24 @@ def test_a_finished_sweep_stays_when_another_setting_is_varied(studio):
     (curve,) = panel.curves.values()
     assert [point.training for point in curve] == pytest.approx([3, 4, 5, 6, 7])
     assert Walk.fresh_runs == 1 + 5 and not panel.buttons
+
+
+def test_a_costly_model_holds_up_no_other_row_and_is_measured_by_a_button(studio):
+    counted, oracle = studio.start("a b c", "addk:order=1", "oracle", sentence="a b")
+    grid = studio.panel("words").grid
+    Oracle.awake.clear()
+    studio.workspace.edit_model(counted, k=3)
+    studio.wait_until(lambda: not studio.workspace.entry(counted).stale)
+    refitted = studio.workspace.entry(counted).model
+    studio.wait_until(lambda: grid.model_rows[0].model is refitted, timeout=10_000)
+    Oracle.awake.set()
+    studio.settle()
+    assert [row.model_id for row in grid.model_rows] == [counted, oracle]
+    card = card_of(studio, oracle)
+    assert card.figure.text() == ""
+    press(studio, card.measure)
+    studio.settle()
+    assert card.figure.text() == "5" and not card.measure.isVisible()
 
 
 def test_the_card_of_an_unknown_kind_says_what_is_missing(studio):

@@ -91,7 +91,7 @@ def test_models_are_renamed_duplicated_hidden_and_removed(studio):
 
     def rows():
         studio.settle()
-        return [(voice.name, voice.color) for voice in grid.voices]
+        return [(model_row.name, model_row.color) for model_row in grid.model_rows]
 
     choose(card, "Rename")
     studio.type(card.new_name, "<b>Mine", enter=True)
@@ -133,14 +133,14 @@ def test_an_error_in_a_job_shows_on_that_model_and_the_rest_go_on(studio, monkey
     assert "memory" in cards[broken].error.text() and cards[sound].figure.text() == "4"
     monkeypatch.undo()
     choose(cards[broken], "Fit again")
-    assert len(studio.panel("words").grid.voices) == 2
+    assert len(studio.panel("words").grid.model_rows) == 2
 
 
 def test_first_launch_scores_a_sentence_while_a_network_trains(qtbot, tmp_path):
     window = launch(None, QSettings(str(tmp_path / "settings.ini"), QSettings.Format.IniFormat))
     qtbot.addWidget(window, before_close_func=lambda window: window.shut_down())
     grid, plot = window.area.panel("words").grid, window.area.panel("loss").plot
-    qtbot.waitUntil(lambda: len(grid.voices) == 4 and len(plot.series) > 1, timeout=180_000)
+    qtbot.waitUntil(lambda: len(grid.model_rows) == 4 and len(plot.series) > 1, timeout=180_000)
     assert sum(len(window.workspace.dataset.part(p).ids) for p in ("train", "valid")) > 900_000
     assert [score.zeros for score in grid.sentences[0].scores] == [1, 0, 0, 0]
     assert window.workspace.models[-1].status == "working"

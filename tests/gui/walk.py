@@ -287,7 +287,7 @@ class Walk:
         if words.hint_text:
             assert not workspace.shown or not self.studio.selection.focus.sentence.strip()
             return 0
-        rows = words.grid.voices
+        rows = words.grid.model_rows
         assert {row.model_id for row in rows} == {entry.id for entry in workspace.shown}
         for index, row in enumerate(rows):
             entry, model = workspace.entry(row.model_id), workspace.entry(row.model_id).model

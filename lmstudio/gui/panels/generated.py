@@ -24,8 +24,8 @@ from lmstudio.gui.widgets.settings_form import SettingsForm
 from lmstudio.gui.widgets.slider import Slider
 from lmstudio.models.base import Model
 from lmstudio.progress import Progress
+from lmstudio.workspace.model_rows import ModelRow, model_rows
 from lmstudio.workspace.options import Option
-from lmstudio.workspace.voices import Voice, voices
 
 MOST_SAMPLES = 5
 #: The usual length limit, where every model writes character by character.
@@ -83,7 +83,7 @@ class GeneratedPanel(Panel):
         self._source_box.hide()
         self.body.addWidget(scrolling(self.view), 1)
         self.body.addWidget(self._source_box)
-        self._voices: Sequence[Voice] = ()
+        self._model_rows: Sequence[ModelRow] = ()
         self._samples: dict[tuple[int, str | None], list[MarkedSample]] = {}
 
     @property
@@ -103,31 +103,33 @@ class GeneratedPanel(Panel):
         self._temperature.setText(f"temperature {sampling.temperature:.2f}")
         if self.needs_models("Text that each model writes"):
             return
-        self._voices = voices(self.steady, self.selection.focus.label)
-        keys = {voice.key for voice in self._voices}
+        self._model_rows = model_rows(self.steady, self.selection.focus.label)
+        keys = {model_row.key for model_row in self._model_rows}
         self.forget(keep=keys.__contains__)
         self._samples = {key: kept for key, kept in self._samples.items() if key in keys}
         count = min(max(self.height() // theme.current().px(150), 1), MOST_SAMPLES)
-        for voice in self._voices:
+        for model_row in self._model_rows:
             self.ask(
                 draw_samples,
-                *(voice.model, voice.label, self.prompt.text(), sampling, count),
-                then=partial(self._arrived, voice.key),
-                name=voice.key,
-                dims=not voice.model.history,
+                *(model_row.model, model_row.label, self.prompt.text(), sampling, count),
+                then=partial(self._arrived, model_row.key),
+                name=model_row.key,
+                dims=not model_row.model.history,
             )
         cuts = [f"top-k {sampling.top_k}"] * bool(sampling.top_k)
         cuts += [f"top-p {sampling.top_p:g}"] * (sampling.top_p < 1)
         how = ["greedy"] if sampling.greedy else [*cuts, f"seed {sampling.seed}"]
-        notes = (note for v in self._voices for note in on_new_words(v.model, self.prompt.text()))
+        notes = (
+            note for v in self._model_rows for note in on_new_words(v.model, self.prompt.text())
+        )
         how += [*dict.fromkeys(notes), "underlined: copied from the training text"]
         self.set_subtitle(" · ".join(how))
         self._show()
 
     def records(self) -> Iterator[Record]:
-        for voice, samples in self.view.cards:
+        for model_row, samples in self.view.cards:
             for marked in samples:
-                yield {"model": voice.name, "sample": marked.sample.text}
+                yield {"model": model_row.name, "sample": marked.sample.text}
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         px = theme.current().px
@@ -159,16 +161,18 @@ class GeneratedPanel(Panel):
         self._show(always=True)
 
     def _show(self, always: bool = False) -> None:
-        cards = [(voice, self._samples.get(voice.key, [])) for voice in self._voices]
+        cards = [
+            (model_row, self._samples.get(model_row.key, [])) for model_row in self._model_rows
+        ]
         if always or cards != self.view.cards:
             self.view.show_cards(cards)
 
     def _clicked(self, pick: Pick) -> None:
         sample, copy = pick.sample, pick.copy
-        if pick.voice.label is not None:
-            self.selection.set_label(pick.voice.label)
+        if pick.model_row.label is not None:
+            self.selection.set_label(pick.model_row.label)
         position = copy.start if copy else sample.prompt_end
-        self.selection.select_sentence(sample.sample.text, position, pick.voice.model_id)
+        self.selection.select_sentence(sample.sample.text, position, pick.model_row.model_id)
         self._source_box.setVisible(copy is not None)
         if copy:
             before, after = copy.sentence[: copy.first], copy.sentence[copy.last :]

@@ -14,12 +14,12 @@ from lmstudio.gui.widgets.word_grid import Place, WordGrid
 from lmstudio.progress import Progress
 from lmstudio.text.normalising import is_blank
 from lmstudio.workspace import layouts
-from lmstudio.workspace.voices import Voice, voices
+from lmstudio.workspace.model_rows import ModelRow, model_rows
 
-Scored = tuple[Sequence[Voice], Sequence[AlignedSentence]]
+Scored = tuple[Sequence[ModelRow], Sequence[AlignedSentence]]
 
 
-def score_page(rows: Sequence[Voice], texts: Sequence[str], progress: Progress) -> Scored:
+def score_page(rows: Sequence[ModelRow], texts: Sequence[str], progress: Progress) -> Scored:
     return rows, align([(row.model, row.label) for row in rows], texts, progress)
 
 
@@ -39,19 +39,19 @@ class WordsPanel(Panel):
         if is_blank(focus.sentence):
             self.hint(f"Type a sentence above. {what} will appear here.", "Draw a sentence", "draw")
             return
-        rows, texts = voices(self.steady, focus.label), focus.page or (focus.sentence,)
-        self.ask(score_page, rows, texts, then=self._show, lane="quick")
+        rows, texts = model_rows(self.steady, focus.label), focus.page or (focus.sentence,)
+        self.ask_about_rows(score_page, rows, texts, then=self._show)
         if focus.sentence in self._texts():
             self._follow_selection()
 
     def records(self) -> Iterator[Record]:
-        for row, voice in enumerate(self.grid.voices):
+        for row, model_row in enumerate(self.grid.model_rows):
             for count, sentence in enumerate(self.grid.sentences, 1):
                 score = sentence.scores[row]
                 tokens = zip(score.tokens, score.log_probs.tolist(), score.unknown, strict=True)
                 for token, log_prob, unknown in tokens:
                     yield {
-                        "model": voice.name,
+                        "model": model_row.name,
                         "sentence": count,
                         "token": token,
                         "unknown": "yes" if unknown else "no",
@@ -67,7 +67,7 @@ class WordsPanel(Panel):
         self._follow_selection()
 
     def _remark(self) -> None:
-        remarks, rows, sentences = [], self.grid.voices, self.grid.sentences
+        remarks, rows, sentences = [], self.grid.model_rows, self.grid.sentences
         if len({row.model.vocabulary for row in rows}) > 1:
             remarks.append("vocabularies differ, so perplexities do not compare")
         if any(score.unknown.any() for sentence in sentences for score in sentence.scores):
@@ -95,8 +95,8 @@ class WordsPanel(Panel):
         focus, entry, texts = self.selection.focus, self.workspace.selected, self._texts()
         rows = [
             row
-            for row, voice in enumerate(self.grid.voices)
-            if entry and voice.model_id == entry.id and voice.label in (None, focus.label)
+            for row, model_row in enumerate(self.grid.model_rows)
+            if entry and model_row.model_id == entry.id and model_row.label in (None, focus.label)
         ]
         if not rows or focus.sentence not in texts:
             return None
@@ -114,12 +114,12 @@ class WordsPanel(Panel):
         return any(t.current == "why" for t in layouts.tiles(layouts.current_tree(self.selection)))
 
     def _select(self, place: Place) -> None:
-        voice, sentence = self.grid.voices[place.row], self.grid.sentences[place.sentence]
-        if voice.label is not None:
-            self.selection.set_label(voice.label)
+        model_row, sentence = self.grid.model_rows[place.row], self.grid.sentences[place.sentence]
+        if model_row.label is not None:
+            self.selection.set_label(model_row.label)
         position = self.selection.focus.position
         if place.token is not None:
             position = sentence.segmentation_of(place.row).spans[place.token][0]
-        self.selection.select_sentence(sentence.text, position, voice.model_id)
+        self.selection.select_sentence(sentence.text, position, model_row.model_id)
         if place.token is None:
-            self.selection.select_total(voice.model_id)
+            self.selection.select_total(model_row.model_id)

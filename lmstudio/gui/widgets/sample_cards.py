@@ -13,7 +13,7 @@ from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import Canvas, fill
 from lmstudio.gui.widgets.cards import GAP, TITLE, card_columns, draw_card_title
 from lmstudio.text.words import is_right_to_left
-from lmstudio.workspace.voices import Voice
+from lmstudio.workspace.model_rows import ModelRow
 
 _ENDINGS = {"end": "", "limit": " …", "undefined": " ∅"}
 
@@ -22,7 +22,7 @@ _ENDINGS = {"end": "", "limit": " …", "undefined": " ∅"}
 class Pick:
     """What was clicked."""
 
-    voice: Voice
+    model_row: ModelRow
     sample: MarkedSample
     copy: Copy | None = None
 
@@ -32,10 +32,10 @@ class SampleCards(Canvas):
 
     def __init__(self) -> None:
         super().__init__("Generated samples")
-        self.cards: Sequence[tuple[Voice, Sequence[MarkedSample]]] = ()
+        self.cards: Sequence[tuple[ModelRow, Sequence[MarkedSample]]] = ()
         self._placed: list[tuple[QRectF, list[QTextLayout]]] = []
 
-    def show_cards(self, cards: Sequence[tuple[Voice, Sequence[MarkedSample]]]) -> None:
+    def show_cards(self, cards: Sequence[tuple[ModelRow, Sequence[MarkedSample]]]) -> None:
         self.cards = cards
         self._place()
         self.update()
@@ -64,20 +64,20 @@ class SampleCards(Canvas):
 
     def draw(self, painter: QPainter) -> None:
         look = theme.current()
-        for (voice, samples), (card, texts) in zip(self.cards, self._placed, strict=True):
-            draw_card_title(self, painter, card, voice.color, voice.name)
-            painter.setOpacity(0.4 if voice.stale else 1)
+        for (model_row, samples), (card, texts) in zip(self.cards, self._placed, strict=True):
+            draw_card_title(self, painter, card, model_row.color, model_row.name)
+            painter.setOpacity(0.4 if model_row.stale else 1)
             for marked, text in zip(samples, texts, strict=True):
                 area = QRectF(card.left(), text.position().y(), card.width(), 0)
                 area.setHeight(text.boundingRect().height())
                 note = marked.sample.note and f"{marked.sample.note.capitalize()}.\n"
-                self.mark(area, f"{note}Click to score this sample.", Pick(voice, marked))
+                self.mark(area, f"{note}Click to score this sample.", Pick(model_row, marked))
                 for copy in marked.copies:
                     tip = f"Copied from {copy.document}. Click to see the sentence."
                     for line in _areas(text, marked.sample.text, copy.start, copy.end):
                         rule = line.adjusted(0, line.height() - look.line(1.5), 0, 0)
-                        fill(painter, rule, look.model_color(voice.color), 0)
-                        self.mark(line, tip, Pick(voice, marked, copy))
+                        fill(painter, rule, look.model_color(model_row.color), 0)
+                        self.mark(line, tip, Pick(model_row, marked, copy))
                 painter.setPen(look.color("text"))
                 text.draw(painter, QPointF())
             painter.setOpacity(1)

@@ -27,7 +27,7 @@ from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL
 from lmstudio.gui.widgets.markers import paint_marker
 from lmstudio.gui.widgets.word_layout import Band, column_widths, wrap
 from lmstudio.text.words import is_right_to_left
-from lmstudio.workspace.voices import Voice
+from lmstudio.workspace.model_rows import ModelRow
 
 _HEADER, _GAP, _FIGURE = 19, 8, 56
 
@@ -48,7 +48,7 @@ class WordGrid(Canvas):
 
     def __init__(self) -> None:
         super().__init__("Probability of each token")
-        self.voices: Sequence[Voice] = ()
+        self.model_rows: Sequence[ModelRow] = ()
         self.sentences: Sequence[AlignedSentence] = ()
         self.notation = Notation()
         self.selected: Place | None = None
@@ -56,9 +56,12 @@ class WordGrid(Canvas):
         self._names = self._row = self._size = 0.0
 
     def show_sentences(
-        self, voices: Sequence[Voice], sentences: Sequence[AlignedSentence], notation: Notation
+        self,
+        model_rows: Sequence[ModelRow],
+        sentences: Sequence[AlignedSentence],
+        notation: Notation,
     ) -> None:
-        self.voices, self.sentences, self.notation = voices, sentences, notation
+        self.model_rows, self.sentences, self.notation = model_rows, sentences, notation
         self._place()
         self.update()
 
@@ -123,13 +126,13 @@ class WordGrid(Canvas):
         return place
 
     def _shown_token(self, segmentation: Segmentation, index: int) -> str:
-        has_end = self.voices[segmentation.rows[0]].model.vocabulary.end is not None
+        has_end = self.model_rows[segmentation.rows[0]].model.vocabulary.end is not None
         is_end = has_end and index == len(segmentation.tokens) - 1
         return self.notation.end if is_end else visible(segmentation.tokens[index])
 
     def _band_height(self, sentence: AlignedSentence) -> float:
         return theme.current().px(_HEADER) * len(sentence.segmentations) + self._row * len(
-            self.voices
+            self.model_rows
         )
 
     def _place(self) -> None:
@@ -145,7 +148,9 @@ class WordGrid(Canvas):
             for s in self.sentences
         ]
         free = self.width() - 2 * px(_FIGURE)
-        wanted = max(text_width(voice.name, self._size) for voice in self.voices) + px(22)
+        wanted = max(text_width(model_row.name, self._size) for model_row in self.model_rows) + px(
+            22
+        )
         # Names give up some room if that keeps the sentence on one line.
         spare = free - max(map(sum, widths))
         self._names = min(max(wanted, px(120)), spare if spare >= px(100) else self.width() * 0.22)
@@ -157,7 +162,7 @@ class WordGrid(Canvas):
         ]
         headers = sum(px(_HEADER) * len(self.sentences[b.sentence].segmentations) for b in bands)
         height = (parent.height() if parent else 0) - headers - px(_GAP) * (len(bands) - 1)
-        self._row = min(max(height // max(len(bands) * len(self.voices), 1), px(16)), px(56))
+        self._row = min(max(height // max(len(bands) * len(self.model_rows), 1), px(16)), px(56))
         y = self._page_height()
         self._bands = []
         for band in bands:
@@ -167,7 +172,7 @@ class WordGrid(Canvas):
 
     def _page_height(self) -> float:
         px = theme.current().px
-        return (px(_HEADER + _GAP) + self._row * len(self.voices)) * (len(self.sentences) > 1)
+        return (px(_HEADER + _GAP) + self._row * len(self.model_rows)) * (len(self.sentences) > 1)
 
     def draw(self, painter: QPainter) -> None:
         if not self.sentences:
@@ -201,13 +206,13 @@ class WordGrid(Canvas):
         px = theme.current().px
         title = QRectF(self._names, 0, self.width(), px(_HEADER))
         write(painter, title, f"All {len(self.sentences)} sentences", size=12, bold=True)
-        for row, voice in enumerate(self.voices):
+        for row, model_row in enumerate(self.model_rows):
             line = QRectF(0, title.bottom() + row * self._row, self.width(), self._row)
-            self._draw_name(painter, line, voice)
+            self._draw_name(painter, line, model_row)
             scores = [sentence.scores[row] for sentence in self.sentences]
             total, count = sum(s.total for s in scores), sum(len(s.ids) for s in scores)
             figures = f"{self.notation.surprise(total)} over {count:,} tokens"
-            if voice.model.is_distribution and count:
+            if model_row.model.is_distribution and count:
                 figures += f", perplexity {number(perplexity_of(-total / count))}"
             if not self.cover.on:
                 write(painter, line.adjusted(self._names, 0, 0, 0), figures, size=self._size)
@@ -241,7 +246,7 @@ class WordGrid(Canvas):
                     cell = QRectF(left, line.top(), width, self._row).adjusted(1, 1, -1, -1)
                     self._draw_cell(painter, cell, place, token)
             for row, line in zip(segmentation.rows, lines, strict=True):
-                self._draw_name(painter, line, self.voices[row])
+                self._draw_name(painter, line, self.model_rows[row])
                 if has_totals:
                     self._draw_total(painter, line, Place(band.sentence, row, None))
             if header.bottom() > lines[0].top():
@@ -254,15 +259,15 @@ class WordGrid(Canvas):
             if has_totals:
                 self._draw_total_titles(painter, header)
 
-    def _draw_name(self, painter: QPainter, line: QRectF, voice: Voice) -> None:
+    def _draw_name(self, painter: QPainter, line: QRectF, model_row: ModelRow) -> None:
         px = theme.current().px
-        paint_marker(painter, QPointF(px(6), line.center().y()), voice.color)
+        paint_marker(painter, QPointF(px(6), line.center().y()), model_row.color)
         area = QRectF(px(15), line.top(), self._names - px(19), line.height())
-        write(painter, area, voice.name, size=self._size)
-        self.mark(area, voice.name)
+        write(painter, area, model_row.name, size=self._size)
+        self.mark(area, model_row.name)
 
     def _draw_cell(self, painter: QPainter, cell: QRectF, place: Place, token: str) -> None:
-        look, voice = theme.current(), self.voices[place.row]
+        look, model_row = theme.current(), self.model_rows[place.row]
         score, index = self.sentences[place.sentence].scores[place.row], place.token or 0
         log_prob = float(score.log_probs[index])
         if self.cover.hides(place):
@@ -274,7 +279,7 @@ class WordGrid(Canvas):
             p = math.exp(log_prob)
             color, text = look.surprise_color(-log_prob), probability(p)
             tip = f"{p:.6g}, or {odds(p)}\nsurprise {self.notation.surprise(log_prob)}"
-        painter.setOpacity(0.4 if voice.stale else 1)
+        painter.setOpacity(0.4 if model_row.stale else 1)
         fill(painter, cell, color, 4)
         write(painter, cell, text, CENTRE, theme.ink_on(color), self._size - 1)
         if score.unknown[index]:
@@ -283,7 +288,7 @@ class WordGrid(Canvas):
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawRoundedRect(cell.adjusted(1, 1, -1, -1), 3, 3)
         painter.setOpacity(1)
-        self._finish(painter, cell, place, f"{voice.name}\n{token}: {tip}")
+        self._finish(painter, cell, place, f"{model_row.name}\n{token}: {tip}")
 
     def _draw_total_titles(self, painter: QPainter, header: QRectF) -> None:
         titles = (f"total {self.notation.unit}", terms.SURPRISE), ("perplexity", terms.PERPLEXITY)
@@ -292,17 +297,20 @@ class WordGrid(Canvas):
             self.mark(area, tip)
 
     def _draw_total(self, painter: QPainter, line: QRectF, place: Place) -> None:
-        voice, score = self.voices[place.row], self.sentences[place.sentence].scores[place.row]
+        model_row, score = (
+            self.model_rows[place.row],
+            self.sentences[place.sentence].scores[place.row],
+        )
         total, perplexity = self._figure_areas(line)
         figures = number(self.notation.from_nats(0.0 - score.total)), number(score.perplexity)
         tip = _about_total(score, self.notation)
         if self.cover.hides(place):
             figures, tip = ("?", "?"), CLICK_TO_REVEAL
-        color = "faint" if voice.stale else "text"
+        color = "faint" if model_row.stale else "text"
         write(painter, total, figures[0], RIGHT, color, self._size)
         write(painter, perplexity, figures[1], RIGHT, color, self._size + 1, bold=True)
         both = total.united(perplexity).adjusted(4, 1, 4, -1)
-        self._finish(painter, both, place, f"{voice.name}\n{tip}")
+        self._finish(painter, both, place, f"{model_row.name}\n{tip}")
 
     def _figure_areas(self, line: QRectF) -> tuple[QRectF, QRectF]:
         width = theme.current().px(_FIGURE)

@@ -13,7 +13,7 @@ MOST_LABELS = 8
 
 
 @dataclass(frozen=True)
-class Voice:
+class ModelRow:
     model_id: int
     label: str | None
     name: str
@@ -26,7 +26,7 @@ class Voice:
         return self.model_id, self.label
 
 
-def voices(entries: Sequence[ModelEntry], selected_label: str | None) -> tuple[Voice, ...]:
+def model_rows(entries: Sequence[ModelEntry], selected_label: str | None) -> tuple[ModelRow, ...]:
     found = []
     for entry in entries:
         known = entry.model.labels
@@ -35,5 +35,5 @@ def voices(entries: Sequence[ModelEntry], selected_label: str | None) -> tuple[V
             labels[-1] = selected_label
         for label in labels:
             name = entry.name if label is None else f"{label} · {entry.name}"
-            found.append(Voice(entry.id, label, name, entry.color, entry.model, entry.stale))
+            found.append(ModelRow(entry.id, label, name, entry.color, entry.model, entry.stale))
     return tuple(found)

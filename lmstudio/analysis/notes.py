@@ -15,9 +15,13 @@ from lmstudio.text.vocabulary import UNKNOWN_SPELLINGS, Vocabulary
 
 
 def on_text(dataset: Dataset) -> list[str]:
-    """How it was read, such as rows that were skipped, and how much of it was held out."""
     held_out = on_held_out(dataset)
-    return [*dataset.corpus.notes, held_out] if held_out else list(dataset.corpus.notes)
+    return [*on_reading(dataset), held_out] if held_out else on_reading(dataset)
+
+
+def on_reading(dataset: Dataset) -> list[str]:
+    """Such as rows and files that were skipped, and an encoding that was guessed."""
+    return list(dataset.corpus.notes)
 
 
 def on_held_out(dataset: Dataset) -> str:

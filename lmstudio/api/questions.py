@@ -56,8 +56,9 @@ def compare(
     contenders = _contenders(chosen)
     common = next((one._dataset for one in chosen if one._dataset), None)
     datasets = [one._dataset or common for one in chosen]
+    on_test: list[str] = []
     if test is not None:
-        passages = [_test_passage(test, _read_running_text(chosen))] * len(chosen)
+        passages = [_test_passage(test, _read_running_text(chosen), on_test)] * len(chosen)
     elif common:
         passages = [_held_out(dataset or common) for dataset in datasets]
     else:
@@ -79,7 +80,7 @@ def compare(
         "vocabulary": rows[0]["vocabulary"],
         "ranked_by": board.ruling.measure,
         "models": rows,
-        "notes": [*notes_on_texts(chosen), *board.ruling.notes],
+        "notes": [*on_test, *notes_on_texts(chosen), *board.ruling.notes],
     }
     best = [standing for standing in board.standings if standing.rank][:2]
     if intervals and len(best) == 2:
@@ -100,8 +101,8 @@ def _read_running_text(models: Sequence[TrainedModel]) -> bool:
     return all(one._model.tokenizer.running for one in models)
 
 
-def _test_passage(test: Text, running: bool) -> Passage:
-    texts = _sentences(test, running)
+def _test_passage(test: Text, running: bool, oddities: list[str]) -> Passage:
+    texts = _sentences(test, running, oddities)
     if not running:
         return Passage("test text", texts)
     return Passage.whole(Corpus("test text", tuple(Document("", t) for t in texts)), layout="none")
@@ -143,7 +144,8 @@ def score(
 ) -> Result:
     """The log10 probability of each token of each sentence, its end included."""
     models = _some(models)
-    texts = _sentences(text, _read_running_text(models))
+    on_file: list[str] = []
+    texts = _sentences(text, _read_running_text(models), on_file)
 
     def answer(one: TrainedModel) -> Result:
         scores = score_sentences(one._model, texts, label, Progress(progress))
@@ -161,7 +163,9 @@ def score(
         perplexity = perplexity_of(nats) if one._model.is_distribution else None
         return {"perplexity": perplexity, "sentences": sentences}
 
-    return _ask_each(models, answer, label)
+    result = _ask_each(models, answer, label)
+    result["notes"] += on_file
+    return result
 
 
 def next_words(
@@ -303,10 +307,13 @@ def notes_on_texts(models: Sequence[TrainedModel]) -> list[str]:
     return list(dict.fromkeys(on_texts + [note for one in models for note in one._file_notes]))
 
 
-def _sentences(text: Text, running: bool = False) -> list[str]:
-    """What a model reads one by one: sentences or, in running text, documents."""
+def _sentences(text: Text, running: bool, oddities: list[str]) -> list[str]:
+    """What a model reads one by one: sentences or, in running text, documents.
+
+    What is odd about a file joins `oddities`.
+    """
     if isinstance(text, os.PathLike):
-        return read_sentences(Path(text), layout="none" if running else "lines")
+        return read_sentences(Path(text), layout="none" if running else "lines", notes=oddities)
     if isinstance(text, str) and Path(text).suffix and os.path.isfile(text):
         raise InputError(
             f"{text!r} names a file. Pass it as a Path to read it, or in a list to score its name."

@@ -85,3 +85,16 @@ def test_a_classifier(studio):
     assert panel.confusion.counts.tolist() == row["confusion"]
     assert "The prior alone decided" in row["notes"][0]
     assert panel.method.text().endswith(" ".join(row["notes"]))
+
+
+def test_the_notes_on_a_text(studio, tmp_path):
+    corpus = tmp_path / "old.txt"
+    corpus.write_bytes("".join(f"Die Straße {n} ist schön\n" for n in range(40)).encode("cp1252"))
+    model = lmstudio.train(dataset_of(corpus), "wb")
+    *on_reading, held_out = notes = lmstudio.generate(model)["notes"]
+    assert "which is a guess" in on_reading[0] and held_out.startswith("30% of old")
+    assert through_the_command_line("generate", corpus, specs=["wb"])["notes"] == notes
+    assert lmstudio.score(model, corpus)["notes"][-1] == on_reading[0]
+    studio.start(read_corpus([corpus]), "wb", test_share=0, valid_share=0.3)
+    (card,) = studio.window.sidebar.dataset_cards.values()
+    assert card.notes.text() == " ".join(on_reading) and held_out in card.shares.toolTip()

@@ -59,13 +59,13 @@ def paired_test(
     bits, units = _bits_and_units(first, ruling.measure)
     other_bits, _ = _bits_and_units(second, ruling.measure)
     if np.allclose(bits, other_bits, rtol=1e-12, atol=0):
-        return PairedTest("There is no gap.", "They give every sentence the same probability.")
+        return PairedTest("There is no gap.", "They give the same probabilities throughout.")
     unit = first.model.tokenizer.unit if ruling.measure == "perplexity" else "character"
     saving = ratio(other_bits - bits, units)
     leader, sign = (0, 1) if saving.value > 0 else (1, -1)
     savings = sign * (other_bits - bits)
     gap = f"{pair[leader].name} needs {number(sign * saving.value)} bits less per {unit}"
-    wins = f"It wins {np.count_nonzero(savings > 0):,} of {len(bits):,} sentences"
+    wins = f"It wins {np.count_nonzero(savings > 0):,} of {len(bits):,} {passage.pieces}"
     if not saving.interval:
         grounds = f"{gap}. {wins}, but a test needs at least {FEWEST_SENTENCES}."
         return PairedTest("Too little text to tell.", grounds, None, saving, unit)

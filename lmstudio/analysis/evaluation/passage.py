@@ -73,6 +73,11 @@ class Passage:
     def running(self) -> bool:
         return self.layout == "none"
 
+    @property
+    def pieces(self) -> str:
+        """What to call its texts."""
+        return "stretches" if self.running else "sentences"
+
     @cached_property
     def documents(self) -> Ints:
         if len(self.document_numbers):

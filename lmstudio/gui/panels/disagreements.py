@@ -118,7 +118,8 @@ class DisagreementsPanel(Panel):
             ]
             heading.setText(title)
             view.show_table(Table([Column("sentence"), word, figure], rows, title))
-        self.set_subtitle(f"of {len(measured[0].passage):,} sentences · click one to open it")
+        passage = measured[0].passage
+        self.set_subtitle(f"of {len(passage):,} {passage.pieces} · click one to open it")
         scoring = [entry.name for entry in entries if not entry.model.is_distribution]
         notes = [f"{name} gives scores, not probabilities." for name in scoring]
         if not counts_ends([entry.model for entry in entries]):

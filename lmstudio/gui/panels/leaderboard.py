@@ -153,7 +153,7 @@ class LeaderboardPanel(Panel):
         )
         ranked = f"ranked by {ruling.measure}, lower is better" if ruling.measure else "not ranked"
         intervals = " · ± 95% interval" if len(board.passage) >= FEWEST_SENTENCES else ""
-        self.set_subtitle(f"{len(board.passage):,} sentences · {ranked}{intervals}")
+        self.set_subtitle(f"{len(board.passage):,} {board.passage.pieces} · {ranked}{intervals}")
         self.reason.say(ruling.reason)
         notes = [*ruling.warnings, comparing.not_yet_steady(self.workspace)]
         self.warning.say(" ".join(filter(None, notes)))

@@ -8,6 +8,7 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter
 from PySide6.QtWidgets import QFrame, QMenu
 
+from lmstudio.analysis import notes
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import ElidedLabel, Label, button, column, row, set_flag, tooltip
 from lmstudio.gui.widgets.canvas import Canvas, fill
@@ -69,6 +70,7 @@ class DatasetCard(QFrame):
         self.editor.textChanged.connect(self._typed)
         self.switches = SettingsForm(DatasetSettings, ["end_symbol", "unknown_word"])
         self.switches.edited.connect(lambda name, on: workspace.edit_dataset(self.id, **{name: on}))
+        self.notes = Label(role="warning", wrap=True)
         self.error = Label(role="error", wrap=True)
         self.progress = ProgressLine(self._cancel)
         box = column(
@@ -77,6 +79,7 @@ class DatasetCard(QFrame):
             self.figures,
             self._split,
             self.shares,
+            self.notes,
             self.switches,
             self.error,
             self.progress,
@@ -84,6 +87,7 @@ class DatasetCard(QFrame):
         )
         box.setContentsMargins(10, 6, 8, 8)
         self.setLayout(box)
+        self.notes.hide()
         self.progress.hide()
 
     def follow(self, entry: DatasetEntry, active: bool) -> None:
@@ -136,6 +140,8 @@ class DatasetCard(QFrame):
             for name, size in zip(("train", "validation", "test"), sizes, strict=True)
         )
         self.shares.say(("used whole for training" if whole else " · ".join(shares)) * active)
+        self.shares.setToolTip(tooltip(notes.on_held_out(dataset)))
+        self.notes.say(" ".join(notes.on_reading(dataset)) if active else "")
         self._split.setVisible(active and not whole)
         self._split.update()
 

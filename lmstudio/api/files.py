@@ -113,7 +113,7 @@ def _work_of(models: Models) -> Work:
     first = next(iter(scene.datasets.values()), None)
     selection = Selection()
     if first:
-        texts = first.part(first.tuning_part).texts[:200]
+        texts = first.part(first.tuning_part).stretches.texts[:200]
         sentence = min(texts, key=lambda text: abs(len(text) - 40))
         selection.select_sentence(sentence, len(sentence) // 2, ids[-1])
     return Work(scene=scene, view=selection.view)

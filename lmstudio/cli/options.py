@@ -54,6 +54,7 @@ class Data:
     tokens: Annotated[str | None, _setting("tokens", "KIND")] = None
     sentences: Annotated[str | None, _setting("sentences", "auto|lines|prose|none")] = None
     lowercase: Annotated[bool | None, _setting("lowercase")] = None
+    language: Annotated[str | None, _setting("language", "CODE")] = None
     min_count: Annotated[int | None, _setting("min_count", "N")] = None
     max_vocab: Annotated[int | None, _setting("max_vocab", "N")] = None
     split: Annotated[str | None, _setting("split", "auto|random|documents|contiguous")] = None

@@ -12,16 +12,23 @@ import numpy as np
 
 from lmstudio.arrays import Ints
 from lmstudio.errors import InputError
+from lmstudio.memory import require_memory
 from lmstudio.progress import SILENT, Progress
 from lmstudio.settings import Settings, setting
 from lmstudio.text.corpus import PARTS, Corpus, Part
 from lmstudio.text.encoded import Sentences, Tokenized
+from lmstudio.text.languages import checked_code
 from lmstudio.text.sentences import guess_layout, split_sentences
 from lmstudio.text.split import Splitting
 from lmstudio.text.tokenizers import RuleTokenizer, Tokenizer, checked_name, make_tokenizer
 from lmstudio.text.vocabulary import UNKNOWN_SPELLINGS, Vocabulary
 
 T = TypeVar("T")
+
+#: The peak of building a dataset and counting its n-grams, as measured.
+_BYTES_TO_COUNT_A_TOKEN = 110
+_CHARACTERS_IN_A_WORD = 6
+_TOKENS_THAT_ALWAYS_FIT = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,9 @@ class DatasetSettings(Settings):
         choices=("auto", "lines", "prose", "none"),
     )
     lowercase: bool = setting(False, "Treat The and the as one word.", label="lower-case")
+    language: str = setting(
+        "", "A code such as de or tr. It chooses the abbreviations, and the rules of letter case."
+    )
     min_count: int = setting(
         1,
         "Tokens seen fewer times in training become the unknown word.",
@@ -75,6 +85,7 @@ class DatasetSettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "tokens", checked_name(self.tokens))
+        object.__setattr__(self, "language", checked_code(self.language))
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,8 +154,9 @@ def build_dataset(
     corpus: Corpus, settings: DatasetSettings | None = None, progress: Progress = SILENT
 ) -> Dataset:
     settings = settings or DatasetSettings()
+    _require_room(corpus, settings)
     layout = layout_of(corpus, settings)
-    texts, documents = _sentences_of(corpus, layout, progress.part(0, 0.3))
+    texts, documents = _sentences_of(corpus, layout, settings.language, progress.part(0, 0.3))
     shares = settings.valid_share, settings.test_share
     split, parts = Splitting(corpus, texts, documents, layout, *shares, settings.seed).parts(
         settings.split
@@ -160,6 +172,7 @@ def build_dataset(
         part_texts["train"],
         progress.part(0.3, 0.4),
         running=layout == "none",
+        language=settings.language,
     )
     stages = {"train": (0.4, 0.9), "valid": (0.9, 0.95), "test": (0.95, 1.0)}
     tokenized = {p: tokenizer.tokenize_all(part_texts[p], progress.part(*stages[p])) for p in PARTS}
@@ -175,8 +188,17 @@ def build_dataset(
 
     labels = [document.label for document in corpus.documents]
     train, valid, test = map(encoded, PARTS)
-    numbered = tokenizer.with_vocabulary(vocabulary)
+    numbered = tokenizer.with_vocabulary(vocabulary).writing_like(train.stretches.texts)
     return Dataset(corpus, settings, numbered, train, valid, test, token_counts, layout, split)
+
+
+def _require_room(corpus: Corpus, settings: DatasetSettings) -> None:
+    """Refuse a text that could be tokenized, slowly, but then never counted."""
+    characters = sum(len(document.text) for document in corpus.documents)
+    tokens = characters if settings.tokens == "char" else characters // _CHARACTERS_IN_A_WORD
+    if tokens > _TOKENS_THAT_ALWAYS_FIT:
+        advice = f"{corpus.name} has about {tokens:,} tokens. Take a part of it, or larger tokens."
+        require_memory(tokens * _BYTES_TO_COUNT_A_TOKEN, advice)
 
 
 def layout_of(corpus: Corpus, settings: DatasetSettings) -> str:
@@ -186,14 +208,16 @@ def layout_of(corpus: Corpus, settings: DatasetSettings) -> str:
     return "lines" if settings.tokens == "space" or corpus.typed else guess_layout(corpus.documents)
 
 
-def _sentences_of(corpus: Corpus, layout: str, progress: Progress) -> tuple[list[str], Ints]:
+def _sentences_of(
+    corpus: Corpus, layout: str, language: str, progress: Progress
+) -> tuple[list[str], Ints]:
     """Every sentence, and the index of the document that each came from."""
     texts: list[str] = []
     per_document = []
     total, done = sum(len(document.text) for document in corpus.documents), 0
     for document in corpus.documents:
         before = len(texts)
-        for sentence in split_sentences(document.text, layout):
+        for sentence in split_sentences(document.text, layout, language):
             texts.append(sentence)
             done += len(sentence)
             if len(texts) % 2000 == 0:

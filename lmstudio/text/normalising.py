@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from lmstudio.text.characters import pattern
 from lmstudio.text.vocabulary import END, START
 
 _ASCII_SPACE = re.compile(r"[ \t\r\n\f\v]+")
@@ -33,11 +34,18 @@ def normalise_running(text: str) -> str:
     """Composed accents, and one kind of line end. All else stays as it stands."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    return text if text.isascii() else _composed(text)
 
 
 def without_invisibles(text: str) -> str:
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text).replace(_ZERO_WIDTH_SPACE, " "))
+    return _composed(_INVISIBLE.sub("", text).replace(_ZERO_WIDTH_SPACE, " "))
+
+
+def _composed(text: str) -> str:
+    """Sorting a stack of accents takes quadratic time, so an endless word goes in pieces."""
+    if len(text) < 2000 or unicodedata.is_normalized("NFC", text):
+        return unicodedata.normalize("NFC", text)
+    return re.sub(r"\S{1,2000}", lambda word: unicodedata.normalize("NFC", word[0]), text)
 
 
 def is_blank(sentence: str) -> bool:
@@ -66,9 +74,8 @@ def _is_alike(typed: str, normalised: str) -> bool:
 
 def _composed_characters(text: str, first: int) -> Iterator[tuple[str, tuple[int, int]]]:
     """Each character once accents are composed, with its place in the text."""
-    import regex
-
-    for cluster in regex.compile(rf"\X(?:{_INVISIBLE.pattern}+\p{{M}}+)*").finditer(text, first):
+    clusters = pattern(rf"\p{{Regional_Indicator}}|\X(?:{_INVISIBLE.pattern}+\p{{M}}+)*")
+    for cluster in clusters.finditer(text, first):
         typed = cluster[0]
         composed = normalise_running(typed if len(typed) == 1 else _INVISIBLE.sub("", typed))
         for place, character in enumerate(composed, cluster.start()):

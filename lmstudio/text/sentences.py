@@ -6,23 +6,26 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
+from lmstudio.text.characters import WIDE, is_wide, pattern
 from lmstudio.text.corpus import Document
 from lmstudio.text.normalising import is_blank
-from lmstudio.text.prose import CLOSERS, STOPS, UNSPACED, sentences_in
+from lmstudio.text.prose import ends_in_stop, sentences_in
 from lmstudio.text.stretches import stretches_of
 from lmstudio.text.vocabulary import START
 
 #: One C call holds the interpreter lock throughout, so long texts go through in pieces this long.
 PIECE = 65_536
+#: A longer line is a whole text, and no sentence. It is cut at its stops, or else at spaces.
+_LONGEST_LINE = 1_000_000
 #: Lines wider than this many columns were not wrapped by anyone.
 _WIDEST_WRAP = 160
 #: Documents of one line and about this length, such as messages, are best left whole.
 _LONGEST_MESSAGE = 300
 
-_LIST_ITEM = re.compile(r"(?:[-*+•]|#{1,6}|\d{1,2}[.)])\s+[^a-zа-яõäöü]")
+_LIST_ITEM = re.compile(r"(?:[-*+•]|#{1,6}|\d{1,2}[.)])\s+(\S)")
 
 
-def split_sentences(text: str, layout: str) -> Iterator[str]:
+def split_sentences(text: str, layout: str, language: str = "") -> Iterator[str]:
     """The sentences of `text` as they stand, none of them blank.
 
     `layout` is "lines" or "prose". With "none" they are the stretches of a running text.
@@ -30,13 +33,20 @@ def split_sentences(text: str, layout: str) -> Iterator[str]:
     if layout == "none":
         return stretches_of("" if text.isspace() else text)
     sentences = lines_of(text)
+    if len(text) > _LONGEST_LINE:
+        sentences = _cut_short(sentences)
     if layout == "prose":
         if "\n" in text and _is_wrapped(_sample_lines(text), known_prose=True):
-            sentences = _unwrapped_sentences(sentences)
+            sentences = _unwrapped_sentences(sentences, language)
         else:
-            sentences = (sentence for line in sentences for sentence in sentences_in(line))
+            sentences = (one for line in sentences for one in sentences_in(line, language))
     stripped = (sentence.strip(" \t\f\v") for sentence in sentences)
     return itertools.filterfalse(is_blank, stripped)
+
+
+def _cut_short(lines: Iterator[str]) -> Iterator[str]:
+    for line in lines:
+        yield from stretches_of(line) if len(line) > _LONGEST_LINE else (line,)
 
 
 def lines_of(text: str) -> Iterator[str]:
@@ -54,6 +64,8 @@ def lines_of(text: str) -> Iterator[str]:
 def guess_layout(documents: Sequence[Document]) -> str:
     """Whether the text looks like "prose" or a sentence on each of its "lines"."""
     texts = [document.text for document in documents[:: len(documents) // 20 + 1]]
+    if any(len(text) > _LONGEST_LINE and "\n" not in text[:_LONGEST_LINE] for text in texts):
+        return "prose"
     size = sum(map(len, texts))
     are_messages = len(texts) > 1 and size < _LONGEST_MESSAGE * len(texts)
     if are_messages and not any("\n" in text for text in texts):
@@ -74,8 +86,9 @@ def _sample_lines(text: str, window: int = 6000) -> list[str]:
     return [line.strip() for line in lines]
 
 
-def _ends_in_stop(line: str) -> bool:
-    return line.rstrip(CLOSERS + " ").endswith(tuple(STOPS))
+def _is_list_item(line: str) -> bool:
+    found = _LIST_ITEM.match(line)
+    return found is not None and not found[1].islower()
 
 
 def _is_prose(lines: list[str]) -> bool:
@@ -87,12 +100,12 @@ def _is_prose(lines: list[str]) -> bool:
     size = sum(map(len, lines))
     counts = [(line, len(list(sentences_in(line)))) for line in lines]
     several = sum(len(line) for line, count in counts if count > 1)
-    punctuated = sum(len(line) for line, count in counts if count > 3 or _ends_in_stop(line))
+    punctuated = sum(len(line) for line, count in counts if count > 3 or ends_in_stop(line))
     return several > 0.1 * size and punctuated > 0.3 * size
 
 
 def _columns(line: str) -> int:
-    return len(line) if line.isascii() else len(line) + len(UNSPACED.findall(line))
+    return len(line) if line.isascii() else len(line) + len(pattern(WIDE).findall(line))
 
 
 def _is_wrapped(lines: list[str], known_prose: bool = False) -> bool:
@@ -100,39 +113,45 @@ def _is_wrapped(lines: list[str], known_prose: bool = False) -> bool:
     widths = sorted(_columns(line) for line in lines if line)
     if not widths or (width := widths[len(widths) * 19 // 20]) > _WIDEST_WRAP:
         return False
-    stopped = sum(_ends_in_stop(line) or next(sentences_in(line)) != line for line in lines)
+    stopped = sum(ends_in_stop(line) or next(sentences_in(line)) != line for line in lines)
     if stopped < len(widths) / 12:
         return False
     # In a list of lower-case sentences, a small letter at the start of a line proves nothing.
     capitalised = known_prose or sum(line[:1].isupper() for line in lines) >= stopped / 4
 
+    pairs = [
+        (line, following) for line, following in itertools.pairwise(lines) if line and following
+    ]
+    # Where nearly every line ends a sentence, the longest one is not full, but merely long.
+    may_be_full = width >= 30 and sum(ends_in_stop(line) for line, _ in pairs) < 0.75 * len(pairs)
+
     def runs_on(line: str, following: str) -> bool:
         next_word = min(len(following.split()[0]), 15)
-        is_full = width >= 30 and _columns(line) + 1 + next_word > 0.9 * width
+        is_full = may_be_full and _columns(line) + 1 + next_word > 0.9 * width
         return is_full or line[-1] in ",;:،，" or (capitalised and following[0].islower())
 
     open_ended = [
         runs_on(line, following)
-        for line, following in itertools.pairwise(lines)
-        if line and following and not _ends_in_stop(line) and not _LIST_ITEM.match(following)
+        for line, following in pairs
+        if not ends_in_stop(line) and not _is_list_item(following)
     ]
     return sum(open_ended) > max(0.6 * len(open_ended), 0 if known_prose else 0.1 * len(widths))
 
 
-def _unwrapped_sentences(lines: Iterator[str]) -> Iterator[str]:
+def _unwrapped_sentences(lines: Iterator[str], language: str) -> Iterator[str]:
     """The sentences of paragraphs that end at an empty line, a heading or a list item."""
     paragraph = ""
     for line in map(str.strip, lines):
-        if not line or paragraph.startswith("#") or _LIST_ITEM.match(line):
-            yield from sentences_in(paragraph)
+        if not line or paragraph.startswith("#") or _is_list_item(line):
+            yield from sentences_in(paragraph, language)
             paragraph = ""
-        unspaced = UNSPACED.match(line) and UNSPACED.match(paragraph[-1:])
+        unspaced = is_wide(line[:1]) and is_wide(paragraph[-1:])
         paragraph += line if unspaced or not paragraph else " " + line
         if len(paragraph) > PIECE // 4:
             # The last sentence may be unfinished, and waits for more unless it is all there is.
-            *finished, paragraph = sentences_in(paragraph)
+            *finished, paragraph = sentences_in(paragraph, language)
             yield from finished
             if not finished:
                 yield paragraph
                 paragraph = ""
-    yield from sentences_in(paragraph)
+    yield from sentences_in(paragraph, language)

@@ -24,6 +24,8 @@ TRAIN, VALID, TEST = range(3)
 FEWEST_SENTENCES = 20
 #: With fewer documents, a tenth of them would be a single one.
 FEWEST_DOCUMENTS = 20
+#: Documents that agree for this long are copies, whatever follows.
+_SENTENCES_COMPARED = 20
 #: What a split can come to, in words that follow "Held out:".
 HELD_OUT = {
     "documents": "whole documents",
@@ -107,7 +109,7 @@ class Splitting:
         for number, document in enumerate(self.corpus.documents):
             sentences = self.texts[self._offsets[number] : self._offsets[number + 1]]
             if sentences:
-                words = " ".join(map(normalise, sentences)).casefold()
+                words = " ".join(map(normalise, sentences[:_SENTENCES_COMPARED])).casefold()
                 group = copies.setdefault(words, [])
                 if not group:
                     groups[document.label].append(group)

@@ -1,75 +1,58 @@
-"""What counts as a word, in any script, and how words are put back into a line."""
+"""What counts as a word, in any script."""
 
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from lmstudio.text.prose import UNSPACED
+from lmstudio.text.characters import UNSPACED_LETTER, pattern
 
 if TYPE_CHECKING:
     import regex
 
-#: Scripts written without spaces. Finding their words takes a dictionary, so each character
-#: is a token.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-#: Marks are the vowels of Hindi and Arabic. The two joiners shape letters inside a word.
-_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{_UNSPACED}]"
-_WORD = rf"""
-    (?i:<unk>) | </?s>
-  | (?i:mrs?|ms|dr|prof)\.(?![\p{{L}}.])                          # Mr.
-  | (?:[\p{{Lu}}\p{{Ll}}]\.){{2,}}                                # U.S.
-  | {_LETTER}+ (?: (?:['\-‐‑_&] | (?<=\d)[.,:٫٬](?=\d)) {_LETTER}+ )*   # isn't, e-post, 3.50
-  | \.{{2,}} | -{{2,}}
-  | \X                                                            # one sign, or one emoji
-"""
+#: A saved dataset keeps its tokens, so it keeps the edition of these rules that made them.
+EDITION = 2
+#: For each edition: the letters that are each a token, since finding their words takes a
+#: dictionary; the marks that may stand inside a word; and those that may stand inside a number.
+_CLASSES = {
+    1: (
+        r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]",
+        r"['\-‐‑_&]",
+        "[.,:٫٬]",
+    ),
+    2: (
+        UNSPACED_LETTER,
+        # Stops and colons are left out: typists drop the space after them too often.
+        r"[[\p{Word_Break=MidLetter}\p{Word_Break=Single_Quote}\p{Word_Break=ExtendNumLet}"
+        r"\p{Hyphen}&]--[\p{Terminal_Punctuation}\p{East_Asian_Width=W}\p{East_Asian_Width=F}]]",
+        r"[[\p{Word_Break=MidNum}.:٫]--[;\p{Sm}\p{East_Asian_Width=W}\p{East_Asian_Width=F}]]",
+    ),
+}
 
 
 @cache
-def _pattern() -> regex.Pattern[str]:
-    import regex
+def _word(edition: int) -> regex.Pattern[str]:
+    unspaced, in_word, in_number = _CLASSES[edition]
+    # Marks are the vowels of Hindi and Arabic. The two joiners shape letters inside a word.
+    letter = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{unspaced}]"
+    alternatives = [
+        "(?i:<unk>)|</?s>",
+        r"(?i:mrs?|ms|dr|prof)\.(?![\p{L}.])",  # Mr.
+        r"(?:[\p{Lu}\p{Ll}]\.){2,}",  # U.S.
+        rf"{letter}+(?:(?:{in_word}|(?<=\d){in_number}(?=\d)){letter}+)*",  # isn't, e-post, 3.50
+        r"\.{2,}|-{2,}",
+        r"\p{Regional_Indicator}{2}",  # a flag: \X would count back over all earlier ones
+        r"\X",  # one sign, or one emoji
+    ]
+    return pattern("|".join(alternatives))
 
-    return regex.compile(_WORD, regex.VERBOSE | regex.V1)
 
-
-def split_words(run: str) -> list[str]:
+def split_words(run: str, edition: int = EDITION) -> list[str]:
     """The words and signs in a run of text between spaces."""
     # Most runs are one plain word. No script without spaces comes before Thai.
     is_word = run.isalpha() and (run.isascii() or max(run) < "\u0e00")
-    return [run] if is_word else _pattern().findall(run, concurrent=False)
-
-
-def join_words(tokens: Sequence[str]) -> str:
-    """The tokens with spaces where a writer puts them, and wherever two would fuse without."""
-    runs: list[list[str]] = []
-    in_quotes = after_opener = False
-    for token in tokens:
-        in_quotes ^= token == '"'
-        opens = in_quotes if token == '"' else _opens(token)
-        if runs and (after_opener or _clings(runs[-1][-1], token, opens)):
-            # Only the last few tokens can fuse with a new one.
-            tail = [*runs[-1][-6:], token]
-            if split_words("".join(tail)) == tail:
-                runs[-1].append(token)
-                after_opener = opens
-                continue
-        runs.append([token])
-        after_opener = opens
-    return " ".join("".join(run) for run in runs)
-
-
-def _opens(token: str) -> bool:
-    return token in ("¿", "¡") or unicodedata.category(token[0]) in ("Ps", "Pi", "Sc")
-
-
-def _clings(previous: str, token: str, opens: bool) -> bool:
-    """Whether `token` is written straight after `previous`."""
-    if UNSPACED.match(token) or UNSPACED.match(previous):
-        return True
-    closes = token[0] in '.,;:!?%…"।॥،؛؟۔' or unicodedata.category(token[0]) in ("Pe", "Pf")
-    return closes and not opens
+    return [run] if is_word else _word(edition).findall(run, concurrent=False)
 
 
 def is_right_to_left(text: str) -> bool:

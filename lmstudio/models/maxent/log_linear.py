@@ -16,6 +16,7 @@ import torch
 from torch import Tensor
 
 from lmstudio.arrays import Floats, Ints
+from lmstudio.memory import require_memory
 from lmstudio.models.base import Context
 from lmstudio.models.capabilities import Feature
 from lmstudio.models.explanation import Step
@@ -26,7 +27,6 @@ from lmstudio.models.terms import ZERO, Term
 from lmstudio.models.training import windows
 from lmstudio.models.training.device import CPU, Device, device_named
 from lmstudio.models.training.learner import Learner, Weights
-from lmstudio.models.training.memory import require_memory
 from lmstudio.models.training.options import MaxentSettings, filled
 from lmstudio.models.training.run import Run
 from lmstudio.models.training.softmax_model import SoftmaxModel

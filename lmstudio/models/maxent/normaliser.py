@@ -19,10 +19,10 @@ from torch import Tensor
 
 from lmstudio.arrays import Floats, Ints, ranges
 from lmstudio.errors import InputError
+from lmstudio.memory import require_memory
 from lmstudio.models.maxent.feature_table import FeatureTable
 from lmstudio.models.maxent.templates import TOO_MANY_FEATURES
 from lmstudio.models.ngram.counts import group
-from lmstudio.models.training.memory import require_memory
 from lmstudio.progress import Progress
 from lmstudio.text.encoded import Sentences
 

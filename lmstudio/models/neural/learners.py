@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lmstudio.arrays import Floats, Ints
+from lmstudio.memory import require_memory
 from lmstudio.models.neural import batches
 from lmstudio.models.neural.config import FeedforwardConfig, NetworkConfig, RecurrentConfig
 from lmstudio.models.neural.feedforward import Feedforward
@@ -20,7 +21,6 @@ from lmstudio.models.neural.recurrent import TOKENS_PER_PIECE, Recurrent
 from lmstudio.models.training import randomness, windows
 from lmstudio.models.training.device import Device
 from lmstudio.models.training.learner import Learner, Weights
-from lmstudio.models.training.memory import require_memory
 from lmstudio.models.training.options import NetworkSettings, filled
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset

@@ -9,11 +9,11 @@ from dataclasses import replace
 import torch
 
 from lmstudio.errors import InputError
+from lmstudio.memory import TOO_BIG
 from lmstudio.models.history import LossPoint
 from lmstudio.models.kind import Fitting
 from lmstudio.models.training.device import is_out_of_memory
 from lmstudio.models.training.learner import Learner, Weights
-from lmstudio.models.training.memory import TOO_BIG
 from lmstudio.models.training.optimiser import MOMENTS, Optimiser, scheduled
 from lmstudio.models.training.options import filled
 from lmstudio.models.training.probe import LossProbe, mean_loss

@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from lmstudio.arrays import Ints
+from lmstudio.arrays import Bools, Ints
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.encoded import Sentences, Tokenized
 from lmstudio.text.stretches import stretches_of
@@ -58,6 +58,21 @@ class Tokenizer(ABC):
 
     def with_vocabulary(self, vocabulary: Vocabulary) -> Self:
         return replace(self, vocabulary=vocabulary)
+
+    def writing_like(self, texts: Sequence[str]) -> Self:
+        """The same tokenizer, restoring what it discards in the manner of these training texts."""
+        return self
+
+    def may_follow(self, text: str) -> Bools | None:
+        """Which symbols can come next, where the end of a text says more than its tokens do."""
+        return None
+
+    def continued(self, prompt: str, tokens: Sequence[str]) -> str:
+        """The prompt as it was typed, and then these tokens."""
+        typed = self.tokenize(prompt, unfinished=True)
+        more = self.join([*typed, *tokens])[len(self.join(typed)) :]
+        is_spaced_twice = prompt.endswith(" ") and self.unit != "character"
+        return prompt + (more.removeprefix(" ") if is_spaced_twice else more)
 
     def normalise(self, text: str) -> str:
         """The text less the differences that this tokenizer does not see, letter case aside."""

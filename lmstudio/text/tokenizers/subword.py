@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
+from lmstudio.arrays import Bools
 from lmstudio.text import bpe
 from lmstudio.text.tokenizers.base import Span
 from lmstudio.text.tokenizers.rules import RuleTokenizer, between_spaces, find_in_turn
-from lmstudio.text.vocabulary import LINE_END
+from lmstudio.text.vocabulary import END, LINE_END
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,13 @@ class SubwordTokenizer(RuleTokenizer):
     def inventory(self) -> tuple[str, ...]:
         # With all of these kept, only a new character is ever unknown.
         return self.alphabet + tuple(map("".join, self.merges))
+
+    def may_follow(self, text: str) -> Bools | None:
+        """After a space, a word must begin."""
+        if not text.endswith(" ") or text.isspace():
+            return None
+        starts = (bpe.WORD_START, LINE_END, END)
+        return np.array([symbol.startswith(starts) for symbol in self.vocabulary.symbols])
 
     def runs(self, text: str) -> list[str]:
         return between_spaces(text)

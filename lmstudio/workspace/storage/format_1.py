@@ -130,7 +130,7 @@ def _dataset(old: _OldDataset) -> Json:
     # Format 1 held out sentences at random, and a saved dataset keeps the split that it has.
     settings, built = old.settings | {"split": "random"}, old.built
     if built is not None:
-        built = built | {"folder": f"datasets/{old.id}", "split": "random"}
+        built = built | {"folder": f"datasets/{old.id}", "split": "random", "word_rules": 1}
     return {"id": old.id, "corpus": old.corpus, "settings": settings, "built": built}
 
 

@@ -15,8 +15,9 @@ from lmstudio.arrays import Ints
 from lmstudio.text.corpus import PARTS, Corpus, Document, Part
 from lmstudio.text.dataset import Dataset, DatasetSettings
 from lmstudio.text.encoded import Sentences
-from lmstudio.text.tokenizers import SubwordTokenizer, Tokenizer, make_tokenizer
+from lmstudio.text.tokenizers import SubwordTokenizer, Tokenizer, WordTokenizer, make_tokenizer
 from lmstudio.text.vocabulary import Vocabulary
+from lmstudio.text.words import EDITION
 from lmstudio.workspace.storage.archive import Reader, Writer, integers, require
 from lmstudio.workspace.storage.schema import BuiltRecord, CorpusRecord
 
@@ -72,7 +73,10 @@ def write_dataset(writer: Writer, folder: str, dataset: Dataset) -> BuiltRecord:
     if isinstance(tokenizer := dataset.tokenizer, SubwordTokenizer):
         writer.strings(f"{folder}/alphabet", tokenizer.alphabet)
         writer.strings(f"{folder}/merges", [half for pair in tokenizer.merges for half in pair])
-    return BuiltRecord(folder=folder, layout=dataset.layout, split=dataset.split)
+    edition = tokenizer.edition if isinstance(tokenizer, WordTokenizer) else EDITION
+    return BuiltRecord(
+        folder=folder, layout=dataset.layout, split=dataset.split, word_rules=edition
+    )
 
 
 def read_dataset(
@@ -97,6 +101,7 @@ def read_dataset(
     require(len(train.ids) and train.ids.max() < len(vocabulary), "ids")
     counts = integers(arrays, "counts", 1, len(train.ids), len(tokens))
     token_counts = dict(zip(tokens, counts.tolist(), strict=True))
+    tokenizer = tokenizer.writing_like(train.stretches.texts)
     split = "given" if any(document.part for document in corpus.documents) else record.split
     return Dataset(
         corpus, settings, tokenizer, train, valid, test, token_counts, record.layout, split
@@ -105,7 +110,11 @@ def read_dataset(
 
 def _read_tokenizer(reader: Reader, record: BuiltRecord, settings: DatasetSettings) -> Tokenizer:
     folder, running = record.folder, record.layout == "none"
-    tokenizer = make_tokenizer(settings.tokens, settings.lowercase, running=running)
+    tokenizer = make_tokenizer(
+        settings.tokens, settings.lowercase, running=running, language=settings.language
+    )
+    if isinstance(tokenizer, WordTokenizer):
+        return replace(tokenizer, edition=record.word_rules)
     if not isinstance(tokenizer, SubwordTokenizer):
         return tokenizer
     halves, alphabet = reader.strings(f"{folder}/merges"), reader.strings(f"{folder}/alphabet")

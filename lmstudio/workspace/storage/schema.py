@@ -10,6 +10,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from lmstudio.text.words import EDITION
+
 FORMAT, VERSION = "lmstudio-workspace", 2
 
 Id = Annotated[int, Meta(gt=0, lt=2**31)]
@@ -41,6 +43,8 @@ class BuiltRecord(Struct, frozen=True, kw_only=True):
     folder: str
     layout: Annotated[str, Meta(pattern="^(lines|prose|none)$")]
     split: Annotated[str, Meta(pattern="^(documents|contiguous|random|given|whole)$")]
+    #: The edition of the rules that say what a word is.
+    word_rules: Annotated[int, Meta(ge=1, le=EDITION)]
 
 
 class DatasetRecord(Struct, frozen=True, kw_only=True):

@@ -16,7 +16,7 @@ from lmstudio.gui.widgets.option_chooser import OptionChooser
 from lmstudio.text import library
 from lmstudio.text.reading import read_corpus, read_pasted
 from lmstudio.workspace import other_texts
-from lmstudio.workspace.other_texts import Source
+from lmstudio.workspace.other_texts import TextToMeasure
 from lmstudio.workspace.workspace import Workspace
 
 
@@ -91,7 +91,7 @@ class TextChoice:
         for widget in self._widgets:
             widget.setVisible(visible)
 
-    def source(self) -> Source | None:
+    def source(self) -> TextToMeasure | None:
         """Bring the controls up to date. None if there is no text at all."""
         self.test.follow()
         sources = other_texts.sources(self._workspace)

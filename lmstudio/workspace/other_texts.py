@@ -20,7 +20,7 @@ MOST_CHARACTERS = 10_000_000
 
 
 @dataclass(frozen=True)
-class Source:
+class TextToMeasure:
     """Names a text without reading it, so the window's thread can hand it to a worker."""
 
     title: str
@@ -99,7 +99,7 @@ def _same_sentences(first: Dataset, second: Dataset | None) -> bool:
     return second is not None and cut(first) == cut(second)
 
 
-def sources(workspace: Workspace, everyday_only: bool = False) -> dict[str, Source]:
+def sources(workspace: Workspace, everyday_only: bool = False) -> dict[str, TextToMeasure]:
     """By key: "valid", "test" or "train" for the active dataset, and "7.valid" for dataset 7.
 
     The first is the default. Test text is among them only while test figures are shown.
@@ -115,6 +115,6 @@ def sources(workspace: Workspace, everyday_only: bool = False) -> dict[str, Sour
         for part in parts[:1] if everyday_only else parts:
             if len(dataset.part(part)):
                 key = part if entry is entries[0] else f"{entry.id}.{part}"
-                found[key] = Source(f"{name}: {PART_NAMES[part]} text", dataset, part)
+                found[key] = TextToMeasure(f"{name}: {PART_NAMES[part]} text", dataset, part)
     texts = dict(workspace.selection.added_texts)
-    return found | {key_of(name): Source(name, lines=lines) for name, lines in texts.items()}
+    return found | {key_of(name): TextToMeasure(name, lines=lines) for name, lines in texts.items()}

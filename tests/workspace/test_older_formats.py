@@ -1,6 +1,7 @@
 """Files that releases wrote open whole. The JSON beside each holds what it gave at the time."""
 
 import shutil
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -83,6 +84,26 @@ def test_the_options_of_format_1_each_find_their_home():
     assert before.scene.plan.dataset(before.view.dataset_id).settings.tokens == "word"
 
 
+def test_a_dataset_of_format_1_keeps_its_random_split():
+    work = storage.read(WHOLE)
+    scenes = [work.scene, *(step.scene for step in work.lessons["Week 1"])]
+    assert {text.settings.split for scene in scenes for text in scene.plan.datasets} == {"random"}
+
+
+def test_format_2_keeps_checkpoints_sweeps_and_lessons(workspaces):
+    path, written = INPUTS / "version-2.lmstudio", figures_of("version-2")
+    workspace = workspaces(path)
+    network = named(workspace, "Rewound")
+    assert network.step == written["rewound"]
+    assert [c.history.step for c in workspace.checkpoints(network.id)] == written["checkpoints"]
+    points = workspace.sweeps.points(network.request, "order")
+    assert [list(astuple(point)) for point in points] == written["sweep"]
+    (step,) = storage.read(path).lessons["Week 2"]
+    workspace.adopt(step.scene)
+    workspace.jobs.wait()
+    assert_scores(workspace, written["sentences"], written["log_probs"])
+
+
 def test_nonsense_among_the_options_of_format_1_costs_nothing_else(tmp_path):
     path = copy_of(WHOLE, tmp_path)
     with edited_manifest(path) as manifest:
@@ -96,7 +117,7 @@ def test_nonsense_among_the_options_of_format_1_costs_nothing_else(tmp_path):
     assert (damaged.title, damaged.scene) == ("Before", None) and intact.scene
 
 
-@pytest.mark.parametrize("name", ["version-1", "version-1-whole", "lecture"])
+@pytest.mark.parametrize("name", ["version-1", "version-1-whole", "lecture", "version-2"])
 def test_a_command_saves_it_again_and_loses_nothing(tmp_path, name):
     path = copy_of(INPUTS / f"{name}.lmstudio", tmp_path)
     old, written = storage.read(path), tmp_path / "rewritten.lmstudio"
@@ -108,6 +129,7 @@ def test_a_command_saves_it_again_and_loses_nothing(tmp_path, name):
     new, before, after = storage.read(path), manifest_of(written), manifest_of(path)
     assert (new.view, new.added_texts) == (old.view, old.added_texts)
     assert after["scene"]["models"][:-1] == before["scene"]["models"]
+    assert after["scene"]["sweeps"] == before["scene"]["sweeps"]
     assert after["lessons"] == before["lessons"]
     for was, now in zip(scenes_of(old), scenes_of(new), strict=True):
         assert now.networks.keys() == was.networks.keys()

@@ -22,14 +22,14 @@ from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.progress import Progress
 from lmstudio.text.vocabulary import END
 from lmstudio.workspace.entries import ModelEntry
-from lmstudio.workspace.other_texts import Source
+from lmstudio.workspace.other_texts import TextToMeasure
 
 _VIEWS = {"two": "where two disagree", "one": "best and worst for one"}
 Found = tuple[list[Measurement], list[Extreme], list[Extreme]]
 
 
 def _find(
-    entries: Sequence[ModelEntry], source: Source, per_character: bool, progress: Progress
+    entries: Sequence[ModelEntry], source: TextToMeasure, per_character: bool, progress: Progress
 ) -> Found:
     models, passages = [entry.model for entry in entries], [source.passage()] * len(entries)
     measured = measure_alike(models, passages, progress, intervals=False)

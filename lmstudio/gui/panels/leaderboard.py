@@ -24,7 +24,7 @@ from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.models.base import Model
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.jobs import JobProgress
-from lmstudio.workspace.other_texts import Source
+from lmstudio.workspace.other_texts import TextToMeasure
 
 _ACCURACY = (
     "Next-word accuracy: how often the model's likeliest token is the right one. Characters are "
@@ -34,7 +34,7 @@ _KNOWN = "Perplexity over the tokens that are in the model's vocabulary. Lower i
 
 
 def _measure(
-    contenders: Sequence[Contender], quick: int, source: Source, progress: JobProgress
+    contenders: Sequence[Contender], quick: int, source: TextToMeasure, progress: JobProgress
 ) -> Leaderboard:
     """The first `quick` models are shown while the networks are still being scored."""
     if 0 < quick < len(contenders):
@@ -43,8 +43,8 @@ def _measure(
 
 
 def _guess(
-    models: Sequence[Model], source: Source, progress: JobProgress
-) -> dict[tuple[Model, Source], Accuracy]:
+    models: Sequence[Model], source: TextToMeasure, progress: JobProgress
+) -> dict[tuple[Model, TextToMeasure], Accuracy]:
     found = {}
     for model in models if len(source.passage()) else ():
         found[model, source] = next_word_accuracy(model, source.passage(), progress)
@@ -76,8 +76,8 @@ class LeaderboardPanel(Panel):
             self.body.addWidget(widget, share)
         self.paired.hide()
         self.board: Leaderboard | None = None
-        self._measured: tuple[Sequence[ModelEntry], Source] = ((), Source(""))
-        self._accuracies: dict[tuple[Model, Source], Accuracy] = {}
+        self._measured: tuple[Sequence[ModelEntry], TextToMeasure] = ((), TextToMeasure(""))
+        self._accuracies: dict[tuple[Model, TextToMeasure], Accuracy] = {}
 
     def refresh(self) -> None:
         source = self.text.source()
@@ -131,14 +131,16 @@ class LeaderboardPanel(Panel):
                         "high": high,
                     }
 
-    def _take(self, entries: Sequence[ModelEntry], source: Source, board: Leaderboard) -> None:
+    def _take(
+        self, entries: Sequence[ModelEntry], source: TextToMeasure, board: Leaderboard
+    ) -> None:
         count = len(board.standings)
         # A part of the ranking does not replace an earlier, longer one on the same text.
         if count == len(entries) or self._measured[1] != source or count > len(self._measured[0]):
             self.board, self._measured = board, (entries[:count], source)
             self._show()
 
-    def _take_accuracies(self, accuracies: dict[tuple[Model, Source], Accuracy]) -> None:
+    def _take_accuracies(self, accuracies: dict[tuple[Model, TextToMeasure], Accuracy]) -> None:
         self._accuracies = accuracies
         self._show()
 

@@ -23,7 +23,7 @@ from lmstudio.gui.widgets.matrix import Box, Heading, Matrix
 from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.progress import Progress
 from lmstudio.workspace.entries import ModelEntry
-from lmstudio.workspace.other_texts import Source
+from lmstudio.workspace.other_texts import TextToMeasure
 
 MOST_CANDIDATES, LONGEST = 50, 2000
 _VIEWS = {
@@ -51,11 +51,13 @@ def _rank(
 
 
 @lru_cache(maxsize=2)
-def _order_test(source: Source, how: Disorder) -> OrderTest:
+def _order_test(source: TextToMeasure, how: Disorder) -> OrderTest:
     return OrderTest.of(source.passage(), how)
 
 
-def _sit(entries: Sequence[ModelEntry], source: Source, how: Disorder, progress: Progress) -> Sat:
+def _sit(
+    entries: Sequence[ModelEntry], source: TextToMeasure, how: Disorder, progress: Progress
+) -> Sat:
     test, results = _order_test(source, how), []
     models = [entry.model for entry in entries]
     ends = counts_ends(models)

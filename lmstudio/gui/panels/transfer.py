@@ -23,7 +23,7 @@ from lmstudio.text.corpus import PART_NAMES, Part
 from lmstudio.text.dataset import Dataset
 from lmstudio.workspace import other_texts
 from lmstudio.workspace.entries import ModelEntry
-from lmstudio.workspace.other_texts import Source
+from lmstudio.workspace.other_texts import TextToMeasure
 
 _MEASURES = {"bits_per_character": "bits per character", "perplexity": "perplexity"}
 _ROWS = {
@@ -34,7 +34,7 @@ _ROWS = {
 
 
 def _models(
-    contenders: Sequence[Contender], sources: Sequence[Source], progress: Progress
+    contenders: Sequence[Contender], sources: Sequence[TextToMeasure], progress: Progress
 ) -> Transfer:
     return transfer(contenders, [source.passage() for source in sources], progress)
 
@@ -42,7 +42,7 @@ def _models(
 def _texts(
     spec: Spec,
     named: Sequence[tuple[str, Dataset]],
-    sources: Sequence[Source],
+    sources: Sequence[TextToMeasure],
     device: str,
     progress: Progress,
 ) -> Transfer:
@@ -54,7 +54,7 @@ def _labels(
     spec: Spec,
     dataset: Dataset,
     part: Part,
-    sources: Sequence[Source],
+    sources: Sequence[TextToMeasure],
     device: str,
     progress: Progress,
 ) -> Transfer:
@@ -107,7 +107,7 @@ class TransferPanel(Panel):
             self.ask(_models, comparing.contenders(entries), sources, then=then, lane="slow")
         self._show()
 
-    def _retrain(self, entry: ModelEntry, rows: str, sources: Sequence[Source]) -> None:
+    def _retrain(self, entry: ModelEntry, rows: str, sources: Sequence[TextToMeasure]) -> None:
         spec, dataset = entry.spec, entry.dataset
         if not spec.kind.needs_dataset or dataset is None or spec.kind.bases != "none":
             self.hint(f"{entry.name} cannot be trained afresh by itself. Choose another model.")

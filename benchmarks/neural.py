@@ -19,11 +19,14 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
+import psutil
 import torch
 from neural_baseline import Baseline
 from safetensors.numpy import load_file, save_file
 
+from lmstudio.analysis.decoding.generate import Sampling, generate
 from lmstudio.models.base import Model
+from lmstudio.models.history import Controls
 from lmstudio.models.kind import Fitting
 from lmstudio.models.registry import Spec
 from lmstudio.models.training.device import CPU, device_named
@@ -34,6 +37,7 @@ from lmstudio.text.corpus import PARTS
 from lmstudio.text.dataset import Dataset, DatasetSettings, build_dataset
 from lmstudio.text.encoded import Sentences
 from lmstudio.text.reading import read_corpus, read_parts
+from lmstudio.workspace.checkpoints import MOST_CHECKPOINTS, step_of, with_checkpoint
 
 
 class Time(NamedTuple):
@@ -56,6 +60,11 @@ def data() -> Path:
 def ptb() -> Dataset:
     corpus = read_parts({part: data() / "ptb" / f"{part}.txt" for part in PARTS})
     return build_dataset(corpus, DatasetSettings(tokens="space"))
+
+
+def small_ptb(end_symbol: bool = True) -> Dataset:
+    corpus = read_parts({"train": data() / "ptb" / "valid.txt"})
+    return build_dataset(corpus, DatasetSettings(tokens="space", end_symbol=end_symbol))
 
 
 def loss(model: Model, sentences: Sentences) -> float:
@@ -145,6 +154,48 @@ def names(keep: Path | None) -> None:
         check("test nats per character", loss(model, dataset.test), 2.03)
 
 
+def generation(keep: Path | None) -> None:
+    """The CPU time of a token in a long sample, as a ratio to that in a short one."""
+    dataset = small_ptb(end_symbol=False)
+    specs = ("mkn:order=5", "maxent:epochs=2", "ffnn:epochs=0.1", "lstm:epochs=0.1")
+    models = {spec: Spec.parse(spec).fit(Fitting(dataset)) for spec in specs}
+    counting, _, _, recurrent = models.values()
+    models["cache"] = Spec.parse("cache").fit(Fitting(dataset, (counting,)))
+    models["mix"] = Spec.parse("mix").fit(Fitting(dataset, (counting, recurrent)))
+    for spec, model in models.items():
+        per_token = []
+        for length in (500, 5000):
+            elapsed = stopwatch()
+            generate(model, sampling=Sampling(max_tokens=length))
+            per_token.append(1e6 * elapsed().cpu / length)
+        short, long = per_token
+        print(f"  {spec}: {short:.0f} µs a token in 500, {long:.0f} in 5,000: {long / short:.2f}×")
+
+
+def snapshots(keep: Path | None) -> None:
+    """The memory of the snapshots that the window keeps of a network of ten million parameters."""
+    dataset, controls, process = small_ptb(), Controls(), psutil.Process()
+    kept: tuple[Model, ...] = ()
+    resident = []
+
+    def watch(snapshot: Model) -> None:
+        nonlocal kept
+        kept = with_checkpoint(kept, snapshot)
+        resident.append(process.memory_info().rss)
+        if step_of(snapshot) < 2 * MOST_CHECKPOINTS:
+            controls.step()
+        else:
+            controls.stop()
+
+    controls.pause()
+    spec = Spec.parse("ffnn:order=6,embedding=512,hidden=1920/1024,batch_size=64")
+    spec.fit(Fitting(dataset, controls=controls, publish=watch))
+    size, grown = kept[-1].size, max(resident) - resident[0]
+    arrays = sum(array.nbytes for snapshot in kept for array in snapshot.state().values())
+    print(f"  {len(kept)} snapshots of {size:,} parameters: {arrays / 1e6:,.0f} MB of arrays")
+    print(f"  {arrays / (4 * size):.1f}× the weights; the process grew by {grown / 1e6:,.0f} MB")
+
+
 RUNS: dict[str, Callable[[Path | None], None]] = {
     "quick": quick,
     "speeches": speeches,
@@ -152,6 +203,8 @@ RUNS: dict[str, Callable[[Path | None], None]] = {
     "lstm": lambda keep: best("lstm", 110, None, keep),
     "maxent": lambda keep: best("maxent", 150, None, keep),
     "names": names,
+    "generation": generation,
+    "snapshots": snapshots,
 }
 
 

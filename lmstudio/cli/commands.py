@@ -167,7 +167,9 @@ def generate(
     count: Annotated[int, typer.Option(min=1, help="How many samples for each model.")] = 1,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same text.")] = 0,
     max_tokens: Annotated[int, typer.Option(min=1, help="Stop after this many tokens.")] = 40,
-    temperature: Annotated[float, typer.Option(help="Below 1 favours likely words.")] = 1.0,
+    temperature: Annotated[
+        float, typer.Option(help="Below 1 favours likely words; 0 is greedy.")
+    ] = 1.0,
     top_k: Annotated[int, typer.Option(help="Draw among this many words; 0 for all.")] = 0,
     top_p: Annotated[float, typer.Option(help="Draw among words that hold this share.")] = 1.0,
     greedy: Annotated[bool, option("--greedy", None, "Always take the likeliest word.")] = False,
@@ -178,10 +180,13 @@ def generate(
     """Draw text from models."""
     from lmstudio.analysis.decoding.generate import Sampling
 
-    sampling = Sampling(temperature, top_k, top_p, greedy, max_tokens, skip_unknown, seed).values()
+    sampling = Sampling(temperature, top_k, top_p, greedy, max_tokens, skip_unknown, seed)
+    sampling.check_count(count)
     with Meter() as meter:
         models, report = choice.models(data, meter), meter.about("")
-        result = lmstudio.generate(models, prompt, count, label=label, progress=report, **sampling)
+        result = lmstudio.generate(
+            models, prompt, count, label=label, progress=report, **sampling.values()
+        )
     output.show(result, output.samples, as_json)
 
 

@@ -38,6 +38,36 @@ class Context:
         return Context((*self.ids, word), self.label, self.earlier)
 
 
+class Cursor(ABC):
+    """A model's place in a text that is being generated. It never changes, so it can branch.
+
+    It holds only what the model remembers, so a token costs no more late in a text than early.
+    """
+
+    @abstractmethod
+    def distribution(self) -> Floats:
+        """As `Model.distribution`, after the text so far."""
+
+    @abstractmethod
+    def then(self, word: int) -> Cursor:
+        """The place after one more word."""
+
+
+@dataclass(frozen=True)
+class _ContextCursor(Cursor):
+    model: Model
+    context: Context
+
+    def distribution(self) -> Floats:
+        return self.model.distribution(self.context)
+
+    def then(self, word: int) -> Cursor:
+        context, order = self.context.then(word), self.model.order
+        if order is not None:
+            context = Context(context.ids[-order:], context.label, context.earlier)
+        return _ContextCursor(self.model, context)
+
+
 class Model(ABC):
     """Immutable once fitted, and safe to ask from several threads at once."""
 
@@ -94,6 +124,10 @@ class Model(ABC):
     @abstractmethod
     def distribution(self, context: Context) -> Floats:
         """The probability of each of the V symbols. All 0 where the model is undefined."""
+
+    def cursor(self, context: Context) -> Cursor:
+        """For generating from here on. A model with no `order` should offer a cursor of its own."""
+        return _ContextCursor(self, context)
 
     def explain(self, context: Context, word: int) -> Explanation:
         if word != self.vocabulary.outside:

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lmstudio.arrays import Bools, Floats
+from lmstudio.arrays import Bools, Floats, Ints
 from lmstudio.errors import InputError
-from lmstudio.models.base import Context, Model
+from lmstudio.models.base import Context, Cursor, Model
 from lmstudio.models.explanation import Explanation, Step
 from lmstudio.models.kind import Fitting, Kind
 from lmstudio.models.mix import check_mixable, fit_weights
@@ -103,11 +103,11 @@ class Cache(Model):
         return [token for token in tokens if token != self.vocabulary.outside][-self.window :]
 
     def distribution(self, context: Context) -> Floats:
-        base, recent = self.base.distribution(context), self._recent(context)
-        if not recent or not base.any():
-            return base
-        cache: Floats = np.bincount(recent, minlength=len(base)) / len(recent)
-        return (1 - self.weight) * base + self.weight * cache
+        return self.cursor(context).distribution()
+
+    def cursor(self, context: Context) -> Cursor:
+        recent = np.array(self._recent(context), np.int64)
+        return _CacheCursor(self, self.base.cursor(context), recent)
 
     def _explain(self, context: Context, word: int) -> Explanation:
         inner, recent = self.base.explain(context, word), self._recent(context)
@@ -121,6 +121,26 @@ class Cache(Model):
         words = f"The last {len(recent):,} tokens hold {recent.count(word):,} of this word."
         steps = [replace(s, share=s.share * (1 - self.weight)) for s in (top, *inner.steps[1:])]
         return replace(inner, steps=(Step("cache", p, words, float(cached)), *steps))
+
+
+@dataclass(frozen=True, eq=False)
+class _CacheCursor(Cursor):
+    model: Cache
+    base: Cursor
+    recent: Ints
+
+    def distribution(self) -> Floats:
+        base = self.base.distribution()
+        if not len(self.recent) or not base.any():
+            return base
+        cache: Floats = np.bincount(self.recent, minlength=len(base)) / len(self.recent)
+        return (1 - self.model.weight) * base + self.model.weight * cache
+
+    def then(self, word: int) -> Cursor:
+        recent = self.recent
+        if word != self.model.vocabulary.outside:
+            recent = np.append(recent, word)[-self.model.window :]
+        return _CacheCursor(self.model, self.base.then(word), recent)
 
 
 KIND = Kind(

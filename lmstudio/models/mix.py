@@ -12,7 +12,7 @@ import numpy as np
 
 from lmstudio.arrays import Bools, Floats
 from lmstudio.errors import InputError
-from lmstudio.models.base import Context, Model
+from lmstudio.models.base import Context, Cursor, Model
 from lmstudio.models.explanation import Explanation, Step
 from lmstudio.models.kind import Fitting, Kind
 from lmstudio.models.terms import Term
@@ -100,17 +100,19 @@ class Mixture(Model):
         log_probs = [model.remembered_log_probs(sentences, progress) for model in self.bases]
         return np.exp(log_probs), np.stack([model.defined(sentences) for model in self.bases])
 
-    def _mixed(self, probabilities: Floats, defined: Bools) -> Floats:
+    def mixed(self, probabilities: Floats, defined: Bools) -> Floats:
         mixed: Floats = self.weights @ probabilities / np.maximum(self.weights @ defined, 1e-300)
         return mixed
 
     def _log_probs(self, sentences: Sentences, progress: Progress) -> Floats:
         with np.errstate(divide="ignore"):
-            return np.log(self._mixed(*self._parts(sentences, progress)))
+            return np.log(self.mixed(*self._parts(sentences, progress)))
 
     def distribution(self, context: Context) -> Floats:
-        distributions = np.stack([model.distribution(context) for model in self.bases])
-        return self._mixed(distributions, np.asarray(distributions.any(axis=1, keepdims=True)))
+        return self.cursor(context).distribution()
+
+    def cursor(self, context: Context) -> Cursor:
+        return _MixtureCursor(self, tuple(model.cursor(context) for model in self.bases))
 
     def _explain(self, context: Context, word: int) -> Explanation:
         inner = [model.explain(context, word) for model in self.bases]
@@ -130,6 +132,19 @@ class Mixture(Model):
             words += " Those that are undefined here hand their weight to the others."
         longest = max((one.context for one in inner), key=len)
         return Explanation(longest, word, (Step("mixture", p, words), *steps))
+
+
+@dataclass(frozen=True)
+class _MixtureCursor(Cursor):
+    model: Mixture
+    bases: tuple[Cursor, ...]
+
+    def distribution(self) -> Floats:
+        distributions = np.stack([base.distribution() for base in self.bases])
+        return self.model.mixed(distributions, np.asarray(distributions.any(axis=1, keepdims=True)))
+
+    def then(self, word: int) -> Cursor:
+        return _MixtureCursor(self.model, tuple(base.then(word) for base in self.bases))
 
 
 KIND = Kind(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from lmstudio.analysis.decoding.generate import Sampling, draw, generate, reshape
+from lmstudio.errors import InputError
 from lmstudio.text.vocabulary import Vocabulary
 from tests.models.making import dataset_of, fit, zipfian
 
@@ -17,6 +18,8 @@ from tests.models.making import dataset_of, fit, zipfian
         ({"top_p": 0.7}, [0, 4, 3, 0]),
         ({"top_p": 0.71}, [2, 4, 3, 0]),
         ({"greedy": True}, [0, 1, 0, 0]),
+        ({"temperature": 0}, [0, 1, 0, 0]),
+        ({"temperature": 1e-320}, [0, 1, 0, 0]),
         ({"skip_unknown": True, "top_k": 2}, [2, 4, 0, 0]),
     ],
 )
@@ -27,7 +30,7 @@ def test_reshaping(settings, expected):
 
 def test_a_draw_never_lands_on_a_zero():
     p = np.array([0, 0.25, 0, 0.75, 0])
-    assert [draw(p, chance) for chance in (0, 0.24, 0.25, 1 - 1e-16)] == [1, 1, 3, 3]
+    assert [draw(p, number) for number in (0, 0.24, 0.25, 1 - 1e-16)] == [1, 1, 3, 3]
 
 
 def test_first_words_follow_the_sentence_starts():
@@ -70,3 +73,9 @@ def test_with_no_end_symbol_samples_run_to_the_limit():
     model = fit("wb", dataset_of("a b", end_symbol=False))
     samples = generate(model, "", Sampling(max_tokens=7), 5)
     assert {(len(sample.tokens), sample.ending) for sample in samples} == {(7, "limit")}
+
+
+@pytest.mark.parametrize(("count", "length"), [(10**9, 1), (101, 100_000)])
+def test_too_many_tokens_in_all_are_refused(count, length):
+    with pytest.raises(InputError, match="the limit is 10,000,000"):
+        generate(fit("wb", "a b"), "", Sampling(max_tokens=length), count)

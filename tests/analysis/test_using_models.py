@@ -106,18 +106,18 @@ def test_one_gap_is_needed(text):
         fill_gap(fit("wb"), text)
 
 
-def test_the_draw_picks_the_stretch_that_holds_it():
+def test_the_draw_picks_the_segment_that_holds_it():
     model = fit("mle:order=2")
     draws = [next_draw(model, model.context("a"), Sampling(), roll) for roll in range(30)]
-    assert [s.end for s in draws[0].stretches] == pytest.approx([2 / 3, 1])
+    assert [s.end for s in draws[0].segments] == pytest.approx([2 / 3, 1])
     words = [model.vocabulary.symbol(draw.choice.word) for draw in draws]
-    assert words == ["bee" if draw.chance < 2 / 3 else "bat" for draw in draws]
+    assert words == ["bee" if draw.random_number < 2 / 3 else "bat" for draw in draws]
     assert set(words) == {"bee", "bat"}
 
 
-def test_temperature_changes_the_stretches_and_not_the_models_probability():
+def test_temperature_changes_the_segments_and_not_the_models_probability():
     model = fit("mle:order=2")
-    bee, _ = next_draw(model, model.context("a"), Sampling(temperature=0.5)).stretches
+    bee, _ = next_draw(model, model.context("a"), Sampling(temperature=0.5)).segments
     assert (bee.probability, bee.width) == pytest.approx((2 / 3, 4 / 5))
     assert next_draw(model, model.context("wasp"), Sampling()).choice is None
 

@@ -155,10 +155,10 @@ def test_a_sentence_is_built_from_draws_and_choices(studio):
         ("cat", 0.75),
         ("dog", 0.25),
     ]
-    chance = panel.line.shown.chance
+    first = panel.line.shown.random_number
     click(studio, panel.again)
-    assert panel.line.shown.chance != chance
-    drawn = "cat" if panel.line.shown.chance < 0.75 else "dog"
+    assert panel.line.shown.random_number != first
+    drawn = "cat" if panel.line.shown.random_number < 0.75 else "dog"
     click(studio, panel.take)
     assert panel.tokens.rows[0].tokens == ["the", drawn]
     click(studio, panel.back)

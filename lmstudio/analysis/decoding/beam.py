@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass
 
 from lmstudio.arrays import largest
-from lmstudio.models.base import Context, Model
+from lmstudio.models.base import Context, Cursor, Model
 from lmstudio.progress import SILENT, Progress
 from lmstudio.settings import Settings, setting
 
@@ -51,20 +51,26 @@ def beam_search(
 ) -> Search:
     """`<unk>` is never chosen: it stands for so many words that it would fill the beam."""
     beam, steps, ended = [Hypothesis((), 0.0, 1.0, 0, False)], [], list[Hypothesis]()
+    # The model's place after each hypothesis that goes on, by its place in the beam.
+    cursors = {0: model.cursor(start)}
     for step in range(settings.max_tokens):
         progress.report(step / settings.max_tokens, "Searching")
         room = settings.width - len(ended)
         extended = [
             longer
-            for place, hypothesis in enumerate(beam)
-            if not hypothesis.ended
-            for longer in _extensions(model, start, hypothesis, place, room)
+            for place, cursor in cursors.items()
+            for longer in _extensions(model, cursor, beam[place], place, room)
         ]
         if not extended:
             break
         beam = sorted(extended, key=lambda hypothesis: -hypothesis.log_prob)[:room]
         ended += [hypothesis for hypothesis in beam if hypothesis.ended]
         steps.append(tuple(beam))
+        cursors = {
+            place: cursors[hypothesis.parent].then(hypothesis.ids[-1])
+            for place, hypothesis in enumerate(beam)
+            if not hypothesis.ended
+        }
     results = ended + [hypothesis for hypothesis in beam if hypothesis.ids and not hypothesis.ended]
     results.sort(
         key=lambda h: (not h.ended, -h.log_prob / (len(h.ids) if settings.per_token else 1))
@@ -73,9 +79,9 @@ def beam_search(
 
 
 def _extensions(
-    model: Model, start: Context, hypothesis: Hypothesis, place: int, count: int
+    model: Model, cursor: Cursor, hypothesis: Hypothesis, place: int, count: int
 ) -> list[Hypothesis]:
-    p = model.distribution(Context(start.ids + hypothesis.ids, start.label, start.earlier))
+    p = cursor.distribution()
     return [
         Hypothesis(
             (*hypothesis.ids, word),

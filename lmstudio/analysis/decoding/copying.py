@@ -41,7 +41,7 @@ def copied_spans(dataset: Dataset, ids: Sequence[int] | Ints) -> list[CopiedSpan
     sample, width = np.asarray(ids, np.int64), SHORTEST_SPAN[dataset.tokenizer.unit]
     if len(sample) < width:
         return [] if dataset.running else _whole_sentence(dataset, sample)
-    starts, places = dataset.derived(_Windows).matches(sample)
+    starts, places = dataset.derived(_WindowIndex).matches(sample)
     if not len(starts):
         return []
     # Windows that follow each other in both the sample and the training text make one span.
@@ -67,7 +67,7 @@ def _whole_sentence(dataset: Dataset, sample: Ints) -> list[CopiedSpan]:
     return [CopiedSpan(0, len(sample), int(same[0]))] if len(same) and len(sample) else []
 
 
-class _Windows:
+class _WindowIndex:
     """Every run of `width` training tokens, as a sorted array of its hash and then its place."""
 
     def __init__(self, dataset: Dataset) -> None:

@@ -8,10 +8,14 @@ from typing import Literal
 import numpy as np
 
 from lmstudio.arrays import Floats, largest
+from lmstudio.errors import InputError
 from lmstudio.models.base import Model
 from lmstudio.progress import SILENT, Progress
 from lmstudio.settings import Settings, setting
 from lmstudio.text.vocabulary import Vocabulary
+
+#: The most that the number of samples times their length may come to.
+MOST_TOKENS = 10_000_000
 
 Ending = Literal["end", "limit", "undefined"]
 _NOTES: dict[Ending, str] = {
@@ -25,8 +29,8 @@ _NOTES: dict[Ending, str] = {
 class Sampling(Settings):
     temperature: float = setting(
         1.0,
-        "Below 1 favours likely words; above 1 evens them out.",
-        low=0.01,
+        "Below 1 favours likely words, and 0 always takes the likeliest; above 1 evens them out.",
+        low=0,
         high=100,
         slider=(0.1, 3),
     )
@@ -46,6 +50,18 @@ class Sampling(Settings):
     )
     skip_unknown: bool = setting(False, "Never draw the unknown word.", label="no <unk>")
     seed: int = setting(0, "The same seed gives the same text.", low=0, high=2**63 - 1)
+
+    @property
+    def is_greedy(self) -> bool:
+        return self.greedy or self.temperature == 0
+
+    def check_count(self, count: int) -> None:
+        """Refuse a number of samples that could not be drawn in any reasonable time."""
+        if count * self.max_tokens > MOST_TOKENS:
+            raise InputError(
+                f"{count:,} samples of up to {self.max_tokens:,} tokens are too many: the limit is "
+                f"{MOST_TOKENS:,} tokens in all. Lower the count or the length."
+            )
 
 
 @dataclass(frozen=True)
@@ -69,10 +85,10 @@ def reshape(distribution: Floats, sampling: Sampling, vocabulary: Vocabulary) ->
         p[vocabulary.unknown] = 0
     if not p.any():
         return p
-    if sampling.temperature != 1:
+    if sampling.temperature not in (0, 1):
         p = (p / p.max()) ** (1 / sampling.temperature)
-    if sampling.greedy or sampling.top_k or sampling.top_p < 1:
-        kept = largest(p, 1 if sampling.greedy else sampling.top_k or len(p))
+    if sampling.is_greedy or sampling.top_k or sampling.top_p < 1:
+        kept = largest(p, 1 if sampling.is_greedy else sampling.top_k or len(p))
         running = np.cumsum(p[kept])
         kept = kept[: np.searchsorted(running, (sampling.top_p - 1e-12) * running[-1]) + 1]
         cut = np.zeros_like(p)
@@ -82,10 +98,10 @@ def reshape(distribution: Floats, sampling: Sampling, vocabulary: Vocabulary) ->
     return p
 
 
-def draw(p: Floats, chance: float) -> int:
-    """The symbol whose stretch of the line from 0 to 1 holds `chance`."""
+def draw(p: Floats, random_number: float) -> int:
+    """The symbol whose stretch of the line from 0 to 1 holds `random_number`."""
     running = np.cumsum(p)
-    return int(np.searchsorted(running, chance * running[-1], side="right"))
+    return int(np.searchsorted(running, random_number * running[-1], side="right"))
 
 
 def generate(
@@ -98,15 +114,20 @@ def generate(
 ) -> list[Sample]:
     """Each sample has its own random stream, so asking for more leaves the first ones alone."""
     sampling, vocabulary = sampling or Sampling(), model.vocabulary
+    sampling.check_count(count)
     start = model.context(prompt, label)
+    after_prompt = model.cursor(start)
     typed = model.tokenizer.tokenize(prompt, unfinished=True)
     samples = []
     for index in range(count):
-        random, context = np.random.default_rng([sampling.seed, index]), start
+        random, cursor = np.random.default_rng([sampling.seed, index]), after_prompt
+        drawn: list[int] = []
         ending: Ending = "limit"
-        for _ in range(sampling.max_tokens):
-            progress.report(index / count, "Generating")
-            p = reshape(model.distribution(context), sampling, vocabulary)
+        for step in range(sampling.max_tokens):
+            progress.report((index + step / sampling.max_tokens) / count, "Generating")
+            if drawn:
+                cursor = cursor.then(drawn[-1])
+            p = reshape(cursor.distribution(), sampling, vocabulary)
             if not p.any():
                 ending = "undefined"
                 break
@@ -114,9 +135,7 @@ def generate(
             if word == vocabulary.end:
                 ending = "end"
                 break
-            context = context.then(word)
-        tokens = (*typed, *vocabulary.spell(context.ids[len(typed) :]))
-        samples.append(
-            Sample(tokens, context.ids, len(typed), model.tokenizer.join(tokens), ending)
-        )
+            drawn.append(word)
+        tokens, ids = (*typed, *vocabulary.spell(drawn)), (*start.ids, *drawn)
+        samples.append(Sample(tokens, ids, len(typed), model.tokenizer.join(tokens), ending))
     return samples

@@ -84,12 +84,12 @@ class StepwisePanel(Panel):
 
     def records(self) -> Iterator[Record]:
         if self._shown and (draw := self._shown[2]):
-            for stretch in draw.stretches:
+            for segment in draw.segments:
                 yield {
-                    "token": self.notation.symbol(self._shown[0].model.vocabulary, stretch.word),
-                    "probability": stretch.probability,
-                    "from": stretch.start,
-                    "to": stretch.end,
+                    "token": self.notation.symbol(self._shown[0].model.vocabulary, segment.word),
+                    "probability": segment.probability,
+                    "from": segment.start,
+                    "to": segment.end,
                 }
 
     def _sampling(self) -> Sampling:
@@ -162,7 +162,7 @@ class StepwisePanel(Panel):
         elif not going:
             self.note.setText("The model never saw this context, and has no token to offer.")
         else:
-            names = [self.notation.symbol(vocabulary, s.word) for s in draw.stretches]
+            names = [self.notation.symbol(vocabulary, s.word) for s in draw.segments]
             self.line.show_draw(draw, names, entry.color)
             self.bars.show_rows(rows := _bar_rows(draw, names, entry.color))
             self.note.setText(
@@ -175,13 +175,13 @@ class StepwisePanel(Panel):
 def _bar_rows(draw: Draw, names: Sequence[str], color: int) -> list[BarRow]:
     """A frame shows the model's own probability, where the settings have changed it."""
     rows = []
-    for stretch, name in zip(draw.stretches, names, strict=True):
-        tip = f"{name}\nChance of being drawn: {probability(stretch.width, 5)}"
-        tip += f"\nThe model's probability: {probability(stretch.probability, 5)}"
-        drawn, changed = stretch == draw.choice, abs(stretch.width - stretch.probability) > 1e-6
-        covered = stretch.probability > stretch.width + 1e-6
-        text = "" if covered else probability(stretch.width)
-        bar = Bar(stretch.width, color, tip, stretch.word, text, not drawn)
-        frame = Bar(stretch.probability, None, tip, stretch.word) if changed else None
+    for segment, name in zip(draw.segments, names, strict=True):
+        tip = f"{name}\nChance of being drawn: {probability(segment.width, 5)}"
+        tip += f"\nThe model's probability: {probability(segment.probability, 5)}"
+        drawn, changed = segment == draw.choice, abs(segment.width - segment.probability) > 1e-6
+        covered = segment.probability > segment.width + 1e-6
+        text = "" if covered else probability(segment.width)
+        bar = Bar(segment.width, color, tip, segment.word, text, not drawn)
+        frame = Bar(segment.probability, None, tip, segment.word) if changed else None
         rows.append(BarRow(name, [bar], drawn, frame, optional=not drawn))
     return rows

@@ -22,7 +22,7 @@ class DrawLine(Canvas):
         self._color = 0
 
     def show_draw(self, draw: Draw, names: Sequence[str], color: int) -> None:
-        """`names` has one for each stretch."""
+        """`names` has one for each segment."""
         self.shown, self._names, self._color = draw, names, color
         self.setFixedHeight(theme.current().px(58))
         self.update()
@@ -33,7 +33,7 @@ class DrawLine(Canvas):
         look, px = theme.current(), theme.current().px
         line = QRectF(1, px(18), self.width() - 2, px(25))
         fill(painter, line, look.color("grid"))
-        listed = [s for i, s in enumerate(draw.stretches) if i == 0 or self._follows(draw, i)]
+        listed = [s for i, s in enumerate(draw.segments) if i == 0 or self._follows(draw, i)]
         if (others := draw.possible - len(listed)) > 0:
             rest = line.adjusted(listed[-1].end * line.width(), 0, 0, 0)
             words = f"{others:,} others"
@@ -41,19 +41,19 @@ class DrawLine(Canvas):
             rest.setLeft(max(rest.left(), line.left() + draw.choice.end * line.width()))
             if text_width(words, 11) < rest.width():
                 write(painter, rest, words, CENTRE, "muted", 11)
-        for stretch, name in zip(draw.stretches, self._names, strict=True):
-            box = line.adjusted(stretch.start * line.width(), 0, 0, 0)
-            box.setWidth(max(stretch.width * line.width() - 1, 1.5))
-            strength = 1 if stretch == draw.choice else 0.35
+        for segment, name in zip(draw.segments, self._names, strict=True):
+            box = line.adjusted(segment.start * line.width(), 0, 0, 0)
+            box.setWidth(max(segment.width * line.width() - 1, 1.5))
+            strength = 1 if segment == draw.choice else 0.35
             shade = theme.blend(look.color("card"), look.model_color(self._color), strength)
             fill(painter, box, shade, 2)
             if text_width(name, 11) < box.width():
                 write(painter, box, name, CENTRE, theme.ink_on(shade), 11)
-            self.mark(box, f"{name}: from {stretch.start:.6g} to {stretch.end:.6g}", stretch.word)
-        x = line.left() + draw.chance * line.width()
+            self.mark(box, f"{name}: from {segment.start:.6g} to {segment.end:.6g}", segment.word)
+        x = line.left() + draw.random_number * line.width()
         painter.setPen(QPen(look.color("text"), look.line(1.5)))
         painter.drawLine(QLineF(x, line.top() - px(3), x, line.bottom() + px(3)))
-        words = f"drew {draw.chance:.3f} → {self._names[draw.stretches.index(draw.choice)]}"
+        words = f"drew {draw.random_number:.3f} → {self._names[draw.segments.index(draw.choice)]}"
         width = text_width(words, bold=True) + px(4)
         left = min(max(x - width / 2, 0), self.width() - width)
         write(painter, QRectF(left, 0, width, px(15)), words, CENTRE, bold=True)
@@ -63,4 +63,4 @@ class DrawLine(Canvas):
 
     @staticmethod
     def _follows(draw: Draw, index: int) -> bool:
-        return draw.stretches[index].start == draw.stretches[index - 1].end
+        return draw.segments[index].start == draw.segments[index - 1].end

@@ -152,7 +152,7 @@ class RecurrentLearner(NetworkLearner):
 
     def _reads_streams(self) -> bool:
         """Short documents are learned whole, like sentences."""
-        return self.running and self.dataset.train.lengths.max() > batches.LONGEST_STRETCH
+        return self.dataset.running and self.dataset.train.lengths.max() > batches.LONGEST_STRETCH
 
     def batches(self, size: int, where: torch.device) -> batches.Batches:
         cut = batches.StreamBatches if self._reads_streams() else batches.SentenceBatches

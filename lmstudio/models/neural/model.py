@@ -6,15 +6,16 @@ from collections.abc import Mapping
 from functools import cached_property
 
 import torch
+from torch import Tensor
 
 from lmstudio.arrays import Floats
-from lmstudio.models.base import Context
-from lmstudio.models.capabilities import Feature, ForwardPass
+from lmstudio.models.base import Context, Cursor
+from lmstudio.models.capabilities import Feature, ForwardPass, softmax
 from lmstudio.models.explanation import Step
 from lmstudio.models.neural.hooks import Hooks, Replacement
 from lmstudio.models.neural.layers import as_array, as_vector
 from lmstudio.models.neural.learners import NetworkLearner
-from lmstudio.models.neural.network import Network
+from lmstudio.models.neural.network import Memory, Network
 from lmstudio.models.terms import Term
 from lmstudio.models.training.softmax_model import SoftmaxModel
 
@@ -86,3 +87,24 @@ class NetworkModel(SoftmaxModel):
             "with the word's own weights, the higher its logit."
         )
         return Step("logit", logit.named("z_w", "the word's logit"), words)
+
+
+class RecurrentModel(NetworkModel):
+    @torch.no_grad()
+    def cursor(self, context: Context) -> Cursor:
+        return _RecurrentCursor(self.network, *self.network.inputs_after(context.ids))
+
+
+class _RecurrentCursor(Cursor):
+    """The state stands for all the text so far, so each token is read only once."""
+
+    def __init__(self, network: Network, read: Tensor, memory: Memory) -> None:
+        self._network = network
+        with torch.inference_mode():
+            self._logits, self._memory = network(read, memory)
+
+    def distribution(self) -> Floats:
+        return softmax(as_vector(self._logits))
+
+    def then(self, word: int) -> Cursor:
+        return _RecurrentCursor(self._network, torch.tensor([[word]]), self._memory)

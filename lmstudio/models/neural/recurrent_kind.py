@@ -22,9 +22,9 @@ def recurrent_kind(cell: Cell, title: str, summary: str) -> Kind:
 
     def parts(settings: NetworkSettings, dataset: Dataset, progress: Progress) -> Parts:
         from lmstudio.models.neural.learners import RecurrentLearner
-        from lmstudio.models.neural.model import NetworkModel
+        from lmstudio.models.neural.model import RecurrentModel
 
-        return RecurrentLearner(settings, config(settings, dataset), dataset), NetworkModel
+        return RecurrentLearner(settings, config(settings, dataset), dataset), RecurrentModel
 
     resolve = partial(presets.recurrent, cell)
     return trained_kind(cell, title, summary, NetworkSettings, resolve, parameters, parts)

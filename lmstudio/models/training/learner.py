@@ -46,7 +46,6 @@ class Learner(ABC):
         #: With the preset's values filled in.
         self.settings = settings
         self.dataset = dataset
-        self.running = getattr(dataset, "running", False)
         self.symbols = len(dataset.vocabulary)
         #: How often each symbol occurs in training.
         self.counts = np.bincount(dataset.train.ids, minlength=self.symbols)

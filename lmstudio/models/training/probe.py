@@ -57,7 +57,7 @@ def probes(dataset: Dataset) -> tuple[LossProbe, LossProbe | None]:
 
     A word outside the vocabulary has probability 0 whatever is learned, and is left out.
     """
-    outside, running = dataset.vocabulary.outside, getattr(dataset, "running", False)
+    outside, running = dataset.vocabulary.outside, dataset.running
     # The exact softmax costs in proportion to the vocabulary.
     tokens = int(np.clip(40e6 / len(dataset.vocabulary), 1000, 6000))
     training = LossProbe(dataset.train, tokens // 3, outside, running)

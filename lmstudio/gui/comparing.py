@@ -28,11 +28,7 @@ def steady(workspace: Workspace) -> tuple[ModelEntry, ...]:
     """The shown models, less networks that are training and costly ones not yet measured."""
     settled = {entry.id for entry in workspace.settled}
     still = (e for e in workspace.shown if e.id in settled or workspace.controls(e.id).paused)
-    return tuple(entry for entry in still if not _awaits_measuring(entry))
-
-
-def _awaits_measuring(entry: ModelEntry) -> bool:
-    return entry.is_costly and entry.evaluation is None and entry.dataset is not None
+    return tuple(entry for entry in still if not entry.waits_to_be_measured)
 
 
 def contenders(entries: Sequence[ModelEntry]) -> tuple[Contender, ...]:
@@ -63,9 +59,9 @@ def not_yet_steady(workspace: Workspace) -> str:
     ready = {entry.id for entry in steady(workspace)}
     left_out = [entry for entry in workspace.shown if entry.id not in ready]
     notes = []
-    if training := [entry.name for entry in left_out if not _awaits_measuring(entry)]:
+    if training := [entry.name for entry in left_out if not entry.waits_to_be_measured]:
         notes.append(f"{', '.join(training)} will join once training is paused or over.")
-    if costly := [entry.name for entry in left_out if _awaits_measuring(entry)]:
+    if costly := [entry.name for entry in left_out if entry.waits_to_be_measured]:
         notes.append(f"{', '.join(costly)} will join once measured from the card.")
     return " ".join(notes)
 

@@ -300,5 +300,6 @@ class Walk:
             assert words.grid.sentences[0].scores[index].log_probs == pytest.approx(fresh.log_probs)
             if entry.perplexity is not None:
                 card = self.studio.window.sidebar.model_cards[entry.id]
-                assert card.figure.text() == number(entry.perplexity)
+                sign = "≈ " if entry.is_estimate else ""
+                assert card.figure.text() == sign + number(entry.perplexity)
         return len(rows)

@@ -1,12 +1,19 @@
-"""Importing 5 MB and 50 MB of prose through the real window, against nltk in the same run.
+"""Importing 5 MB and 50 MB of prose: through the real window, and then in each format.
 
-    python benchmarks/importing.py [--rounds 3] [MEGABYTES ...]
+    python benchmarks/importing.py [--only window|formats] [--rounds 3] [MEGABYTES ...]
 
-Each round is a fresh process. It opens the import dialog on the file, confirms once the preview
+The window. Each round is a fresh process. It opens the import dialog on the file, confirms once the preview
 shows, waits for the dataset, and then for the corpus views and a trigram model. Last it starts the
 import again and cancels it. The peer reads the same file with Punkt, `wordpunct_tokenize` and
 `nltk.lm.Vocabulary`, and has no window. It prints a Markdown table of medians, and exits with 1 if
-the import stalls the window for too long. It needs Linux or macOS, and an idle machine.
+the import stalls the window for too long.
+
+The formats. The same prose is saved in each, and a fresh process reads it once into a corpus. The
+peer only gets the text out with the usual library: it detects nothing and checks nothing. Time and
+memory leave out the loading of libraries. Growth is the cost of a megabyte at the largest size over
+that at the smallest, so 1.0 is linear.
+
+It needs Linux or macOS, and an idle machine.
 """
 
 from __future__ import annotations
@@ -22,6 +29,9 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+
+from peer_readers import PEERS
+from savers import SAVERS
 
 #: In seconds.
 LONGEST_STALL = 0.1
@@ -145,8 +155,45 @@ def ours(path: Path) -> dict[str, float]:
     }
 
 
-def in_new_process(side: str, path: Path) -> dict[str, float]:
-    command = [sys.executable, __file__, f"--{side}", str(path)]
+def save_as(path: Path) -> dict[str, float]:
+    """Save prose.txt beside it in the format that the name asks for, and a few lines of it too."""
+    suffix = path.name.partition(".")[2]
+    paragraphs = [line for line in path.with_name("prose.txt").read_text("utf-8").split("\n") if line]
+    if suffix == "conllu":
+        paragraphs = paragraphs[: len(paragraphs) // 6]  # Its columns make up the size.
+    path.write_bytes(SAVERS[suffix](paragraphs))
+    path.with_name(f"small.{suffix}").write_bytes(SAVERS[suffix](paragraphs[:5]))
+    return {}
+
+
+def cost_of(read: Callable[[Path], object], path: Path) -> dict[str, float]:
+    read(path.with_name(f"small.{path.name.partition('.')[2]}"))
+    idle, started = peak_bytes(), time.perf_counter()
+    read(path)
+    return {"seconds": time.perf_counter() - started, "peak": max(peak_bytes() - idle, 10**6)}
+
+
+def our_reader(path: Path) -> dict[str, float]:
+    from lmstudio.text.reading import read_corpus
+
+    return cost_of(lambda each: read_corpus([each]), path)
+
+
+def peer_reader(path: Path) -> dict[str, float]:
+    return cost_of(PEERS[path.name.partition(".")[2]][1], path)
+
+
+def prose(path: Path) -> dict[str, float]:
+    write_prose(path, round(float(path.parent.name) * 10**6))
+    return {}
+
+
+#: Each runs in a process of its own, since a process inherits its parent's peak memory.
+STEPS = {step.__name__: step for step in (prose, ours, peer, save_as, our_reader, peer_reader)}
+
+
+def in_new_process(step: str, path: Path) -> dict[str, float]:
+    command = [sys.executable, __file__, "--step", step, str(path)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:
         sys.exit(result.stderr)
@@ -185,27 +232,56 @@ def measure(path: Path, rounds: int) -> dict[str, str]:
     }
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("megabytes", nargs="*", type=int, default=[5, 50])
-    parser.add_argument("--rounds", type=int, default=3)
-    for side in ("--ours", "--peer"):
-        parser.add_argument(side, type=Path, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.ours or arguments.peer:
-        print(json.dumps(ours(arguments.ours) if arguments.ours else peer(arguments.peer)))
-        return 0
-    columns = []
-    with tempfile.TemporaryDirectory() as folder:
-        for size in arguments.megabytes:
-            path = Path(folder, "prose.txt")
-            write_prose(path, size * 10**6)
-            columns.append(measure(path, arguments.rounds))
-    print("| |", " | ".join(f"{size} MB" for size in arguments.megabytes), "|")
+def show_window(texts: list[Path], rounds: int) -> bool:
+    """Prints the table, and says whether the window stayed alive."""
+    columns = [measure(path, rounds) for path in texts]
+    print("| |", " | ".join(f"{path.parent.name} MB" for path in texts), "|")
     print("|---" * (len(columns) + 1) + "|")
     for name in columns[0]:
         print(f"| {name} |", " | ".join(column[name] for column in columns), "|")
-    return int(any("MISSED" in cell for column in columns for cell in column.values()))
+    return not any("MISSED" in cell for column in columns for cell in column.values())
+
+
+def show_formats(texts: list[Path]) -> None:
+    sizes = [float(path.parent.name) for path in texts]
+    titles = [f"{size:g} MB: {what}" for size in sizes for what in ("time", "memory")]
+    print("\nEach cell: ours; the peer's; their ratio.\n")
+    print("| format | peer |", " | ".join(titles), "| growth: time; memory |")
+    print("|---" * (len(titles) + 3) + "|")
+    for suffix, (peer_name, _) in PEERS.items():
+        cells, costs = [], []
+        for text in texts:
+            path = text.with_name(f"saved.{suffix}")
+            _, our, their = (in_new_process(s, path) for s in ("save_as", "our_reader", "peer_reader"))
+            path.unlink()
+            costs.append(our)
+            for name, unit, write in ("seconds", 1, "{:.2f} s"), ("peak", 1e6, "{:,.0f} MB"):
+                pair = "; ".join(write.format(side[name] / unit) for side in (our, their))
+                cells.append(f"{pair}; {our[name] / their[name]:.1f}x")
+        growth = (costs[-1][name] / costs[0][name] * sizes[0] / sizes[-1] for name in costs[0])
+        cells.append("; ".join(f"{each:.1f}" for each in growth))
+        print(f"| {suffix} | {peer_name} |", " | ".join(cells), "|", flush=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("megabytes", nargs="*", type=float, default=[5, 50])
+    parser.add_argument("--only", choices=("window", "formats"))
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--step", nargs=2, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.step:
+        print(json.dumps(STEPS[arguments.step[0]](Path(arguments.step[1]))))
+        return 0
+    with tempfile.TemporaryDirectory() as folder:
+        texts = [Path(folder, f"{size:g}", "prose.txt") for size in arguments.megabytes]
+        for path in texts:
+            path.parent.mkdir()
+            in_new_process("prose", path)
+        is_alive = arguments.only == "formats" or show_window(texts, arguments.rounds)
+        if arguments.only != "window":
+            show_formats(texts)
+    return int(not is_alive)
 
 
 if __name__ == "__main__":

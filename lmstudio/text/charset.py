@@ -20,6 +20,11 @@ _CONTROL = re.compile(r"[\x01-\x06\x0e-\x19]")
 class NoText(InputError):
     """A file is empty or binary, or holds only pictures."""
 
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        #: What follows the file's name in a list of those that were passed over.
+        self.remark = f" ({cause})" if cause else ""
+
 
 def check_encoding(name: str) -> None:
     try:

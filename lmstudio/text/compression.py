@@ -42,6 +42,11 @@ def packing(stream: IO[bytes], path: PurePath) -> contextlib.AbstractContextMana
     if path.suffix.lower() not in _PACKINGS:
         return contextlib.nullcontext(stream)
     module, _ = _PACKINGS[path.suffix.lower()]
+    if module == "gzip":
+        import gzip
+
+        # With no name or time in it, the same text gives the same file. Level 9 is slow.
+        return cast(IO[bytes], gzip.GzipFile("", "wb", 4, stream, mtime=0))
     return cast(IO[bytes], importlib.import_module(module).open(stream, "wb"))
 
 
@@ -71,12 +76,15 @@ def naming_damage(name: str) -> Iterator[None]:
 
     try:
         yield
+    except InputError:
+        raise
     except NotImplementedError as error:
         raise InputError(f"{name} is packed in an unsupported way. Unpack it first.") from error
     except (
         OSError,
         EOFError,
-        UnicodeDecodeError,
+        ValueError,
+        OverflowError,
         zlib.error,
         lzma.LZMAError,
         tarfile.TarError,

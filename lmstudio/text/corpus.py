@@ -12,7 +12,7 @@ PART_NAMES: dict[Part, str] = {"train": "training", "valid": "validation", "test
 
 @dataclass(frozen=True)
 class Document:
-    """One file, or one row of a table."""
+    """One file, or a natural unit of one: a row of a table, a story, an article or a chapter."""
 
     name: str
     text: str = field(repr=False)
@@ -31,6 +31,10 @@ class Corpus:
     typed: bool = False
     #: What the user should know about the reading, such as files that were passed over.
     notes: tuple[str, ...] = ()
+    #: "lines" or "prose" where the format is certain of it, as CoNLL-U is.
+    layout: str = ""
+    #: Whether the format says that the spaces mark the tokens. `space` is then the default.
+    tokenized: bool = False
 
     @classmethod
     def toy(cls, text: str, name: str = "Toy corpus") -> Corpus:

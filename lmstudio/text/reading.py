@@ -3,124 +3,105 @@
 from __future__ import annotations
 
 import io
-import re
-import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import IO
 
 from lmstudio.errors import InputError
 from lmstudio.progress import SILENT, Progress
-from lmstudio.settings import Settings, setting
+from lmstudio.text.advice import Advice, Ambiguous, check_language, sample_lines
+from lmstudio.text.charset import NoText, decode
+from lmstudio.text.compression import without_packed_suffix
 from lmstudio.text.corpus import Corpus, Document, Part
-from lmstudio.text.files import JSON_SUFFIXES, SUFFIXES, TABLE_SUFFIXES, Collector, File
-from lmstudio.text.normalising import normalise
-from lmstudio.text.sentences import PIECE, split_sentences
+from lmstudio.text.files import Collector, File, check_size
+from lmstudio.text.formats.base import FileSample, Input, Record
+from lmstudio.text.formats.detection import read_records
+from lmstudio.text.labels import labelled, with_labels_merged
+from lmstudio.text.pieces import without_pieces
+from lmstudio.text.reading_settings import ReadingSettings as ReadingSettings
+from lmstudio.text.sentences import lines_of, normalise, split_sentences
 
-#: The most characters on one line.
-MAX_LINE = 1_000_000
-#: With more files than this, their names are not taken as labels unless the user asks.
-_MOST_FILE_LABELS = 50
-
-_GUTENBERG_START = re.compile(
-    r"^(?:\*{3} ?START OF TH\w+ PROJECT GUTENBERG[^*]{0,300}\*+|\*END\*? ?THE SMALL PRINT).*\n"
-    r"(?:\s*(?:Produced|E-?text prepared) by.*\n(?:.+\n){0,5}(?=\n))?",
-    re.IGNORECASE | re.MULTILINE,
-)
-_GUTENBERG_END = re.compile(
-    r"^(?:\*{3} ?)?End of (?:the |this )?Project Gutenberg", re.IGNORECASE | re.MULTILINE
-)
-
-#: The codes with which a terminal colours text or moves its cursor.
-_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;:?]{0,60}[A-Za-z]")
-_CONTROL = re.compile(r"[\x00-\x06\x0e-\x19]")
-_FORMATTED = {b"{\\rtf": "rich text (RTF)", b"%PDF-": "a PDF"}
+#: In a folder, such files describe or fetch the corpus, unless there is nothing else.
+_COMPANIONS = {".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".bib", ".dtd", ".xsd", ".svg"}
+_COMPANIONS |= {".py", ".ipynb", ".sh", ".pl", ".r", ".js", ".css"}
+_STANDARD_INPUT = "standard input"
 
 
-class NoText(InputError):
-    """A file is empty or binary."""
+@dataclass
+class Findings:
+    """What a reading saw, for the import dialog. It is filled in even if the reading fails."""
+
+    #: The start of the first file, or of the one that could not be read.
+    sample: FileSample | None = None
+    advice: list[Advice] = field(default_factory=list)
+    #: What the user must decide before the reading can succeed.
+    question: Advice | None = None
 
 
-@dataclass(frozen=True)
-class ReadingSettings(Settings):
-    encoding: str = setting("auto", "How bytes stand for letters, such as utf-8 or windows-1257.")
-    format: str = setting(
-        "auto",
-        "Plain text, a CSV or TSV table, or JSON Lines. The file's suffix decides by default.",
-        choices=("auto", "text", "table", "jsonl"),
+def read_corpus(
+    paths: Sequence[Path],
+    progress: Progress = SILENT,
+    settings: ReadingSettings | None = None,
+    findings: Findings | None = None,
+) -> Corpus:
+    """One corpus from these files, folders and archives."""
+    if not paths:
+        raise InputError("Choose a file or a folder.")
+    reader, distinct = _CorpusReader(settings, findings), list(dict.fromkeys(map(Path, paths)))
+    for done, path in enumerate(distinct):
+        reader.add_path(path, progress.part(done / len(distinct), (done + 1) / len(distinct)))
+    first = without_packed_suffix(PurePath(distinct[0].absolute().name or "text")).stem
+    return reader.corpus(first if len(paths) == 1 else f"{first} and {len(paths) - 1} more")
+
+
+def read_parts(
+    files: dict[Part, Path],
+    progress: Progress = SILENT,
+    settings: ReadingSettings | None = None,
+    findings: Findings | None = None,
+) -> Corpus:
+    """A corpus whose training, validation and test parts are separate files or folders."""
+    if "train" not in files:
+        raise InputError("Choose a training file.")
+    collector, corpora = Collector(), dict[Part, Corpus]()
+    for done, (part, path) in enumerate(files.items()):
+        reader = _CorpusReader(settings, findings if part == "train" else None, collector)
+        reader.add_path(path, progress.part(done / len(files), (done + 1) / len(files)))
+        corpora[part] = reader.corpus(without_packed_suffix(path.absolute()).stem or "text")
+    documents = with_labels_merged(
+        replace(document, part=part)
+        for part, corpus in corpora.items()
+        for document in corpus.documents
     )
-    text_column: str = setting("", "The heading or number of the column that holds the text.")
-    label_column: str = setting("", "The heading or number of the column that holds the labels.")
-    labels: str = setting(
-        "auto",
-        "Where labels come from: by default a label column, or else folder or file names.",
-        label="labels from",
-        choices=("auto", "file", "folder", "none"),
-    )
-    strip_gutenberg: bool = setting(
-        True,
-        "Leave out the header and licence of a Project Gutenberg book.",
-        label="leave out Gutenberg's header",
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.encoding != "auto":
-            try:
-                io.TextIOWrapper(io.BytesIO(), self.encoding)
-            except (LookupError, ValueError):
-                raise InputError(f"There is no encoding called {self.encoding!r}.") from None
+    notes = dict.fromkeys(note for corpus in corpora.values() for note in corpus.notes)
+    return replace(corpora["train"], documents=documents, notes=tuple(notes))
 
 
-def decode(
-    data: bytes, name: str, encoding: str | None = None, notes: list[str] | None = None
-) -> str:
-    """The text in `data`, in the given encoding or else the detected one, with plain line ends."""
-    if formatted := _FORMATTED.get(data[:5]):
-        raise NoText(f"{name} is {formatted}. Save it as plain text first.")
-    if encoding in (None, "auto"):
-        import chardet
+def read_pasted(
+    text: str,
+    name: str = "Pasted text",
+    settings: ReadingSettings | None = None,
+    findings: Findings | None = None,
+) -> Corpus:
+    """A corpus from pasted text, split into parts like any file."""
+    settings = (settings or ReadingSettings()).replace(encoding="utf-8")
+    reader = _CorpusReader(settings, findings)
+    reader.add_stream(io.BytesIO(text.encode(errors="replace")), "The text")
+    return reader.corpus(name)
 
-        # The first byte beyond ASCII may come anywhere. Without one, the beginning tells all.
-        sample = PIECE if data.isascii() else len(data)
-        detected = chardet.detect(data, max_bytes=sample, prefer_superset=True)
-        encoding = detected["encoding"]
-        if notes is not None and encoding and not encoding.lower().startswith(("utf", "ascii")):
-            guess = f"Text that is not Unicode was read as {encoding}, which is a guess."
-            notes += [f"{guess} If letters look wrong, choose the encoding."] * (not data.isascii())
-    binary = NoText(
-        f"{name} is binary: it holds NUL or control bytes. Save it as plain text first."
-    )
-    pieces: list[str] = []
-    # chardet also names no encoding for coloured text, or one that begins as a bitmap does: BMW.
-    stream, line_length = io.TextIOWrapper(io.BytesIO(data), encoding or "utf-8"), 0
-    try:
-        while piece := stream.read(PIECE):
-            if "\0" in piece or (not encoding and _CONTROL.search(piece)):
-                raise binary
-            first_end = piece.find("\n")
-            if line_length + (len(piece) if first_end < 0 else first_end) > MAX_LINE:
-                line = 1 + sum(earlier.count("\n") for earlier in pieces)
-                raise InputError(
-                    f"{name}, line {line}: longer than the limit of {MAX_LINE:,} characters "
-                    "on a line. Break it into lines."
-                )
-            line_length = line_length * (first_end < 0) + len(piece) - piece.rfind("\n") - 1
-            # DOS ends a file with Ctrl-Z, and files that were joined keep their byte-order marks.
-            pieces.append(piece.replace("\x1a", "").replace("\ufeff", ""))
-    except UnicodeError:
-        invalid = f"{name} is not valid {encoding}. Choose another encoding, or an undamaged copy."
-        raise (InputError(invalid) if encoding else binary) from None
-    text = "".join(pieces)
-    return _TERMINAL_CODE.sub("", text) if "\x1b" in text else text
+
+def read_stream(stream: IO[bytes], settings: ReadingSettings | None = None) -> Corpus:
+    """A corpus from standard input, in any format that a file may have."""
+    reader = _CorpusReader(settings)
+    reader.add_stream(stream, _STANDARD_INPUT)
+    return reader.corpus(_STANDARD_INPUT)
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
-    """All the text of a file, as it stands."""
-    texts = [decode(file.data, file.path.name, encoding) for file in Collector().collect(path)]
-    if not any(map(_has_content, texts)):
+    """All the text of a plain file, as it stands."""
+    texts = [decode(file.data, file.path.name, encoding) for file, _ in Collector().collect(path)]
+    if not any(text.strip() for text in texts):
         raise NoText(f"{path.name} is empty.")
     return "\n".join(texts)
 
@@ -131,169 +112,158 @@ def read_sentences(
     layout: str = "lines",
     notes: list[str] | None = None,
 ) -> list[str]:
-    """The sentences to score or, with the layout "none", the documents. Oddities join `notes`."""
-    settings, notes = settings or ReadingSettings(), [] if notes is None else notes
+    """The normalised sentences of a text to be scored. What is odd about it joins `notes`."""
+    records = _records_to_score(source, settings, notes)
+    return _some([s for record in records for s in split_sentences(record.text, layout)], source)
+
+
+def read_numbered_lines(
+    source: Path | bytes | IO[bytes],
+    settings: ReadingSettings | None = None,
+    notes: list[str] | None = None,
+) -> list[tuple[int, str]]:
+    """Like `read_sentences`, with the number of the line or row that each comes from."""
+    numbered = [
+        (line, sentence)
+        for record in _records_to_score(source, settings, notes)
+        for line, text in enumerate(lines_of(record.text), record.line)
+        if (sentence := normalise(text))
+    ]
+    _some([sentence for _, sentence in numbered], source)
+    return numbered
+
+
+def _records_to_score(
+    source: Path | bytes | IO[bytes], settings: ReadingSettings | None, notes: list[str] | None
+) -> list[Record]:
+    reader = _CorpusReader((settings or ReadingSettings()).replace(labels="none"))
     if isinstance(source, Path):
-        corpus, name = read_corpus([source], settings=settings), source.name
-        texts = [document.text for document in corpus.documents]
-        notes += corpus.notes
+        reader.add_path(source, SILENT)
     else:
-        stream, name = io.BytesIO(source) if isinstance(source, bytes) else source, "standard input"
-        data = Collector().read(stream, PurePath(name)).data
-        texts = [decode(data, name, settings.encoding, notes)]
-    if layout == "none":
-        sentences = [text for text in texts if text.strip()]
-    else:
-        sentences = [sentence for text in texts for sentence in split_sentences(text, layout)]
+        reader.add_stream(io.BytesIO(source) if isinstance(source, bytes) else source)
+    if notes is not None:
+        notes += reader.notes(source.name if isinstance(source, Path) else _STANDARD_INPUT)
+    return [record for _, records in reader.by_file for record in records]
+
+
+def _some(sentences: list[str], source: object) -> list[str]:
     if not sentences:
-        raise NoText(f"{name} is empty.")
+        raise NoText(f"{source.name if isinstance(source, Path) else _STANDARD_INPUT} is empty.")
     return sentences
 
 
-def read_corpus(
-    paths: Sequence[Path], progress: Progress = SILENT, settings: ReadingSettings | None = None
-) -> Corpus:
-    """One corpus from these files, folders and archives."""
-    return _read(paths, Collector(progress), settings or ReadingSettings(), progress)
+class _CorpusReader:
+    """Reads one file after another, and then puts them together."""
 
+    def __init__(
+        self,
+        settings: ReadingSettings | None,
+        findings: Findings | None = None,
+        collector: Collector | None = None,
+    ) -> None:
+        self.by_file: list[tuple[PurePath, list[Record]]] = []
+        self._settings, self._findings = settings or ReadingSettings(), findings or Findings()
+        self._collector = collector or Collector()
+        self._notes: list[str] = []
+        self._layouts, self._tokenized = set[str](), set[bool]()
 
-def read_parts(
-    files: dict[Part, Path], progress: Progress = SILENT, settings: ReadingSettings | None = None
-) -> Corpus:
-    """A corpus whose training, validation and test parts are separate files or folders."""
-    if "train" not in files:
-        raise InputError("Choose a training file.")
-    collector, settings = Collector(progress), settings or ReadingSettings()
-    corpora = {
-        part: _read(
-            [path], collector, settings, progress.part(n / len(files), (n + 1) / len(files))
+    def add_path(self, path: Path, progress: Progress) -> None:
+        self._add(self._collector.collect(path, progress), path.name or str(path))
+
+    def add_stream(self, stream: IO[bytes], name: str = _STANDARD_INPUT) -> None:
+        self._add(self._collector.unpack(stream, PurePath(name)), name)
+
+    def corpus(self, name: str) -> Corpus:
+        by_file = [(path, _documents(path.name, records)) for path, records in self.by_file]
+        return Corpus(
+            name,
+            with_labels_merged(labelled(by_file, self._settings.labels)),
+            notes=tuple(self.notes(name)),
+            layout=min(self._layouts) if len(self._layouts) == 1 else "",
+            tokenized=self._tokenized == {True},
         )
-        for n, (part, path) in enumerate(files.items())
-    }
-    documents = _with_labels_merged(
-        replace(document, part=part)
-        for part, corpus in corpora.items()
-        for document in corpus.documents
-    )
-    notes = dict.fromkeys(note for corpus in corpora.values() for note in corpus.notes)
-    return Corpus(corpora["train"].name, documents, notes=tuple(notes))
+
+    def notes(self, name: str) -> list[str]:
+        notes, advice = self._notes, self._findings.advice
+        for names, reason in (
+            (self._collector.skipped, "empty or not text"),
+            (self._collector.readmes, "a README or licence"),
+        ):
+            more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
+            if names:
+                notes.append(f"Passed over as {reason}: {', '.join(names[:3])}{more}.")
+        lines = sample_lines([record.text for _, records in self.by_file for record in records])
+        name = self.by_file[0][0].name if len(self.by_file) == 1 else name
+        if doubt := check_language(lines, name, self._settings):
+            advice.append(doubt)
+        if len(notes) > 10:
+            notes = [*notes[:6], f"There are {len(notes) - 8:,} more notes.", *notes[-2:]]
+        return list(dict.fromkeys([*(each.note for each in advice), *notes]))
+
+    def _add(self, files: Iterable[tuple[File, Progress]], name: str) -> None:
+        before, companions = len(self.by_file), []
+        for file, progress in files:
+            if file.found and file.path.suffix.lower() in _COMPANIONS:
+                companions.append((file, progress))
+            else:
+                self._add_file(file, progress)
+        if len(self.by_file) > before:
+            self._collector.skipped += (file.path.name for file, _ in companions)
+        else:
+            for file, progress in companions:
+                self._add_file(file, progress)
+        if len(self.by_file) == before:
+            raise NoText(f"{name} is empty, or holds no text files.")
+
+    def _add_file(self, file: File, progress: Progress) -> None:
+        collector, settings = self._collector, self._settings
+        earlier = collector.size - len(file.data)
+
+        def check_unpacked(size: int) -> None:
+            check_size(earlier + size, f"{file.path.name}, once unpacked,")
+            collector.size = max(collector.size, earlier + size)
+
+        opened = Input(file.path, file.data, settings, progress, check_unpacked)
+        try:
+            records = list(read_records(opened))
+        except InputError as error:
+            if file.found and isinstance(error, NoText):
+                collector.skipped.append(file.path.name + error.remark)
+                return
+            self._findings.sample = opened.sample([])
+            self._findings.question = error.advice if isinstance(error, Ambiguous) else None
+            raise
+        if not self.by_file:
+            self._findings.sample = opened.sample(records)
+        if settings.pieces:
+            records = list(_without_pieces(records, settings, progress))
+        self.by_file.append((file.path, records))
+        self._notes += opened.notes
+        if not self._findings.advice:
+            self._findings.advice += opened.advice
+        self._layouts.add(opened.layout)
+        self._tokenized.add(opened.tokenized)
 
 
-def read_pasted(
-    text: str, name: str = "Pasted text", settings: ReadingSettings | None = None
-) -> Corpus:
-    """A corpus from pasted text, split into parts like any file."""
-    settings = (settings or ReadingSettings()).replace(encoding="utf-8")
-    file = Collector().read(io.BytesIO(text.encode(errors="replace")), PurePath("The text"))
-    notes: list[str] = []
-    documents = _with_labels_merged(_documents(file, settings, notes, SILENT))
-    return Corpus(name, documents, notes=tuple(notes))
+def _without_pieces(
+    records: list[Record], settings: ReadingSettings, progress: Progress
+) -> Iterator[Record]:
+    """A line with a label begins a record. One without, such as a message's second, joins it."""
+    names = settings.pieces
+    for record in records:
+        start, label, texts = record.line, record.label, list[str]()
+        for number, line in enumerate(lines_of(record.text), record.line):
+            progress.check()
+            text, value = without_pieces(line, names, settings.label_piece)
+            if value:
+                if any(map(str.strip, texts)):
+                    yield Record("\n".join(texts), label, start)
+                start, label, texts = number, normalise(value), []
+            texts.append(text)
+        yield Record("\n".join(texts), label, start)
 
 
-def without_gutenberg(text: str) -> str:
-    """The book between Project Gutenberg's header and its licence."""
-    header = (
-        _GUTENBERG_START.search(text, 0, PIECE) if "gutenberg" in text[:PIECE].lower() else None
-    )
-    if header is None:
-        return text
-    licence = _GUTENBERG_END.search(text, max(header.end(), len(text) - PIECE))
-    return text[header.end() : licence.start() if licence else len(text)]
-
-
-def _has_content(text: str) -> bool:
-    return bool(text) and not text.isspace()
-
-
-def _read(
-    paths: Sequence[Path], collector: Collector, settings: ReadingSettings, progress: Progress
-) -> Corpus:
-    if not paths:
-        raise InputError("Choose a file or a folder.")
-    by_file: list[tuple[PurePath, list[Document]]] = []
-    notes: list[str] = []
-    for done, path in enumerate(dict.fromkeys(map(Path, paths))):
-        progress.report(done / len(paths), f"Reading {path.name}")
-        before, share = len(by_file), progress.part(done / len(paths), (done + 1) / len(paths))
-        for file in collector.collect(path):
-            progress.report(done / len(paths), f"Reading {file.path.name}")
-            try:
-                by_file.append((file.path, _documents(file, settings, notes, share)))
-            except NoText:
-                if not file.found:
-                    raise
-                collector.skipped.append(file.path.name)
-        if len(by_file) == before:
-            kinds = " ".join(SUFFIXES)
-            raise NoText(f"{path.name or path} is empty, or holds no text files ({kinds}).")
-    if skipped := collector.skipped:
-        more = f" and {len(skipped) - 3:,} more" * (len(skipped) > 3)
-        notes.append(f"Passed over as empty or not text: {', '.join(skipped[:3])}{more}.")
-    documents = _with_labels_merged(_labelled(by_file, settings.labels))
-    return Corpus(_name(paths), documents, notes=tuple(dict.fromkeys(notes)))
-
-
-def _documents(
-    file: File, settings: ReadingSettings, notes: list[str], progress: Progress
-) -> list[Document]:
-    name, suffix = file.path.name, file.path.suffix.lower()
-    text = decode(file.data, name, settings.encoding, notes)
-    form = settings.format
-    if form == "auto":
-        is_json = suffix in (*JSON_SUFFIXES, ".json")
-        form = "table" if suffix in TABLE_SUFFIXES else "jsonl" if is_json else "text"
-    if form == "text":
-        book = without_gutenberg(text) if settings.strip_gutenberg else text
-        if book is not text:
-            notes.append("Project Gutenberg's header and licence were left out.")
-        documents = [Document(name, book)] if _has_content(book) else []
-    else:
-        from lmstudio.text import tables
-
-        read = tables.read_table if form == "table" else tables.read_json_lines
-        documents, blank, lines = [], 0, text.count("\n") + 1
-        for record in read(text, name, tables.Columns(settings.text_column, settings.label_column)):
-            if len(documents) % 200 == 0:
-                progress.report(min(record.line / lines, 1), f"Reading {name}")
-            if record.text:
-                documents.append(Document(f"{name}:{record.line}", record.text, record.label))
-            blank += not record.text
-        if blank:
-            notes.append(f"{name}: passed over {blank:,} row{'s' * (blank > 1)} with no text.")
-    if not documents:
-        raise NoText(
-            f"{name} is empty." if form == "text" else f"{name} is empty: no row holds a text."
-        )
-    return documents
-
-
-def _labelled(by_file: list[tuple[PurePath, list[Document]]], source: str) -> Iterator[Document]:
-    folders = [Path(path).absolute().parent.name for path, _ in by_file]
-    if source == "auto" and not any(d.label for _, documents in by_file for d in documents):
-        few_files = 1 < len(by_file) <= _MOST_FILE_LABELS
-        source = "folder" if len(set(folders)) > 1 else "file" if few_files else "none"
-    for (path, documents), folder in zip(by_file, folders, strict=True):
-        names = {"file": normalise(path.stem), "folder": normalise(folder), "none": None}
-        for document in documents:
-            yield _with_label(document, names.get(source, document.label) or None)
-
-
-def _with_labels_merged(found: Iterable[Document]) -> tuple[Document, ...]:
-    """`Spam`, `spam.` and full-width letters all take the commonest spelling of that label."""
-    documents = list(found)
-    commonest: dict[str, str] = {}
-    merged: dict[str | None, str] = {}
-    for label, _ in Counter(d.label for d in documents if d.label).most_common():
-        key = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
-        merged[label] = commonest.setdefault(key, label)
-    return tuple(_with_label(document, merged.get(document.label)) for document in documents)
-
-
-def _with_label(document: Document, label: str | None) -> Document:
-    return document if label == document.label else replace(document, label=label)
-
-
-def _name(paths: Sequence[Path]) -> str:
-    first = Path(paths[0]).absolute()
-    name = PurePath(first.name.removesuffix(".gz") or "text").stem
-    return name if len(paths) == 1 else f"{name} and {len(paths) - 1} more"
+def _documents(name: str, records: list[Record]) -> list[Document]:
+    if len(records) == 1:
+        return [Document(name, records[0].text, records[0].label)]
+    return [Document(f"{name}:{each.line}", each.text, each.label) for each in records]

@@ -1,19 +1,16 @@
-"""Texts and labels from CSV, TSV and JSON Lines."""
+"""Which row of a table is its header, and which columns hold the text and the labels."""
 
 from __future__ import annotations
 
-import csv
 import itertools
-import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
 from lmstudio.errors import InputError
-from lmstudio.text.normalising import normalise
-from lmstudio.text.sentences import lines_of
+from lmstudio.text.advice import Advice, Ambiguous, Offer
+from lmstudio.text.formats.base import Grid, Input, Record, ends_sentence
+from lmstudio.text.sentences import normalise
 
 #: Usual headings, the surest first.
 _TEXT_HEADINGS = (
@@ -25,233 +22,165 @@ _LABEL_HEADINGS = (
     ("class", "category", "target", "sentiment"),
     ("language", "lang", "author", "topic", "genre", "tag"),
 )
-#: How many rows are looked at to find the separator, the header and the columns.
-_SAMPLE = 200
-_BETWEEN_RECORDS = re.compile(r"[\s,\[\]\ufeff]*")
+#: How many rows are looked at to find the header and the columns.
+SAMPLE = 200
+_MOST_OFFERS = 3
 _LINE_BREAK = re.compile(r"(?<!\n)\r?\n(?!\r?\n)")
 
 #: The number of the line where a row begins, and its cells.
 Row = tuple[int, list[str]]
 
 
-@dataclass(frozen=True)
-class Record:
-    line: int
-    text: str
-    label: str | None
-
-
-@dataclass(frozen=True)
-class Columns:
-    """The user's choice of columns, by heading or by number from 1. Empty means: find it."""
-
-    text: str = ""
-    label: str = ""
-
-
-def read_table(text: str, name: str, columns: Columns) -> Iterator[Record]:
-    separator = _find_separator(text, name)
-    quoting = _quoting(text, separator)
-    sample = list(itertools.islice(_rows(text, name, separator, quoting), _SAMPLE))
+def records_of(rows: Iterable[Row], file: Input, separator: str = ",") -> Iterator[Record]:
+    """A record for each row below the titles and the header."""
+    rows = ((line, cells) for line, cells in rows if any(cells))
+    sample = list(itertools.islice(rows, SAMPLE))
     if not sample:
         return
-    first, has_header = _find_start([cells for _, cells in sample], columns)
-    top = sample[first][1]
-    body = [cells for _, cells in sample[first + has_header :]]
-    width = len(top) if has_header else max(map(len, body))
-    headings = top if has_header else [""] * width
-    text_at, label_at = _choose_columns(headings, body, name, columns)
-    for line, cells in itertools.islice(_rows(text, name, separator, quoting), first, None):
+    cut = [trimmed(cells) for _, cells in sample]
+    first, has_header = _find_start(cut, file.settings.text_column)
+    top, body = cut[first], cut[first + has_header :]
+    widest = len(sample[first][1]) if has_header else max(map(len, body))
+    headings = [*(top if has_header else []), *[""] * widest][:widest]
+    text_at, label_at = choose_columns(headings, body, file)
+    # Text that holds the separator and no quotation marks spills into the cells after it.
+    named = max(len(top) if has_header else 0, _usual_width(body or [top]))
+    can_spill, spills = text_at == named - 1 and (label_at or 0) < named, 0
+    for line, padded in itertools.chain(sample[first:], rows):
+        cells = trimmed(padded)
         if has_header and cells == top:
             continue  # Also where it recurs, in tables that were pasted together.
-        if len(cells) > width:
+        if len(cells) > widest and (has_header or not can_spill):
             raise InputError(
-                f"{name}, line {line}: {len(cells)} cells, but the table has {width} columns. "
-                f"Put quotation marks around a text that contains {separator!r}."
+                f"{file.name}, line {line}: {len(cells)} cells, but the table has {widest} "
+                f"columns. Put quotation marks around a text that contains {separator!r}."
             )
-        yield _record(line, cells, text_at, label_at)
+        text = cell_at(cells, text_at)
+        if can_spill and len(cells) > named:
+            text, spills = f"{separator} ".join(cells[text_at:]), spills + 1
+        yield Record(unwrapped(text), label_of(cells, label_at), line)
+    if spills:
+        file.notes.append(
+            f"{file.name}: in {spills:,} of its rows the text spills over into further cells, "
+            "which were joined to it."
+        )
 
 
-def read_json_lines(text: str, name: str, columns: Columns) -> Iterator[Record]:
-    sample = [fields for _, fields in itertools.islice(_objects(text, name), _SAMPLE)]
-    if not sample:
-        return
-    keys = list(dict.fromkeys(key for fields in sample for key in fields))
-    body = [[_cell(fields.get(key)) for key in keys] for fields in sample]
-    text_at, label_at = _choose_columns(keys, body, name, columns)
-    wanted = [keys[text_at]] if label_at is None else [keys[text_at], keys[label_at]]
-    for line, fields in _objects(text, name):
-        if wanted[0] not in fields:
-            raise InputError(f"{name}, line {line}: there is no {wanted[0]!r} field.")
-        for key in wanted:
-            if isinstance(fields.get(key), list | dict):
-                raise InputError(f"{name}, line {line}: {key!r} must be one value, such as text.")
-        yield _record(line, [_cell(fields.get(key)) for key in wanted], 0, 1)
+def unwrapped(cell: str) -> str:
+    """A line break in a cell is a space. An empty line still ends a paragraph."""
+    return _LINE_BREAK.sub(" ", cell) if "\n" in cell else cell
 
 
-def _record(line: int, cells: list[str], text_at: int, label_at: int | None) -> Record:
-    text = _at(cells, text_at)
-    text = _LINE_BREAK.sub(" ", text) if "\n" in text else text
-    return Record(line, text, None if label_at is None else normalise(_at(cells, label_at)) or None)
+def trimmed(cells: list[str]) -> list[str]:
+    end = len(cells)
+    while end and not cells[end - 1]:
+        end -= 1
+    return cells[:end]
 
 
-def _at(cells: list[str], index: int) -> str:
+def cell_at(cells: Sequence[str], index: int) -> str:
     return cells[index] if index < len(cells) else ""
 
 
-def _objects(text: str, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each JSON object with its line. They may also be spread over lines, or form one array."""
-    decoder, line, start, end = json.JSONDecoder(strict=False), 1, 0, 0
-    while (gap := _BETWEEN_RECORDS.match(text, end)) and gap.end() < len(text):
-        line += text.count("\n", start, gap.end())
-        start = gap.end()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", "too large or nested too deeply")
-            raise InputError(f"{name}, line {line}: not valid JSON ({cause}).") from None
-        if isinstance(value, str) and not text.endswith("[", 0, start):
-            value = {"text": value}
-        if not isinstance(value, dict):
-            raise InputError(f'{name}, line {line}: expected an object such as {{"text": "..."}}.')
-        yield line, {_heading(key): item for key, item in value.items()}
+def label_of(cells: Sequence[str], index: int | None) -> str | None:
+    return None if index is None else normalise(cell_at(cells, index)) or None
 
 
-def _cell(value: object) -> str:
-    if isinstance(value, str):
-        # JSON can spell half of a surrogate pair, which is not a character.
-        return value.encode(errors="replace").decode().replace("\0", "").strip()
-    return "" if value is None or isinstance(value, list | dict) else json.dumps(value)
-
-
-def _rows(text: str, name: str, separator: str, quoting: Any) -> Iterator[Row]:
-    """The rows that hold anything, without their trailing empty cells."""
-    csv.field_size_limit(2**31 - 1)
-    # Spaces between a closing quotation mark and the separator would trip the strict reader.
-    padding = re.compile(rf'" +(?={re.escape(separator)}|$)')
-    lines = (padding.sub('"', line) + "\n" for line in lines_of(text))
-    reader = csv.reader(
-        lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
-    )
-    line = 1
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells and not (line == 1 and cells[0].lower().startswith("sep=")):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error:
-        raise InputError(
-            f"{name}, line {line}: a quotation mark is not closed, or text follows it. "
-            'Write a quotation mark inside a quoted cell as "".'
-        ) from None
-
-
-def _quoting(text: str, separator: str) -> Any:
-    """Tab-separated files often have no quoting, and then a quotation mark is just text."""
-    if separator == "\t":
-        try:
-            for _ in _rows(text, "", separator, csv.QUOTE_MINIMAL):
-                pass
-        except InputError:
-            return csv.QUOTE_NONE
-    return csv.QUOTE_MINIMAL
-
-
-def _find_separator(text: str, name: str) -> str:
-    """The separator that uncovers a header, or else gives most rows the same width."""
-    head = text[:100_000]
-
-    def fit(separator: str) -> tuple[int, float, int]:
-        rows: list[list[str]] = []
-        try:
-            for _, cells in _rows(head, name, separator, _quoting(head, separator)):
-                rows.append(cells)
-        except InputError:
-            pass  # The rows so far still count; a real fault is reported when the table is read.
-        header = max((r for r in rows[:20] if _is_header(r, Columns())), key=len, default=[])
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        share = max(widths.values(), default=0) / (len(rows) or 1)
-        if len(header) == 1:
-            # One column: what stands after its heading is a separator, and the rest is text.
-            return 1, -len(header[0]) - share, len(rows)
-        return len(header), share if share > 0.6 else 0, len(rows)
-
-    return max("\t,;|", key=fit)
-
-
-def _heading(cell: str) -> str:
+def plain_heading(cell: str) -> str:
     return " ".join(re.split(r"[\W_]+", normalise(cell).casefold())).strip()
 
 
-def _is_header(row: list[str], columns: Columns) -> bool:
-    named = _heading(columns.text)
+def is_header(row: Sequence[str], text_column: str = "") -> bool:
+    """Whether the row has the heading that the user named, or else a usual one for text."""
+    named = plain_heading(text_column)
     known = [named] if named and not named.isdecimal() else itertools.chain(*_TEXT_HEADINGS)
-    return not set(known).isdisjoint(map(_heading, row))
+    return not set(known).isdisjoint(plain_heading(cell) for cell in row if len(cell) < 200)
 
 
-def _find_start(rows: list[list[str]], columns: Columns) -> tuple[int, bool]:
+def is_phrase(cell: str) -> bool:
+    """Whether a cell reads as language, and not as a name, a number or a code."""
+    cell = cell[:200]
+    letters = sum(sign.isalpha() or not sign.isascii() for sign in cell)
+    is_long = cell.count(" ") >= 2 or (not cell.isascii() and len(cell.encode()) > 24)
+    return letters >= len(cell) / 2 and (is_long or ends_sentence(cell))
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    return max(Counter(map(len, rows)).items(), key=lambda item: item[::-1])[0]
+
+
+def _find_start(rows: list[list[str]], text_column: str) -> tuple[int, bool]:
     """The first row below any titles, and whether it is a header."""
-    filled = [sum(map(bool, row)) for row in rows]
-    usual = max(Counter(filled).items(), key=lambda item: item[::-1])[0]
+    width = _usual_width(rows)
     for index, row in enumerate(rows[:20]):
         # A heading does not recur below; a label that happens to be called "review" does.
-        if filled[index] >= usual and _is_header(row, columns) and not _recurs(index, rows):
+        is_wide = len(row) >= width or len(row) > 1
+        if is_wide and is_header(row, text_column) and not _recurs(index, rows):
             return index, True
-    first = next(index for index, count in enumerate(filled) if count >= usual)
-    is_short = all(len(cell.split()) <= 2 and not cell.isdecimal() for cell in rows[first])
-    could_head = usual > 1 or _heading(rows[first][0]) in _LABEL_HEADINGS[0]
-    return first, could_head and is_short and not _recurs(first, rows)
+    first = next(index for index, row in enumerate(rows) if len(row) >= width)
+    are_names = not any(
+        len(cell.split()) > 2 or cell.isdecimal() or is_phrase(cell) for cell in rows[first]
+    )
+    could_head = width > 1 or plain_heading(rows[first][0]) in _LABEL_HEADINGS[0]
+    return first, could_head and are_names and not _recurs(first, rows)
 
 
 def _recurs(index: int, rows: list[list[str]]) -> bool:
     """Whether a cell of this row comes again in its column, in a different row."""
     top = rows[index]
     below = [row for row in rows[index + 1 :] if row != top]
-    return any(cell == _at(row, at) for at, cell in enumerate(top) if cell for row in below)
+    return any(cell == cell_at(row, at) for at, cell in enumerate(top) if cell for row in below)
 
 
-def _choose_columns(
-    headings: Sequence[str], body: list[list[str]], name: str, columns: Columns
+def choose_columns(
+    headings: Sequence[str], body: list[list[str]], file: Input
 ) -> tuple[int, int | None]:
     """Where the text and the label are: as chosen, or by heading, or by what the cells hold."""
-    cells = [[cell for row in body if (cell := _at(row, at))] for at in range(len(headings))]
+    settings, name, plain = file.settings, file.name, list(map(plain_heading, headings))
+    cells = [[cell for row in body if (cell := cell_at(row, at))] for at in range(len(headings))]
     used = [at for at, column in enumerate(cells) if column or headings[at]]
-    listed = ", ".join(f"{at + 1} {headings[at] or repr(cells[at][0][:20])}" for at in used[:20])
+    titles = {at: headings[at] or repr(cells[at][0][:20]) for at in used}
+    listed = "Its columns: " + ", ".join(f"{at + 1} {titles[at]}" for at in used[:20]) + "."
+    grid = file.grid = Grid(headings, body)
 
     def find(role: str, chosen: str, usual: Sequence[Sequence[str]], among: list[int]) -> list[int]:
-        for names in [[_heading(chosen)]] if chosen else usual:
-            if found := [at for at in among if _heading(headings[at]) in names]:
+        for names in [[plain_heading(chosen)]] if chosen else usual:
+            if found := [at for at in among if plain[at] in names]:
                 return found
         if chosen.isdecimal() and len(chosen) < 10 and int(chosen) - 1 in among:
             return [int(chosen) - 1]
         if chosen:
-            raise InputError(f"{name} has no {role} column {chosen!r}. Its columns: {listed}.")
-        return [at for at in among if set(_heading(headings[at]).split()) & set(usual[0])]
+            raise InputError(f"{name} has no {role} column {chosen!r}. {listed}")
+        # "Review text" will do, but not a field deep inside, such as answers.text.
+        return [at for at in among if {*plain[at].split()} & {*usual[0]} and "." not in titles[at]]
 
-    texts = find("text", columns.text.strip(), _TEXT_HEADINGS, used)
+    def ask(role: str, cause: str, among: list[int]) -> Advice:
+        offers = (
+            Offer(f"Take {titles[at]} as {role}", {f"{role}_column": grid.key(at)})
+            for at in among[:_MOST_OFFERS]
+        )
+        return Advice(f"{cause} {listed}", tuple(offers))
+
+    texts = find("text", settings.text_column.strip(), _TEXT_HEADINGS, used)
     if not texts:
-        possible = [at for at in used if _heading(headings[at]) not in _LABEL_HEADINGS[0]]
-        texts = possible if len(used) == 1 else [at for at in possible if _reads_as_text(cells[at])]
+        possible = [at for at in used if plain[at] not in _LABEL_HEADINGS[0]]
+        phrases = [at for at in possible if sum(map(is_phrase, {*cells[at]})) > len(body) / 2]
+        texts = possible if len(used) == 1 else phrases
     if len(texts) != 1:
-        raise InputError(
-            f"Cannot tell which column of {name} holds the text. Choose the text column, "
-            f"or give it the heading 'text'. Its columns: {listed}."
-        )
+        advice = ask("text", f"Cannot tell which column of {name} holds the text.", texts or used)
+        raise Ambiguous(f"{advice.cause} Choose one with --text-column.", advice)
+    grid.text_at = texts[0]
+    if settings.labels != "auto" or settings.label_piece != "none":
+        return texts[0], None
+
     others = [at for at in used if at != texts[0]]
-    labels = find("label", columns.label.strip(), _LABEL_HEADINGS, others)
+    headed = find("label", settings.label_column.strip(), _LABEL_HEADINGS, others)
+    labels = headed or [at for at in others if 1 < len({*cells[at]}) <= len(cells[at]) / 2]
     if len(labels) > 1:
-        raise InputError(
-            f"Cannot tell which column of {name} holds the labels. Choose the label column, "
-            f"or give it the heading 'label'. Its columns: {listed}."
-        )
-    labels = labels or [at for at in others if 1 < len(set(cells[at])) <= len(cells[at]) / 2]
-    return texts[0], labels[0] if len(labels) == 1 else None
-
-
-def _reads_as_text(cells: list[str]) -> bool:
-    """Whether most cells are phrases that differ from each other."""
-    phrases = {cell for cell in cells if cell.count(" ") >= 2 or len(cell.encode()) > 24}
-    return sum(any(map(str.isalpha, cell)) for cell in phrases) > len(cells) / 2
+        advice = ask("label", f"Cannot tell which column of {name} holds the labels.", labels)
+        if headed:
+            raise Ambiguous(f"{advice.cause} Choose one with --label-column.", advice)
+        file.advice.append(advice)
+    elif labels:
+        grid.label_at = labels[0]
+    return texts[0], grid.label_at

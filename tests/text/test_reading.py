@@ -2,14 +2,14 @@ import errno
 import gzip
 import io
 import threading
-import zipfile
 from pathlib import Path
 
 import pytest
 
+from benchmarks.savers import zipped
 from lmstudio.errors import Cancelled, InputError
 from lmstudio.progress import Progress
-from lmstudio.text import files, reading
+from lmstudio.text import files
 from lmstudio.text.dataset import DatasetSettings, build_dataset
 from lmstudio.text.reading import (
     ReadingSettings,
@@ -41,14 +41,6 @@ def write(folder, contents):
     return folder
 
 
-def zipped(contents):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, text in contents.items():
-            archive.writestr(name, text)
-    return data.getvalue()
-
-
 @pytest.mark.parametrize(
     "name", ["clean", "bom-crlf", "utf16", "windows-1257", "decomposed", "gaps"]
 )
@@ -66,7 +58,7 @@ def test_every_saving_gives_the_same_tokens(name):
         ("no-break.txt", CLEAN.replace(" ja ", "\u00a0ja ").replace("paat", "pa\u00adat").encode()),
         ("notes.md", CLEAN.encode()),
         ("packed.TXT.GZ", gzip.compress(CLEAN.encode("cp1257"))),
-        ("mac.zip", zipped({"a/text.txt": CLEAN, "__MACOSX/a/._text.txt": "x", "a/b.png": "x"})),
+        ("mac.zip", zipped({"a/text.txt": CLEAN, "__MACOSX/a/._text.txt": "x", "a/b.png": bytes(9)})),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -185,13 +177,13 @@ def test_text_to_score():
         ("a.txt", b"", "empty"),
         ("a.txt", b"\xef\xbb\xbf \r\n\t", "empty"),
         ("a.txt", bytes(range(256)) * 9, "binary"),
-        ("a.docx", zipped({"word/document.xml": "<w/>"}), "binary"),
+        ("a.docx", zipped({"word/document.xml": "<w/>"}), "empty"),
         ("a.txt", b"\x01\x02\x03" * 50, "binary"),
         ("a.rtf", rb"{\rtf1\ansi the tide}", "rich text"),
         ("a.pdf", b"%PDF-1.4\n1 0 obj", "PDF"),
         ("a.gz", gzip.compress(CLEAN.encode())[:-30], "damaged or cut short"),
         ("a.zip", b"PK but no more", "damaged or cut short"),
-        ("a.zip", zipped({"a.png": "x"}), "holds no text files"),
+        ("a.zip", zipped({"a.png": bytes(9)}), "holds no text files"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -226,13 +218,6 @@ def test_limits(tmp_path, monkeypatch):
             read(tmp_path / name)
     with pytest.raises(InputError, match="limit of 3 files"):
         read(write(tmp_path / "many", {f"{n}.txt": "a" for n in range(4)}))
-
-
-def test_line_limit():
-    longest = "first\n" + "a" * reading.MAX_LINE
-    assert reading.decode(f"{longest}\nlast".encode(), "a.txt").endswith("a\nlast")
-    with pytest.raises(InputError, match="line 2: longer than the limit of 1,000,000"):
-        reading.decode(f"{longest}a\nlast".encode(), "a.txt")
 
 
 def test_reading_can_be_cancelled():

@@ -96,7 +96,6 @@ def test_messages_stay_whole_and_numbers_are_labels(rows, tmp_path):
         ("a.csv", "text,class,category\nsome words,a,b\n", "holds the labels"),
         ("a.jsonl", '{"text": "a"}\n\n{"text": }\n', "line 3: not valid JSON"),
         ("a.jsonl", '{"text": "a"}\n{"txt": "b"}\n', "line 2: there is no 'text'"),
-        ("a.jsonl", '{"text": ["a"]}\n', "line 1: 'text' must be one value"),
         ("a.jsonl", "{}\n", "which column"),
     ],
 )

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QDir, QMimeData, Qt
-from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QWidget
 
 from lmstudio.errors import InputError
-from lmstudio.models.arpa import is_arpa, on_exporting, read_arpa, why_not_arpa, write_arpa
+from lmstudio.gui.importing.dropped import local_paths
+from lmstudio.models.arpa import is_arpa, read_arpa, why_not_arpa, write_arpa
 from lmstudio.text.dataset import DatasetSettings
 from lmstudio.text.reading import read_corpus
 from lmstudio.workspace.starter import welcome
@@ -58,8 +59,9 @@ def _patterns(kinds: str) -> list[str]:
     return re.findall(r"\*[\w.]*", kinds)
 
 
-def local_paths(data: QMimeData) -> list[Path]:
-    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
+def _open(dialog: QDialog) -> None:
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.open()
 
 
 class FileActions:
@@ -72,9 +74,12 @@ class FileActions:
         """Open the import dialog. The keywords are `ImportDialog`'s."""
         from lmstudio.gui.importing.dialog import ImportDialog
 
-        dialog = ImportDialog(self._workspace, self._window, **start)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.open()
+        _open(ImportDialog(self._workspace, self._window, **start))
+
+    def edit_dataset(self, dataset_id: int) -> None:
+        from lmstudio.gui.importing.edit_dialog import EditDialog
+
+        _open(EditDialog(self._workspace, self._window, dataset_id))
 
     def paste(self) -> None:
         data = QApplication.clipboard().mimeData()

@@ -9,10 +9,11 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from lmstudio.gui.widgets.basics import Label, column, row
+from lmstudio.gui.widgets.basics import Label, button, column, row
 from lmstudio.gui.widgets.settings_form import SettingEditor, SettingsForm
 from lmstudio.settings import Setting
 from lmstudio.text.dataset import DatasetSettings
+from lmstudio.text.pieces import PIECES
 from lmstudio.text.reading import ReadingSettings
 from lmstudio.text.tokenizers import FEWEST_SUBWORDS, MOST_SUBWORDS
 
@@ -23,6 +24,7 @@ _ENCODINGS = (
     *("koi8-r", "cp437", "cp775", "cp850", "cp866", "cp874", "mac-roman"),
     *("gb18030", "big5", "shift_jis", "euc-jp", "euc-kr"),
 )
+_NO_PIECES = {"drop": (), "label_piece": "none"}
 _KINDS = {
     "words": "word",
     "split at spaces": "space",
@@ -55,23 +57,36 @@ class ReadingForm(QWidget):
         self.settings = ReadingSettings()
         self.editors: dict[str, SettingEditor] = {}
         for name, described in ReadingSettings.described().items():
+            if name in _NO_PIECES:
+                continue  # They are chosen by a click in the preview.
             if name == "encoding":
                 described = replace(described, choices=_ENCODINGS)
             elif name.endswith("_column"):
                 described = replace(described, optional=True, automatic="automatic, in tables")
             editor = self.editors[name] = SettingEditor(described)
             editor.edited.connect(partial(self._edit, name))
-        self.setLayout(column(Label("READING", "heading"), *self.editors.values(), spacing=3))
+        self.pieces = Label(role="muted", wrap=True)
+        self.keep = button("Keep them", lambda: self.change(**_NO_PIECES), "link")
+        pieces = row(self.pieces, self.keep, stretch=0)
+        heading = Label("READING", "heading")
+        self.setLayout(column(heading, *self.editors.values(), pieces, spacing=3))
         self._show()
 
-    def _edit(self, name: str, value: Any) -> None:
-        self.settings = self.settings.replace(**{name: "" if value is None else value})
+    def change(self, **changes: Any) -> None:
+        self.settings = self.settings.replace(**changes)
         self._show()
         self.changed.emit()
 
+    def _edit(self, name: str, value: Any) -> None:
+        self.change(**{name: "" if value is None else value})
+
     def _show(self) -> None:
-        for name, value in self.settings.values().items():
-            self.editors[name].show_value(None if value == "" else value)
+        for name, editor in self.editors.items():
+            value = getattr(self.settings, name)
+            editor.show_value(None if value == "" else value)
+        titles = [PIECES[name].title for name in self.settings.pieces]
+        self.pieces.say(f"Not text: {', '.join(titles)}." if titles else "")
+        self.keep.setVisible(bool(titles))
 
 
 class DatasetForm(QWidget):
@@ -113,7 +128,10 @@ class DatasetForm(QWidget):
         self.set_tokens("bpe")
 
     def _edit(self, name: str, value: Any) -> None:
-        before, self.settings = self.settings, self.settings.replace(**{name: value})
+        self.change(**{name: value})
+
+    def change(self, **changes: Any) -> None:
+        before, self.settings = self.settings, self.settings.replace(**changes)
         self._show()
         if self.settings != before:
             self.changed.emit()
@@ -122,7 +140,7 @@ class DatasetForm(QWidget):
         kind = self.settings.tokens.partition(":")[0]
         self.kind.show_value(next(shown for shown, name in _KINDS.items() if name == kind))
         self.subwords.show_value(self._size)
-        self.subwords.setEnabled(kind == "bpe")
+        self.subwords.setVisible(kind == "bpe")
         for form in self._forms:
             form.show_settings(self.settings)
         for name in ("min_count", "max_vocab"):

@@ -22,13 +22,13 @@ from lmstudio.gui.widgets.corpus_editor import LONGEST_EDITABLE, CorpusEditor
 from lmstudio.progress import Progress
 from lmstudio.text import library
 from lmstudio.text.corpus import PART_NAMES, PARTS, Corpus, Part
-from lmstudio.text.files import MAX_BYTES, SUFFIXES
-from lmstudio.text.reading import ReadingSettings, read_corpus, read_parts, read_pasted
+from lmstudio.text.files import KNOWN_SUFFIXES, MAX_BYTES
+from lmstudio.text.reading import Findings, ReadingSettings, read_corpus, read_parts, read_pasted
 
 #: Runs on a worker, so it holds no widget.
-Reader = Callable[[Progress], Corpus]
+CorpusLoader = Callable[[Progress], Corpus]
 
-_TEXT_FILES = f"Texts ({' '.join('*' + suffix for suffix in SUFFIXES)});;All files (*)"
+_TEXT_FILES = f"All files (*);;Usual texts ({' '.join('*' + suffix for suffix in KNOWN_SUFFIXES)})"
 _PART_WORDS: dict[str, Part] = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("valid", "validation", "val", "dev"), "valid"),
@@ -47,14 +47,14 @@ def is_split(paths: Sequence[Path]) -> bool:
     return len(parts) == len(paths) > 1 and "train" in parts and None not in parts
 
 
-class Source(QWidget):
+class SourcePage(QWidget):
     changed = Signal()
     #: What the preview says until there is something to read.
     prompt = ""
     #: Whether the reading settings apply.
     reads_files = True
 
-    def reader(self, settings: ReadingSettings) -> Reader | None:
+    def loader(self, settings: ReadingSettings, findings: Findings) -> CorpusLoader | None:
         raise NotImplementedError
 
     def _browse(self, mode: QFileDialog.FileMode, then: Callable[[list[Path]], object]) -> None:
@@ -68,7 +68,7 @@ class Source(QWidget):
         dialog.open()
 
 
-class FilesSource(Source):
+class FilesPage(SourcePage):
     prompt = "Add files or a folder, or drop them here, to see their tokens."
 
     def __init__(self) -> None:
@@ -84,7 +84,7 @@ class FilesSource(Source):
         self.remove = button("Remove", self._remove, "link")
         self.remove.setEnabled(False)
         kinds = (
-            "Plain text, Markdown, CSV, TSV or JSON Lines, also in .gz or .zip. "
+            "Text, PDF, Word, web pages, tables, JSON and more, also in archives. "
             f"Up to {MAX_BYTES / 1e6:g} MB."
         )
         buttons = row(self.add_files, self.add_folder, None, self.remove)
@@ -93,8 +93,10 @@ class FilesSource(Source):
     def add(self, paths: Sequence[Path]) -> None:
         self._show(list(dict.fromkeys([*self.paths, *paths])))
 
-    def reader(self, settings: ReadingSettings) -> Reader | None:
-        return partial(read_corpus, tuple(self.paths), settings=settings) if self.paths else None
+    def loader(self, settings: ReadingSettings, findings: Findings) -> CorpusLoader | None:
+        if not self.paths:
+            return None
+        return partial(read_corpus, tuple(self.paths), settings=settings, findings=findings)
 
     def _remove(self) -> None:
         self._show([path for at, path in enumerate(self.paths) if at != self.list.currentRow()])
@@ -110,7 +112,7 @@ class FilesSource(Source):
         self.changed.emit()
 
 
-class PartsSource(Source):
+class PartsPage(SourcePage):
     prompt = "Choose a training file to see its tokens."
 
     def __init__(self) -> None:
@@ -140,16 +142,18 @@ class PartsSource(Source):
             if fields:
                 fields[0].setText(str(path))
 
-    def reader(self, settings: ReadingSettings) -> Reader | None:
+    def loader(self, settings: ReadingSettings, findings: Findings) -> CorpusLoader | None:
         typed = {part: field.text().strip().strip('"') for part, field in self.fields.items()}
         files = {part: Path(os.path.expanduser(text)) for part, text in typed.items() if text}
-        return partial(read_parts, files, settings=settings) if "train" in files else None
+        if "train" not in files:
+            return None
+        return partial(read_parts, files, settings=settings, findings=findings)
 
     def _choose(self, field: QLineEdit) -> None:
         self._browse(QFileDialog.FileMode.ExistingFile, lambda paths: field.setText(str(paths[0])))
 
 
-class PasteSource(Source):
+class PastePage(SourcePage):
     prompt = "Type or paste a text to see its tokens."
 
     def __init__(self) -> None:
@@ -165,20 +169,18 @@ class PasteSource(Source):
     def set_text(self, text: str) -> None:
         is_long = len(text) > LONGEST_EDITABLE
         self._long_text = text if is_long else ""
-        self._remark.setText(f"Showing the start of {len(text):,} characters." * is_long)
+        self._remark.setText(f"Showing the start of {len(text):,} characters." if is_long else "")
         self.editor.setReadOnly(is_long)
         self.editor.setPlainText(text[:5000] if is_long else text)
 
-    def reader(self, settings: ReadingSettings) -> Reader | None:
+    def loader(self, settings: ReadingSettings, findings: Findings) -> CorpusLoader | None:
         text = self._long_text or self.editor.toPlainText()
-        return partial(_read_pasted, text, settings) if text and not text.isspace() else None
+        if not text or text.isspace():
+            return None
+        return lambda progress: read_pasted(text, settings=settings, findings=findings)
 
 
-def _read_pasted(text: str, settings: ReadingSettings, progress: Progress) -> Corpus:
-    return read_pasted(text, settings=settings)
-
-
-class LibrarySource(Source):
+class LibraryPage(SourcePage):
     prompt = "Download this text to see its tokens."
     reads_files = False
 
@@ -201,7 +203,7 @@ class LibrarySource(Source):
     def entry(self) -> library.Entry:
         return self._entries[self.list.currentRow()]
 
-    def reader(self, settings: ReadingSettings) -> Reader | None:
+    def loader(self, settings: ReadingSettings, findings: Findings) -> CorpusLoader | None:
         """Nothing is fetched until the user asks for it."""
         entry = self.entry
         return (
@@ -210,7 +212,7 @@ class LibrarySource(Source):
 
     def describe(self) -> None:
         for at, each in enumerate(self._entries):
-            remark = "  ·  download" * each.needs_download
+            remark = "  ·  download" if each.needs_download else ""
             self.list.item(at).setText(f"{each.title}  ·  {each.words:,} words{remark}")
         entry = self.entry
         self.about.setText(entry.description)
@@ -229,33 +231,3 @@ class LibrarySource(Source):
         self.withdraw()
         self.describe()
         self.changed.emit()
-
-
-class OpenSource(Source):
-    """The text of a dataset whose settings are being changed."""
-
-    reads_files = False
-
-    def __init__(self, corpus: Corpus) -> None:
-        super().__init__()
-        self._corpus = corpus
-        count = len(corpus.documents)
-        about = (
-            "Apply retrains this text's models. Add it as another dataset to compare both "
-            "settings side by side."
-        )
-        self.setLayout(
-            column(
-                Label(corpus.name, "strong", wrap=True),
-                Label(f"{count:,} document{'s' * (count != 1)}. {corpus.credit}", "muted", True),
-                Label(about, "hint", wrap=True),
-                None,
-            )
-        )
-
-    def reader(self, settings: ReadingSettings) -> Reader | None:
-        return already_read(self._corpus)
-
-
-def already_read(corpus: Corpus) -> Reader:
-    return lambda progress: corpus

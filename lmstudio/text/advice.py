@@ -1,0 +1,142 @@
+"""Noticing that a reading does not look like language, and offering the settings that mend it."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lmstudio.errors import InputError
+from lmstudio.text.pieces import PIECES, at_edges, is_tree, without_pieces
+from lmstudio.text.reading_settings import ReadingSettings
+
+#: How many lines are looked at, and how much of each.
+_LINES, _WIDTH = 300, 1000
+#: Language has no id or time on this share of its lines.
+_MOST_LINES = 0.7
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Other settings, and the words on the button that takes them."""
+
+    title: str
+    changes: Mapping[str, Any]
+
+    @property
+    def options(self) -> str:
+        """The same on the command line."""
+        values = {n: "/".join(v) if isinstance(v, tuple) else v for n, v in self.changes.items()}
+        return " ".join(f"--{name.replace('_', '-')} {value}" for name, value in values.items())
+
+
+@dataclass(frozen=True)
+class Advice:
+    cause: str
+    offers: tuple[Offer, ...] = ()
+
+    @property
+    def note(self) -> str:
+        """The advice where there are no buttons."""
+        return " ".join([self.cause, *(f"{each.title}: {each.options}." for each in self.offers)])
+
+
+class Ambiguous(InputError):
+    """A file can be read in several ways, and the user must choose."""
+
+    def __init__(self, message: str, advice: Advice) -> None:
+        super().__init__(message)
+        self.advice = advice
+
+
+def sample_lines(texts: Sequence[str]) -> list[str]:
+    """Lines from all over the texts, none of them empty."""
+    texts = texts[:: len(texts) // _LINES + 1]
+    each, lines = max(_LINES // max(len(texts), 1) // 3, 1), []
+    for text in texts:
+        window = each * _WIDTH // 4 + _WIDTH
+        starts = (0,) if len(text) < 3 * window else (0, len(text) // 3, 2 * len(text) // 3)
+        for start in starts:
+            found = text[start : start + 3 * window // len(starts)].split("\n")
+            whole = found[1:] if start else found
+            lines += [line[:_WIDTH] for line in whole if line.strip()][: 3 * each // len(starts)]
+    return lines
+
+
+def check_language(lines: list[str], name: str, settings: ReadingSettings) -> Advice | None:
+    """Advice if nearly every line has a piece that is no word, or if there are few letters."""
+    names = _recurring_pieces(lines, settings) if len(lines) > 1 else []
+    rest = "".join(without_pieces(line, names)[0] for line in lines)
+    signs = [unicodedata.category(sign)[0] for sign in "".join(rest[:6000].split())]
+    if len(signs) > 100 and sum(kind in "LM" for kind in signs) < 0.4 * len(signs):
+        return Advice(f"{name} does not look like language: it is mostly digits and signs.")
+    if not names:
+        return None
+    label = settings.label_piece
+    if label == "none" and "prefix" in names:
+        prefixes = [without_pieces(line, names, "prefix")[1] for line in lines]
+        if 1 < len(set(prefixes)) < 0.8 * len(prefixes):
+            label = "prefix"
+    changes: dict[str, Any] = {}
+    steps = []
+    if dropped := [each for each in names if each != label]:
+        changes["drop"] = (*settings.drop, *dropped)
+        steps.append(f"drop the {_listed(dropped)}")
+    if label != settings.label_piece:
+        changes["label_piece"] = label
+        steps.append("make the prefixes labels")
+    example = next(line for line in lines if without_pieces(line, names)[0] != line).strip()
+    return Advice(
+        f"{name} has {_listed(names)} among its words, as in “{_shortened(example)}”.",
+        (Offer(", and ".join(steps).capitalize(), changes),),
+    )
+
+
+def _recurring_pieces(lines: list[str], settings: ReadingSettings) -> list[str]:
+    unused = [n for n, piece in PIECES.items() if piece.is_telling and n not in settings.pieces]
+    counts = Counter(each.name for line in lines for each in at_edges(line, unused)[0])
+    names = [name for name in unused if counts[name] >= _MOST_LINES * len(lines)]
+    rests = [without_pieces(line, names)[0] for line in lines]
+    if sum(bool(rest.strip()) for rest in rests) < len(lines) / 2:
+        return []  # With those pieces gone nothing is left, so they are the text.
+    words = sum(len(rest.split()) for rest in rests)
+    inside = {
+        "tree": sum(map(is_tree, rests)) >= _MOST_LINES * len(lines),
+        "tag": sum(len(PIECES["tag"].pattern.findall(rest)) for rest in rests) > 0.8 * words,
+        "markup": sum(bool(PIECES["markup"].pattern.search(r)) for r in rests) > len(lines) / 3,
+    }
+    return names + [name for name, recurs in inside.items() if recurs and name in unused]
+
+
+def check_tokens(lines: list[str], name: str) -> Advice | None:
+    """Advice if the text is cut into tokens already, which `word` tokens would cut further."""
+    from lmstudio.text.tokenizers import make_tokenizer
+
+    text = "\n".join(lines)
+    apart = len(re.findall(r"(?<= )[.,!?。、，](?!\S)", text))
+    attached = len(re.findall(r"(?<=\w)(?:[.,!?](?!\S)|[。、，])", text))
+    if apart <= 3 * attached or apart < len(lines) / 4:
+        return None
+    cut = make_tokenizer("word", False, []).tokenize
+    words = text.split()
+    broken = [word for word in dict.fromkeys(words) if len(cut(word)) > 1]
+    if not broken:
+        return None
+    example = max(broken[:50], key=words.count)
+    return Advice(
+        f"{name} is already cut into tokens, and “word” tokens cut them further, "
+        f"“{_shortened(example)}” for one.",
+        (Offer("Split at spaces", {"tokens": "space"}),),
+    )
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(PIECES[name].title for name in names)
+
+
+def _shortened(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= 45 else text[:44] + "…"

@@ -1,0 +1,1 @@
+"""One reader for each format. `catalogue` lists them, and `detection` chooses one."""

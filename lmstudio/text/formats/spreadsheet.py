@@ -1,0 +1,86 @@
+"""Excel and OpenDocument spreadsheets. Each sheet is a table."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Iterator
+
+from python_calamine import CalamineWorkbook, PasswordError, SheetVisibleEnum
+
+from lmstudio.errors import InputError
+from lmstudio.text import tables
+from lmstudio.text.charset import NoText
+from lmstudio.text.formats.base import Input, Record
+from lmstudio.text.formats.catalogue import OLD_OFFICE
+from lmstudio.text.formats.package import open_package
+
+#: A sheet is held whole, with its empty cells.
+MAX_CELLS = 30_000_000
+_EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
+
+
+def read(file: Input) -> Iterator[Record]:
+    _check(file)
+    with file.parsing():
+        try:
+            workbook = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
+        except PasswordError:
+            raise file.encrypted() from None
+    names = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    refusals, grids = {}, []
+    for name in names:
+        file.grid, records = None, tables.records_of(_rows(workbook, name, file), file)
+        try:
+            first = next(records, None)
+        except InputError as error:
+            if file.grid is None:
+                raise
+            refusals[name] = error, file.grid
+            continue
+        if first:
+            grids.append(file.grid)
+            yield first
+            yield from records
+    if refusals and not grids:
+        refusal, file.grid = max(refusals.values(), key=lambda each: len(each[1].rows))
+        raise refusal
+    file.grid = grids[0] if grids else None
+    if refusals:
+        file.notes.append(f"{file.name}: passed over the sheets {', '.join(refusals)}.")
+
+
+def _check(file: Input) -> None:
+    if file.data.startswith(OLD_OFFICE):
+        if "EncryptedPackage".encode("utf-16-le") in file.data:
+            raise file.encrypted()
+        if "WordDocument".encode("utf-16-le") in file.data:
+            raise NoText(f"{file.name} is in Word's old format. Save it as .docx.", "old Word")
+        # Its sheets are in a stream called Workbook or Book.
+        if "ook\0".encode("utf-16-le") not in file.data:
+            raise NoText(f"{file.name} is binary, and is no spreadsheet.")
+        return
+    with open_package(file) as package:
+        for part in package.namelist():
+            if "worksheets/" in part and (extent := _EXTENT.search(package.open(part).read(2000))):
+                columns = sum((c - 64) * 26**at for at, c in enumerate(reversed(extent[1])))
+                if columns * int(extent[2]) > MAX_CELLS:
+                    raise InputError(
+                        f"{file.name} has a sheet past the limit of {MAX_CELLS:,} cells. "
+                        "Copy its table to a new one."
+                    )
+
+
+def _rows(workbook: CalamineWorkbook, name: str, file: Input) -> Iterator[tables.Row]:
+    with file.parsing():
+        sheet = workbook.get_sheet_by_name(name)
+        for number, cells in enumerate(sheet.iter_rows() if sheet.height else (), 1):
+            if number % 200 == 0:
+                file.report(number / sheet.height)
+            yield number, list(map(_text_of, cells))
+
+
+def _text_of(cell: object) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    return str(cell).lower() if isinstance(cell, bool) else str(cell).strip()

@@ -2,13 +2,15 @@
 
     python benchmarks/importing.py [--only window|formats] [--rounds 3] [MEGABYTES ...]
 
-The window. Each round is a fresh process. It opens the import dialog on the file, confirms once the preview
+The window.
+Each round is a fresh process. It opens the import dialog on the file, confirms once the preview
 shows, waits for the dataset, and then for the corpus views and a trigram model. Last it starts the
 import again and cancels it. The peer reads the same file with Punkt, `wordpunct_tokenize` and
 `nltk.lm.Vocabulary`, and has no window. It prints a Markdown table of medians, and exits with 1 if
 the import stalls the window for too long.
 
-The formats. The same prose is saved in each, and a fresh process reads it once into a corpus. The
+The formats.
+The same prose is saved in each, and a fresh process reads it once into a corpus. The
 peer only gets the text out with the usual library: it detects nothing and checks nothing. Time and
 memory leave out the loading of libraries. Growth is the cost of a megabyte at the largest size over
 that at the smallest, so 1.0 is linear.
@@ -158,7 +160,9 @@ def ours(path: Path) -> dict[str, float]:
 def save_as(path: Path) -> dict[str, float]:
     """Save prose.txt beside it in the format that the name asks for, and a few lines of it too."""
     suffix = path.name.partition(".")[2]
-    paragraphs = [line for line in path.with_name("prose.txt").read_text("utf-8").split("\n") if line]
+    paragraphs = [
+        line for line in path.with_name("prose.txt").read_text("utf-8").split("\n") if line
+    ]
     if suffix == "conllu":
         paragraphs = paragraphs[: len(paragraphs) // 6]  # Its columns make up the size.
     path.write_bytes(SAVERS[suffix](paragraphs))
@@ -252,7 +256,9 @@ def show_formats(texts: list[Path]) -> None:
         cells, costs = [], []
         for text in texts:
             path = text.with_name(f"saved.{suffix}")
-            _, our, their = (in_new_process(s, path) for s in ("save_as", "our_reader", "peer_reader"))
+            _, our, their = (
+                in_new_process(s, path) for s in ("save_as", "our_reader", "peer_reader")
+            )
             path.unlink()
             costs.append(our)
             for name, unit, write in ("seconds", 1, "{:.2f} s"), ("peak", 1e6, "{:,.0f} MB"):

@@ -113,6 +113,8 @@ def dataset(
     else:
         paths = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
         read = read_corpus([Path(path) for path in paths], first, reading)
+    if read.tokenized and "tokens" not in settings:
+        chosen = chosen.replace(tokens="space")
     return build_dataset(read, chosen, stages.part(0.2, 1))
 
 

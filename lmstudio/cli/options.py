@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass, replace
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -17,8 +17,7 @@ from lmstudio.errors import InputError
 from lmstudio.models.kind import DEVICES
 from lmstudio.models.registry import Spec
 from lmstudio.text.dataset import Dataset, DatasetSettings
-from lmstudio.text.files import Collector
-from lmstudio.text.reading import ReadingSettings, decode, read_sentences
+from lmstudio.text.reading import ReadingSettings, read_sentences, text_in_stream
 
 _SETTINGS = {**DatasetSettings.described(), **ReadingSettings.described()}
 
@@ -68,9 +67,11 @@ class Data:
         bool | None, _setting("unknown_word", flag="--unknown-word/--no-unknown-word")
     ] = None
     encoding: Annotated[str | None, _setting("encoding", "NAME")] = None
-    format: Annotated[str | None, _setting("format", "auto|text|table|jsonl")] = None
+    format: Annotated[str | None, _setting("format", "FORMAT")] = None
     text_column: Annotated[str | None, _setting("text_column", "COLUMN")] = None
     label_column: Annotated[str | None, _setting("label_column", "COLUMN")] = None
+    drop: Annotated[str | None, _setting("drop", "PIECE/PIECE")] = None
+    label_piece: Annotated[str | None, _setting("label_piece", "PIECE")] = None
     labels: Annotated[str | None, _setting("labels", "auto|file|folder|none", "--labels-from")] = (
         None
     )
@@ -94,8 +95,7 @@ class Data:
             raise InputError("--train, --valid and --test take files. Only --corpus takes -.")
         given = self.given()
         if self.corpus == ["-"]:
-            data = Collector().read(standard_input(), PurePath("standard input")).data
-            given |= {"corpus": None, "text": decode(data, "standard input", self.encoding)}
+            given |= {"corpus": None, "text": text_in_stream(standard_input(), self.encoding)}
         elif self.corpus and len(self.corpus) == 1:
             given["corpus"] = self.corpus[0]
         return lmstudio.dataset(**given, progress=meter.about(""))

@@ -70,7 +70,8 @@ def fill_edit_menu(
         return workspace.active is not None
 
     def edit_dataset() -> None:
-        files.import_text(editing=workspace.active.id if workspace.active else None)
+        if workspace.active:
+            files.edit_dataset(workspace.active.id)
 
     menu, add = menus.edit, partial(menus.add, menus.edit)
     undo = add("undo", "&Undo", workspace.undo, Key.Undo, enabled=lambda: bool(workspace.undo_name))

@@ -58,7 +58,7 @@ class MainWindow(QMainWindow):
         self._fill_menus()
         self.appearance.changed.connect(self.follow)
         self.area.command.connect(lambda name: self.menus.actions[name].trigger())
-        self.sidebar.edit_dataset_wanted.connect(lambda id: self.files.import_text(editing=id))
+        self.sidebar.edit_dataset_wanted.connect(self.files.edit_dataset)
         self.sidebar.export_wanted.connect(self.files.export_arpa)
 
         self._soon = QTimer(self, singleShot=True, interval=0)

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from lmstudio.errors import InputError
+from lmstudio.text.corpus import Corpus
 from lmstudio.text.pieces import PIECES, at_edges, is_tree, without_pieces
 from lmstudio.text.reading_settings import ReadingSettings
+from lmstudio.text.tokenizers import make_tokenizer
 
 #: How many lines are looked at, and how much of each.
 _LINES, _WIDTH = 300, 1000
@@ -111,23 +113,23 @@ def _recurring_pieces(lines: list[str], settings: ReadingSettings) -> list[str]:
     return names + [name for name, recurs in inside.items() if recurs and name in unused]
 
 
-def check_tokens(lines: list[str], name: str) -> Advice | None:
+def check_tokens(corpus: Corpus, tokens: str) -> Advice | None:
     """Advice if the text is cut into tokens already, which `word` tokens would cut further."""
-    from lmstudio.text.tokenizers import make_tokenizer
-
+    if tokens != "word" or corpus.typed:
+        return None
+    lines = sample_lines([document.text for document in corpus.documents])
     text = "\n".join(lines)
-    apart = len(re.findall(r"(?<= )[.,!?。、，](?!\S)", text))
+    apart = len(re.findall(r"(?<= )(?:[.,!?。、，]|'s)(?!\S)", text))
     attached = len(re.findall(r"(?<=\w)(?:[.,!?](?!\S)|[。、，])", text))
-    if apart <= 3 * attached or apart < len(lines) / 4:
+    if apart <= 3 * attached or apart < len(lines) / 10:
         return None
-    cut = make_tokenizer("word", False, []).tokenize
-    words = text.split()
-    broken = [word for word in dict.fromkeys(words) if len(cut(word)) > 1]
-    if not broken:
+    cut = make_tokenizer("word").tokenize
+    words = Counter(text.split()).most_common(500)
+    example = next((word for word, _ in words if len(cut(word)) > 1), "")
+    if not example:
         return None
-    example = max(broken[:50], key=words.count)
     return Advice(
-        f"{name} is already cut into tokens, and “word” tokens cut them further, "
+        f"{corpus.name} is already cut into tokens, and “word” tokens cut them further, "
         f"“{_shortened(example)}” for one.",
         (Offer("Split at spaces", {"tokens": "space"}),),
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Part = Literal["train", "valid", "test"]
+KnownLayout = Literal["", "lines", "prose"]
 PARTS: tuple[Part, ...] = ("train", "valid", "test")
 PART_NAMES: dict[Part, str] = {"train": "training", "valid": "validation", "test": "test"}
 
@@ -32,7 +33,7 @@ class Corpus:
     #: What the user should know about the reading, such as files that were passed over.
     notes: tuple[str, ...] = ()
     #: "lines" or "prose" where the format is certain of it, as CoNLL-U is.
-    layout: str = ""
+    layout: KnownLayout = ""
     #: Whether the format says that the spaces mark the tokens. `space` is then the default.
     tokenized: bool = False
 

@@ -205,7 +205,9 @@ def layout_of(corpus: Corpus, settings: DatasetSettings) -> str:
     """What `settings.sentences` comes to for this corpus: "lines", "prose" or "none"."""
     if settings.sentences != "auto":
         return settings.sentences
-    return "lines" if settings.tokens == "space" or corpus.typed else guess_layout(corpus.documents)
+    if settings.tokens == "space" or corpus.typed:
+        return "lines"
+    return corpus.layout or guess_layout(corpus.documents)
 
 
 def _sentences_of(

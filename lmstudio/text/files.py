@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath, PurePosixPath
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from lmstudio.errors import InputError
 from lmstudio.progress import SILENT, Progress
@@ -98,7 +98,7 @@ class Collector:
     ) -> File | None:
         """All of one stream, or None for a picture or the like that lies among the texts."""
         progress.report(0, f"Reading {path.name}")
-        buffered = io.BufferedReader(stream)  # type: ignore[type-var]  # It only needs `readinto`.
+        buffered = io.BufferedReader(cast(Any, stream))  # Every real stream has `readinto`.
         whole = io.BytesIO()
         try:
             source = unpacked(buffered)
@@ -158,7 +158,7 @@ class Collector:
         import tarfile
 
         with tarfile.open(fileobj=io.BytesIO(file.data), mode="r:", errors="replace") as archive:
-            members = []
+            members: list[tuple[PurePath, tarfile.TarInfo]] = []
             for member in archive:
                 progress.check()
                 self._expect(member.size, len(members) + 1, file.path.name)
@@ -215,7 +215,7 @@ def _is_binary(head: bytes) -> bool:
 
 
 def _archive_kind(file: File) -> str:
-    """ "zip", "tar" or nothing. Word files and the like are zips too, but have their own readers."""
+    """Says zip, tar or nothing. Word files are zips too, but have a reader of their own."""
     if file.data[257:265] in (b"ustar\x0000", b"ustar  \0"):
         return "tar"
     is_zip = file.data.startswith(b"PK\3\4") or file.path.suffix.lower() == ".zip"

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 
 from lmstudio.text.corpus import Document
-from lmstudio.text.sentences import normalise
+from lmstudio.text.normalising import normalise
 
 #: With more files than this, their names are not taken as labels unless the user asks.
 _MOST_FILE_LABELS = 50
@@ -37,9 +37,12 @@ def with_labels_merged(found: Iterable[Document]) -> tuple[Document, ...]:
     commonest: dict[str, str] = {}
     merged: dict[str | None, str] = {}
     for label, _ in Counter(d.label for d in documents if d.label).most_common():
-        key = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
-        merged[label] = commonest.setdefault(key, label)
+        merged[label] = commonest.setdefault(label_key(label), label)
     return tuple(_with_label(document, merged.get(document.label)) for document in documents)
+
+
+def label_key(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
 
 
 def _with_label(document: Document, label: str | None) -> Document:

@@ -64,7 +64,7 @@ class Found:
 def at_edges(line: str, names: Iterable[str]) -> tuple[list[Found], int, int]:
     """These pieces in whatever order the line has them, and the start and end of the rest."""
     wanted = [name for name in names if PIECES[name].is_at_edge]
-    found, start, end = [], 0, len(line)
+    found, start, end = list[Found](), 0, len(line)
     while True:
         rest = line[start:end]
         for name in wanted:
@@ -105,7 +105,9 @@ def without_pieces(line: str, names: list[str], label_piece: str = "none") -> tu
 def cut_into_pieces(line: str, chosen: Iterable[str] = ()) -> list[tuple[str, str]]:
     """The whole line in stretches, each with the name of the piece that it is, or with none."""
     chosen = list(chosen)
-    edges, start, end = at_edges(line, [n for n, p in PIECES.items() if p.is_telling or n in chosen])
+    edges, start, end = at_edges(
+        line, [n for n, p in PIECES.items() if p.is_telling or n in chosen]
+    )
     spans = [(each.start, each.end, each.name) for each in edges]
     rest = line[start:end]
     for name, piece in PIECES.items():

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from lmstudio.progress import SILENT, Progress
+from lmstudio.text.advice import Advice, check_tokens
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.text.dataset import Dataset, DatasetSettings, build_dataset, layout_of
 from lmstudio.text.statistics import overlap
@@ -36,6 +37,8 @@ class Preview:
     #: None where only an excerpt was built.
     dataset: Dataset | None
     warning: str
+    #: Where other tokens would suit the text better.
+    advice: Advice | None
 
 
 def size_of(corpus: Corpus) -> int:
@@ -67,7 +70,8 @@ def _describe(corpus: Corpus, built: Dataset) -> Preview:
         sentences.append(PreviewSentence(tokens, unknown, built.train.stretches.label(index)))
     labels = Counter(document.label for document in corpus.documents if document.label)
     warning = whole.derived(overlap).warning if whole and whole.derived(overlap).is_serious else ""
-    return Preview(corpus, built.layout, sentences, labels.most_common(), whole, warning)
+    advice = check_tokens(corpus, built.settings.tokens)
+    return Preview(corpus, built.layout, sentences, labels.most_common(), whole, warning, advice)
 
 
 def _shown(built: Dataset) -> list[int]:

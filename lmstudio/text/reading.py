@@ -13,14 +13,15 @@ from lmstudio.progress import SILENT, Progress
 from lmstudio.text.advice import Advice, Ambiguous, check_language, sample_lines
 from lmstudio.text.charset import NoText, decode
 from lmstudio.text.compression import without_packed_suffix
-from lmstudio.text.corpus import Corpus, Document, Part
+from lmstudio.text.corpus import Corpus, Document, KnownLayout, Part
 from lmstudio.text.files import Collector, File, check_size
 from lmstudio.text.formats.base import FileSample, Input, Record
 from lmstudio.text.formats.detection import read_records
 from lmstudio.text.labels import labelled, with_labels_merged
+from lmstudio.text.normalising import is_blank, normalise
 from lmstudio.text.pieces import without_pieces
 from lmstudio.text.reading_settings import ReadingSettings as ReadingSettings
-from lmstudio.text.sentences import lines_of, normalise, split_sentences
+from lmstudio.text.sentences import lines_of, split_sentences
 
 #: In a folder, such files describe or fetch the corpus, unless there is nothing else.
 _COMPANIONS = {".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".bib", ".dtd", ".xsd", ".svg"}
@@ -91,11 +92,10 @@ def read_pasted(
     return reader.corpus(name)
 
 
-def read_stream(stream: IO[bytes], settings: ReadingSettings | None = None) -> Corpus:
-    """A corpus from standard input, in any format that a file may have."""
-    reader = _CorpusReader(settings)
-    reader.add_stream(stream, _STANDARD_INPUT)
-    return reader.corpus(_STANDARD_INPUT)
+def text_in_stream(stream: IO[bytes], encoding: str | None = None) -> str:
+    """All the text on standard input, as it stands."""
+    files = Collector().unpack(stream, PurePath(_STANDARD_INPUT))
+    return "\n".join(decode(file.data, file.path.name, encoding) for file, _ in files)
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -112,44 +112,41 @@ def read_sentences(
     layout: str = "lines",
     notes: list[str] | None = None,
 ) -> list[str]:
-    """The normalised sentences of a text to be scored. What is odd about it joins `notes`."""
-    records = _records_to_score(source, settings, notes)
-    return _some([s for record in records for s in split_sentences(record.text, layout)], source)
+    """The sentences to score or, with the layout "none", the documents. Oddities join `notes`."""
+    texts = [record.text for record in read_to_score(source, settings, notes)]
+    if layout == "none":
+        return texts
+    return [sentence for text in texts for sentence in split_sentences(text, layout)]
 
 
-def read_numbered_lines(
+def read_to_score(
     source: Path | bytes | IO[bytes],
     settings: ReadingSettings | None = None,
     notes: list[str] | None = None,
-) -> list[tuple[int, str]]:
-    """Like `read_sentences`, with the number of the line or row that each comes from."""
-    numbered = [
-        (line, sentence)
-        for record in _records_to_score(source, settings, notes)
-        for line, text in enumerate(lines_of(record.text), record.line)
-        if (sentence := normalise(text))
-    ]
-    _some([sentence for _, sentence in numbered], source)
-    return numbered
-
-
-def _records_to_score(
-    source: Path | bytes | IO[bytes], settings: ReadingSettings | None, notes: list[str] | None
 ) -> list[Record]:
+    """The documents of a text to be scored, each with the line where it begins."""
     reader = _CorpusReader((settings or ReadingSettings()).replace(labels="none"))
+    name = source.name if isinstance(source, Path) else _STANDARD_INPUT
     if isinstance(source, Path):
         reader.add_path(source, SILENT)
     else:
         reader.add_stream(io.BytesIO(source) if isinstance(source, bytes) else source)
+    records = [record for _, records in reader.by_file for record in records]
+    if not any(any(split_sentences(record.text, "lines")) for record in records):
+        raise NoText(f"{name} is empty.")
     if notes is not None:
-        notes += reader.notes(source.name if isinstance(source, Path) else _STANDARD_INPUT)
-    return [record for _, records in reader.by_file for record in records]
+        notes += reader.notes(name)
+    return records
 
 
-def _some(sentences: list[str], source: object) -> list[str]:
-    if not sentences:
-        raise NoText(f"{source.name if isinstance(source, Path) else _STANDARD_INPUT} is empty.")
-    return sentences
+def each_line(records: Iterable[Record]) -> list[Record]:
+    """A record for each line that is not blank, with its number."""
+    return [
+        Record(text.strip(" \t\f\v"), record.label, number)
+        for record in records
+        for number, text in enumerate(lines_of(record.text), record.line)
+        if not is_blank(text)
+    ]
 
 
 class _CorpusReader:
@@ -165,7 +162,7 @@ class _CorpusReader:
         self._settings, self._findings = settings or ReadingSettings(), findings or Findings()
         self._collector = collector or Collector()
         self._notes: list[str] = []
-        self._layouts, self._tokenized = set[str](), set[bool]()
+        self._layouts, self._tokenized = set[KnownLayout](), set[bool]()
 
     def add_path(self, path: Path, progress: Progress) -> None:
         self._add(self._collector.collect(path, progress), path.name or str(path))
@@ -179,7 +176,7 @@ class _CorpusReader:
             name,
             with_labels_merged(labelled(by_file, self._settings.labels)),
             notes=tuple(self.notes(name)),
-            layout=min(self._layouts) if len(self._layouts) == 1 else "",
+            layout=next(iter(self._layouts)) if len(self._layouts) == 1 else "",
             tokenized=self._tokenized == {True},
         )
 

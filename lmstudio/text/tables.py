@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from lmstudio.errors import InputError
 from lmstudio.text.advice import Advice, Ambiguous, Offer
 from lmstudio.text.formats.base import Grid, Input, Record, ends_sentence
-from lmstudio.text.sentences import normalise
+from lmstudio.text.labels import label_key
+from lmstudio.text.normalising import normalise
 
 #: Usual headings, the surest first.
 _TEXT_HEADINGS = (
@@ -129,7 +130,16 @@ def _recurs(index: int, rows: list[list[str]]) -> bool:
     """Whether a cell of this row comes again in its column, in a different row."""
     top = rows[index]
     below = [row for row in rows[index + 1 :] if row != top]
-    return any(cell == cell_at(row, at) for at, cell in enumerate(top) if cell for row in below)
+    return any(
+        label_key(cell) == label_key(cell_at(row, at))
+        for at, cell in enumerate(top)
+        if cell
+        for row in below
+    )
+
+
+def _repeats(cells: list[str]) -> bool:
+    return 1 < len({label_key(cell[:200]) for cell in cells}) <= len(cells) / 2
 
 
 def choose_columns(
@@ -175,7 +185,7 @@ def choose_columns(
 
     others = [at for at in used if at != texts[0]]
     headed = find("label", settings.label_column.strip(), _LABEL_HEADINGS, others)
-    labels = headed or [at for at in others if 1 < len({*cells[at]}) <= len(cells[at]) / 2]
+    labels = headed or [at for at in others if _repeats(cells[at])]
     if len(labels) > 1:
         advice = ask("label", f"Cannot tell which column of {name} holds the labels.", labels)
         if headed:

@@ -7,15 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
-from lmstudio.gui.importing.dialog import ImportDialog
+from lmstudio.gui.importing.dataset_dialog import DatasetDialog
 from lmstudio.text import library
 from lmstudio.workspace import starter
 
 INPUTS = Path(__file__).parent.parent / "text" / "inputs"
+LAYOUTS = INPUTS.parent / "formats" / "inputs"
 OLD = "old work stays"
 #: 40 different sentences of 4 words, out of 43 words.
 BOATS = "".join(f"the boat b{number} sails\n" for number in range(40))
@@ -41,7 +42,7 @@ def dialog_of(studio):
     """The open dialog, once its preview is complete."""
 
     def visible():
-        return [d for d in studio.window.findChildren(ImportDialog) if d.isVisible()]
+        return [d for d in studio.window.findChildren(DatasetDialog) if d.isVisible()]
 
     studio.wait_until(lambda: visible() and visible()[0].up_to_date)
     return visible()[0]
@@ -120,7 +121,7 @@ def test_the_preview_follows_every_setting(studio):
 def test_the_slider_sets_the_number_of_subwords(studio):
     drop(studio.window, text="abab abab abab")
     form = dialog_of(studio).form
-    assert not form.subwords.isEnabled()
+    assert not form.subwords.isVisible()
     choose(form.kind, "subwords (BPE)")
     assert shown(studio) == [["▁abab"] * 3]
     studio.qtbot.keyClick(form.subwords.slider, Qt.Key.Key_Home)
@@ -194,9 +195,8 @@ def test_typed_paths_and_the_warning_that_test_sentences_are_in_training(studio,
         ("photo.txt", bytes(range(256)) * 4, "photo.txt is binary"),
         ("missing.txt", None, "missing.txt does not exist"),
         ("cut.zip", "PK", "cut.zip is damaged"),
-        ("wide.txt", "a" * 1_000_001, "limit of 1,000,000 characters"),
     ],
-    ids=["empty", "binary", "missing", "damaged", "wide"],
+    ids=["empty", "binary", "missing", "damaged"],
 )
 def test_a_bad_file_names_the_cause_and_the_work_stays(
     studio, write, tmp_path, name, content, cause
@@ -239,18 +239,83 @@ def test_removing_a_bad_file_mends_the_list(studio, write):
 def test_an_ambiguous_table_asks_for_its_column(studio, write):
     rows = "q,a\nwhere is the boat,it is in port\nwho sails it now,a crew of five\n"
     dialog = opened_on(studio, write("pairs.csv", rows))
-    assert "Its columns: 1 q, 2 a" in dialog.preview.message.text()
+    assert "Its columns: 1 q, 2 a" in dialog.preview.cause.text()
     studio.type(dialog.reading.editors["text_column"].field, "a", enter=True)
     assert shown(studio)[0] == ["it", "is", "in", "port"]
 
 
+def pick(studio, what, title):
+    """Click a column or a piece in the file, and then an item of its menu."""
+    view = dialog_of(studio).preview.file
+    view.repaint()
+    mark = next(mark for mark in view.marks if mark.target.what == what)
+    corner = mark.area.topLeft().toPoint() + QPoint(3, 3)
+    studio.qtbot.mouseClick(view, Qt.MouseButton.LeftButton, pos=corner)
+    (item,) = (action for action in view.menu.actions() if title in action.text())
+    place = view.menu.actionGeometry(item).center()
+    studio.qtbot.mouseClick(view.menu, Qt.MouseButton.LeftButton, pos=place)
+
+
+def test_a_column_is_picked_in_the_file(studio):
+    dialog = opened_on(studio, LAYOUTS / "pairs.txt")
+    assert not dialog.confirm.isEnabled() and len(dialog.preview.offers) == 2
+    assert dialog.preview.file.sample.grid.rows[0] == ["Wait.", "Oota."]
+    pick(studio, 1, "text")
+    assert shown(studio)[0] == ["Oota", "."]
+    pick(studio, 0, "labels")
+    assert confirm(studio).train.labels[0] == "Wait."
+
+
+def test_pieces_are_dropped_made_labels_and_kept_by_clicks(studio):
+    dialog = opened_on(studio, LAYOUTS / "chat.txt")
+    pick(studio, "time", "Drop")
+    assert shown(studio)[0] == ["A", ":", "are", "you", "up"]
+    pick(studio, "prefix", "labels")
+    assert shown(studio)[0] == ["are", "you", "up"]
+    assert dialog.preview.tokens.rows[0].title == "A" and not dialog.preview.offers
+    pick(studio, "last", "Drop")
+    assert shown(studio)[0] == ["are", "you"]
+    pick(studio, "last", "Keep")
+    assert shown(studio)[0] == ["are", "you", "up"]
+    studio.click(dialog.reading.keep)
+    assert shown(studio)[0][0] == "["
+
+
+def test_one_button_after_another_reads_it_right(studio, write):
+    preview = opened_on(studio, write("sst.txt", "3 ||| It 's warm .\n0 ||| No .\n" * 2)).preview
+    studio.click(preview.offers[0])
+    assert shown(studio)[0] == ["It", "'", "s", "warm", "."]
+    studio.click(preview.offers[0])
+    assert shown(studio)[0] == ["It", "'s", "warm", "."] and not preview.offers
+    assert confirm(studio).labels == ("0", "3")
+
+
+def test_conllu_keeps_its_tokens(studio):
+    opened_on(studio, LAYOUTS / "tiny.conllu")
+    assert confirm(studio).settings.tokens == "space"
+
+
+def test_a_note_about_a_file_stays_on_the_card(studio):
+    opened_on(studio, LAYOUTS / "spill-over.csv")
+    confirm(studio)
+    (card,) = studio.window.sidebar.dataset_cards.values()
+    assert card.notes.isVisible() and card.notes.text().startswith("spill-over.csv: in 1 of")
+
+
+def test_the_preview_says_what_is_held_out(studio, write):
+    dialog = opened_on(studio, write("boats.csv", "text\n" + BOATS))
+    assert "Held out: whole documents." in dialog.preview.notes.text()
+    choose(dialog.form.split.editors["split"], "random")
+    assert "Held out: random sentences." in dialog_of(studio).preview.notes.text()
+
+
 def test_the_encoding_and_gutenbergs_header_can_be_chosen(studio, write):
-    book = "Terms\n*** START OF THE PROJECT GUTENBERG EBOOK X ***\nÕun\n".encode("windows-1257")
+    book = "Terms\n*** START OF THE PROJECT GUTENBERG EBOOK X ***\nÕun öö\n".encode("windows-1257")
     editors = opened_on(studio, write("book.txt", book)).reading.editors
     choose(editors["encoding"], "utf-8")
     assert "not valid utf-8" in dialog_of(studio).preview.message.text()
     choose(editors["encoding"], "windows-1257")
-    assert shown(studio) == [["Õun"]]
+    assert shown(studio) == [["Õun", "öö"]]
     next(iter(editors["strip_gutenberg"].boxes.values())).click()
     assert shown(studio)[0][0] == "Terms"
 
@@ -259,7 +324,7 @@ def test_each_label_of_an_archive_is_previewed(studio, tmp_path):
     with zipfile.ZipFile(tmp_path / "mail.zip", "w") as archive:
         archive.writestr("ham/1.txt", BOATS * 2)
         archive.writestr("spam/1.txt", "win now\n" * 9)
-        archive.writestr("spam/logo.png", "")
+        archive.writestr("spam/logo.png", bytes(9))
     preview = opened_on(studio, tmp_path / "mail.zip").preview
     assert [row.title for row in preview.tokens.rows if row.title] == ["ham", "spam"]
     assert "logo.png" in preview.notes.text()

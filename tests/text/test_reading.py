@@ -58,7 +58,10 @@ def test_every_saving_gives_the_same_tokens(name):
         ("no-break.txt", CLEAN.replace(" ja ", "\u00a0ja ").replace("paat", "pa\u00adat").encode()),
         ("notes.md", CLEAN.encode()),
         ("packed.TXT.GZ", gzip.compress(CLEAN.encode("cp1257"))),
-        ("mac.zip", zipped({"a/text.txt": CLEAN, "__MACOSX/a/._text.txt": "x", "a/b.png": bytes(9)})),
+        (
+            "mac.zip",
+            zipped({"a/text.txt": CLEAN, "__MACOSX/a/._text.txt": "x", "a/b.png": bytes(9)}),
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

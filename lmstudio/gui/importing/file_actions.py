@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QWidget
 
 from lmstudio.errors import InputError
 from lmstudio.gui.importing.dropped import local_paths
-from lmstudio.models.arpa import is_arpa, read_arpa, why_not_arpa, write_arpa
+from lmstudio.models.arpa import is_arpa, on_exporting, read_arpa, why_not_arpa, write_arpa
 from lmstudio.text.dataset import DatasetSettings
 from lmstudio.text.reading import read_corpus
 from lmstudio.workspace.starter import welcome

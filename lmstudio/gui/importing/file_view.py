@@ -169,7 +169,9 @@ class FileView(Canvas):
         if PIECES[name].is_at_edge and name != settings.label_piece:
             offers.append(Offer(f"Make the {title} labels", {"drop": others, "label_piece": name}))
         if name in settings.pieces:
-            offers.append(Offer(f"Keep the {title} as text", {"drop": others, "label_piece": label}))
+            offers.append(
+                Offer(f"Keep the {title} as text", {"drop": others, "label_piece": label})
+            )
         return offers
 
 

@@ -30,7 +30,11 @@ from lmstudio.text.preview import Preview, size_of
 from lmstudio.text.reading import Findings, ReadingSettings
 from lmstudio.text.split import HELD_OUT
 
-_LAYOUTS = {"prose": "prose, cut at its stops", "lines": "a sentence a line", "none": "running text"}
+_LAYOUTS = {
+    "prose": "prose, cut at its stops",
+    "lines": "a sentence a line",
+    "none": "running text",
+}
 _LABELS_NAMED = 6
 
 
@@ -131,6 +135,7 @@ class PreviewPane(QWidget):
         for offer in advice.offers if advice else ():
             self.offers.append(button(offer.title, partial(self.chosen.emit, offer.changes)))
             self._buttons.addWidget(self.offers[-1])
+            self.offers[-1].show()
 
 
 def _figures(preview: Preview) -> str:

@@ -106,7 +106,7 @@ class DatasetForm(QWidget):
         most = self.vocabulary.editors["max_vocab"]
         assert isinstance(most, SettingEditor)
         most.label.setText("maximum size")
-        self.split = SettingsForm(DatasetSettings, ["valid_share", "test_share", "seed"])
+        self.split = SettingsForm(DatasetSettings, ["split", "valid_share", "test_share", "seed"])
         self._forms = (self.text, self.vocabulary, self.split)
         columns = row(spacing=18)
         for title, *parts in (

@@ -16,6 +16,7 @@ from lmstudio.errors import Cancelled, InputError
 from lmstudio.progress import Progress
 from lmstudio.text.advice import Advice
 from lmstudio.text.charset import decode
+from lmstudio.text.corpus import KnownLayout
 from lmstudio.text.formats.catalogue import FORMATS
 from lmstudio.text.reading_settings import ReadingSettings
 
@@ -78,7 +79,7 @@ class Input:
     advice: list[Advice] = field(default_factory=list)
     grid: Grid | None = None
     #: As in `Corpus`.
-    layout: str = ""
+    layout: KnownLayout = ""
     tokenized: bool = False
 
     @property

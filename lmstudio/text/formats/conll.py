@@ -13,7 +13,7 @@ from lmstudio.text.sentences import lines_of
 
 _NEW_DOCUMENT = ("# newdoc", "-DOCSTART-", "#begin document")
 #: `#` alone is a token, and so is a hashtag with its tag after it.
-_COMMENT = re.compile(r"# ?[\w.:-]+ ?=|# [^\t]*[a-z][^\t]*$|#(?:begin|end) document")
+_COMMENT = re.compile(r"#[^\S\t]?[\w.:-]+\s?=|#[^\S\t][^\t]*[a-z][^\t]*$|#(?:begin|end) document")
 #: A word, a contraction that stands for the words 3 to 4, or a word that is only understood.
 _NUMBER = re.compile(r"\d+(?:-(\d{1,9})|(\.\d+))?")
 _TAG = re.compile(r"[BIESLU]-\S+|[^a-z\s]{1,12}")

@@ -20,6 +20,7 @@ _BEGINNINGS = {
     "jsonl": r'(?:\[\s*)*\{\s*"(?:[^"\\\n]|\\.)*"\s*:|(?:\[\s*)+"(?:[^"\\\n]|\\.)*"\s*(?:,|\]\s*$)',
     "subtitles": r"WEBVTT\b|\[Script Info\]|(?:\d+\s+)?\d+:\d\d:\d\d[,.]\d+ *--> *\d+:",
 }
+_JSON_STARTS = ("{", "[", '"', "//", "```")
 _OPENING_TAG = re.compile(r"<(?!s>|unk>)([A-Za-z][\w:.-]*)(?:\s[^<>]*)?>[ \t]*\n")
 
 
@@ -58,7 +59,7 @@ def _format_of_text(file: Input) -> str:
             return name
     if by_suffix in ("html", "xml") and re.search(r"<\w", head):
         return by_suffix
-    if by_suffix == "markdown" or (by_suffix == "jsonl" and head.startswith(("{", "[", '"'))):
+    if by_suffix == "markdown" or (by_suffix == "jsonl" and head.startswith(_JSON_STARTS)):
         return by_suffix
     if (tag := _OPENING_TAG.match(head)) and file.text[-200:].rstrip().endswith(f"</{tag[1]}>"):
         return "xml"

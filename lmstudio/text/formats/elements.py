@@ -40,7 +40,7 @@ def text_of(root: Element, role_of: Callable[[Element], str]) -> str:
         if event == "start":
             roles.append(role_of(element))
             if roles[-1] == "hidden":
-                walk.skip_subtree()  # type: ignore[attr-defined]
+                walk.skip_subtree()
                 continue
             mark, text = marks.get(roles[-1], ""), element.text
         else:

@@ -35,7 +35,9 @@ def read(file: Input) -> Iterator[Record]:
 
 
 def parse(source: str) -> Element | None:
-    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    parser = etree.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
+    )
     return etree.fromstring(source.encode(), parser) if source.strip() else None
 
 

@@ -13,7 +13,8 @@ from lmstudio.text import tables
 from lmstudio.text.formats import nested
 from lmstudio.text.formats.base import Input, Record
 
-_BETWEEN_VALUES = re.compile(r"[\s,]*")
+#: People also leave comments there, and the fence of a block of code.
+_BETWEEN_VALUES = re.compile(r"(?:[\s,]++|(?://|```).*+)*+")
 
 
 def read(file: Input) -> Iterator[Record]:

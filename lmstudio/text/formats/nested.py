@@ -13,7 +13,7 @@ from lmstudio.text.formats.base import Input, Record
 
 
 def records_of(items: Iterable[tuple[int, object]], file: Input) -> Iterator[Record]:
-    """A record for each item, which comes with its line. A field inside another is `outer.inner`."""
+    """A record for each item, given with its line. A field inside another is `outer.inner`."""
     flat = ((line, _fields(item)) for line, item in items)
     sample = list(itertools.islice(flat, tables.SAMPLE))
     if not sample:

@@ -87,7 +87,9 @@ def _without_running_heads(pages: list[list[str]]) -> Iterator[list[str]]:
         return count >= max(min(3, len(pages)), 2) and inside[line] < count / 2 and not is_sentence
 
     for page in pages:
-        kept = [line for at, line in enumerate(page) if not (is_in_margin(at, page) and is_head(line))]
+        kept = [
+            line for at, line in enumerate(page) if not (is_in_margin(at, page) and is_head(line))
+        ]
         yield kept if kept or len(page) == 1 else page
 
 
@@ -95,7 +97,7 @@ def _in_paragraphs(lines: list[str]) -> str:
     """A line that fills its column runs on, and so does one that stops in mid-sentence."""
     if sum("." in line or ends_sentence(line) for line in lines) < len(lines) / 20:
         return "\n".join(lines)  # A list, not prose.
-    parts = []
+    parts: list[str] = []
     for index, line in enumerate(lines):
         nearby = sorted(map(len, lines[max(index - 4, 0) : index + 5]))
         following = lines[index + 1] if index + 1 < len(lines) else ""
@@ -106,6 +108,8 @@ def _in_paragraphs(lines: list[str]) -> str:
             gap = ""
         elif line.endswith("-") and line[-2:-1].isalpha() and following[:1].islower():
             line, gap = line[:-1] + _BREAK, ""  # At the end of a page or column.
+        elif following.startswith("•"):
+            gap = "\n\n"
         elif is_full or (following[:1].islower() and not ends_sentence(line)):
             gap = "" if is_unspaced else " "
         else:

@@ -28,26 +28,25 @@ def read(file: Input) -> Iterator[Record]:
         except PasswordError:
             raise file.encrypted() from None
     names = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    refusals, grids = {}, []
-    for name in names:
-        file.grid, records = None, tables.records_of(_rows(workbook, name, file), file)
-        try:
-            first = next(records, None)
-        except InputError as error:
-            if file.grid is None:
-                raise
-            refusals[name] = error, file.grid
-            continue
-        if first:
-            grids.append(file.grid)
-            yield first
-            yield from records
-    if refusals and not grids:
-        refusal, file.grid = max(refusals.values(), key=lambda each: len(each[1].rows))
-        raise refusal
-    file.grid = grids[0] if grids else None
-    if refusals:
-        file.notes.append(f"{file.name}: passed over the sheets {', '.join(refusals)}.")
+    sheets = {name: list(_rows(workbook, name, file)) for name in names}
+    sheets = {name: rows for name, rows in sheets.items() if rows}
+    wanted = _with_text(sheets, file.settings.text_column) if sheets else []
+    if others := [name for name in sheets if name not in wanted]:
+        file.notes.append(f"{file.name}: passed over the sheets {', '.join(others)}.")
+    for name in wanted:
+        yield from tables.records_of(sheets[name], file)
+
+
+def _with_text(sheets: dict[str, list[tables.Row]], text_column: str) -> list[str]:
+    """The sheets with a heading for text, or else the largest and those as wide. Not a cover."""
+    headed = [
+        name
+        for name, rows in sheets.items()
+        if any(tables.is_header(cells, text_column) for _, cells in rows[:20])
+    ]
+    largest = max(sheets.values(), key=lambda rows: sum(len("".join(c)) for _, c in rows))
+    width = len(largest[0][1])
+    return headed or [name for name, rows in sheets.items() if len(rows[0][1]) == width]
 
 
 def _check(file: Input) -> None:
@@ -72,12 +71,17 @@ def _check(file: Input) -> None:
 
 
 def _rows(workbook: CalamineWorkbook, name: str, file: Input) -> Iterator[tables.Row]:
+    size = 0
     with file.parsing():
         sheet = workbook.get_sheet_by_name(name)
         for number, cells in enumerate(sheet.iter_rows() if sheet.height else (), 1):
             if number % 200 == 0:
                 file.report(number / sheet.height)
-            yield number, list(map(_text_of, cells))
+            if any(texts := list(map(_text_of, cells))):
+                # A text that recurs is stored once, so a small file may still hold too much.
+                size += sum(map(len, texts))
+                file.check_unpacked(size)
+                yield number, texts
 
 
 def _text_of(cell: object) -> str:

@@ -39,6 +39,8 @@ def write_corpus(writer: Writer, folder: str, corpus: Corpus) -> CorpusRecord:
         credit=corpus.credit,
         typed=corpus.typed,
         notes=corpus.notes,
+        layout=corpus.layout,
+        tokenized=corpus.tokenized,
     )
 
 
@@ -55,6 +57,8 @@ def read_corpus(reader: Reader, record: CorpusRecord) -> Corpus:
         record.credit,
         record.typed,
         record.notes,
+        record.layout,
+        record.tokenized,
     )
 
 

@@ -35,6 +35,8 @@ class CorpusRecord(Struct, frozen=True, kw_only=True):
     credit: str
     typed: bool
     notes: tuple[str, ...]
+    layout: Literal["", "lines", "prose"] = ""
+    tokenized: bool = False
 
 
 class BuiltRecord(Struct, frozen=True, kw_only=True):

@@ -80,6 +80,10 @@ def test_json_of_many_shapes(rows, value):
     assert rows("a.json", json.dumps(value)) == ROWS
 
 
+def test_json_below_a_comment_or_in_a_fence(rows):
+    assert rows("a.json", f"// exported\n```json\n{json.dumps(OBJECTS)}\n```") == ROWS
+
+
 def test_a_conversation_is_the_lines_of_one_text(texts):
     turns = [{"role": "user", "content": TEXTS[0]}, {"role": "bot", "content": TEXTS[1]}]
     other = [{"role": "user", "content": TEXTS[2]}]
@@ -106,7 +110,10 @@ def test_parquet_from_hugging_face_has_named_labels(rows):
 
 def test_a_workbook_with_a_title_row_and_a_sheet_of_figures(read):
     mail = [["Mail in March"], [], ["Label", "Text"], *((int(k == "spam"), t) for k, t in ROWS)]
-    corpus = read("a.xlsx", savers.workbook({"Totals": [[1, 2], [3, 4]], "Mail": mail, "Empty": []}))
+    corpus = read(
+        "a.xlsx",
+        savers.workbook({"Totals": [["Made by the post office"], [4]], "Mail": mail, "Empty": []}),
+    )
     assert [(d.label, d.text) for d in corpus.documents] == list(zip("100", TEXTS, strict=True))
     assert corpus.notes == ("a.xlsx: passed over the sheets Totals.",)
 
@@ -150,7 +157,9 @@ def test_html(texts):
 
 
 def test_markdown(texts):
-    page = "---\ntitle: A\n---\n# Tides\nThe *tide* [turns](http://a).\n\n```\nx = 1\n```\n- `one`\n"
+    page = (
+        "---\ntitle: A\n---\n# Tides\nThe *tide* [turns](http://a).\n\n```\nx = 1\n```\n- `one`\n"
+    )
     assert texts("a.md", page) == ["Tides\n\nThe tide turns.\n\none"]
     assert texts("a.md", page, format="text") == [page]
 
@@ -159,7 +168,8 @@ def test_tei_gives_a_document_for_each_division(texts):
     book = """<?xml version="1.0"?><TEI xmlns="http://www.tei-c.org/ns/1.0">
     <teiHeader><p>Terms of use, at some length, as they always are.</p></teiHeader><text><body>
     <div><head>One</head><p>The <hi>ti</hi>de<note>Of the sea.</note> turns&hellip;</p></div>
-    <div><lg><l>Rain fell</l><l>all day</l></lg><s><w>It</w><w>is</w></s></div></body></text></TEI>"""
+    <div><lg><l>Rain fell</l><l>all day</l></lg><s><w>It</w><w>is</w></s></div>
+    </body></text></TEI>"""
     assert texts("a.xml", book) == ["One\n\nThe tide turns…", "Rain fell\nall day\n\nIt is"]
 
 

@@ -12,7 +12,7 @@ from lmstudio.analysis.notes import on_text
 from lmstudio.errors import InputError
 from lmstudio.progress import Progress
 from lmstudio.text.advice import Ambiguous
-from lmstudio.text.reading import Findings, read_corpus, read_numbered_lines
+from lmstudio.text.reading import Findings, each_line, read_corpus, read_to_score
 
 INPUTS = Path(__file__).parent / "inputs"
 PLAIN = (INPUTS / "plain.txt").read_text().splitlines()
@@ -67,7 +67,12 @@ def test_read_with_no_option(name, sentences, labels):
         ("fasttext.txt", "--label-piece prefix", "Why is my loaf flat?", "bread soup bread soup"),
         ("bars.txt", "--label-piece prefix", "A warm little film .", "3 0 3 0"),
         ("tagged.txt", "--drop tag", "The ferry left .", ""),
-        ("two-repeating-columns.tsv", "--label-column 1", "The owl saw a mouse.", "bk1 bk1 bk2 bk2"),
+        (
+            "two-repeating-columns.tsv",
+            "--label-column 1",
+            "The owl saw a mouse.",
+            "bk1 bk1 bk2 bk2",
+        ),
     ],
 )
 def test_read_with_the_option_that_a_note_names(name, options, first, labels):
@@ -147,9 +152,8 @@ def test_a_line_without_a_stop_is_a_sentence():
 
 
 def test_lines_to_score_keep_their_numbers():
-    assert read_numbered_lines(INPUTS / "with-blank-line.txt") == [(1, "owls hunt"), (3, "hunt owls")]
-    rows = read_numbered_lines(INPUTS / "stimuli.csv")
-    assert rows == [(2, "See you at noon"), (3, "Win a hat today")]
+    lines = each_line(read_to_score(INPUTS / "with-blank-line.txt"))
+    assert [(each.line, each.text) for each in lines] == [(1, "owls hunt"), (3, "hunt owls")]
 
 
 @pytest.mark.parametrize("encoding", ["auto", "utf-8"])

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from lmstudio.models.base import Model
+from lmstudio.text.advice import check_tokens
 from lmstudio.text.corpus import PARTS
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.split import HELD_OUT
@@ -20,8 +21,9 @@ def on_text(dataset: Dataset) -> list[str]:
 
 
 def on_reading(dataset: Dataset) -> list[str]:
-    """Such as rows and files that were skipped, and an encoding that was guessed."""
-    return list(dataset.corpus.notes)
+    """Such as rows and files that were skipped, an encoding that was guessed, or better tokens."""
+    advice = check_tokens(dataset.corpus, dataset.settings.tokens)
+    return [*dataset.corpus.notes, advice.note] if advice else list(dataset.corpus.notes)
 
 
 def on_held_out(dataset: Dataset) -> str:

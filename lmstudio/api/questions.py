@@ -28,8 +28,8 @@ from lmstudio.models.registry import Spec
 from lmstudio.progress import Progress, Sink
 from lmstudio.text.corpus import Corpus, Document, Part
 from lmstudio.text.dataset import Dataset
-from lmstudio.text.reading import read_sentences
-from lmstudio.text.sentences import split_sentences
+from lmstudio.text.formats.base import Record
+from lmstudio.text.reading import each_line, read_to_score
 from lmstudio.text.vocabulary import END, START, UNKNOWN_SPELLINGS
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 Result = dict[str, Any]
 #: A sentence on each line of a string or of a file, or a list of sentences. To models of running
 #: text, a string or a file is one document, and a list has several.
-Text = str | os.PathLike[str] | Sequence[str]
+Text = str | os.PathLike[str] | Sequence[str] | Sequence[Record]
 
 
 def compare(
@@ -102,7 +102,7 @@ def _read_running_text(models: Sequence[TrainedModel]) -> bool:
 
 
 def _test_passage(test: Text, running: bool, oddities: list[str]) -> Passage:
-    texts = _sentences(test, running, oddities)
+    texts = [item.text for item in _numbered(test, running, oddities)]
     if not running:
         return Passage("test text", texts)
     return Passage.whole(Corpus("test text", tuple(Document("", t) for t in texts)), layout="none")
@@ -145,20 +145,22 @@ def score(
     """The log10 probability of each token of each sentence, its end included."""
     models = _some(models)
     on_file: list[str] = []
-    texts = _sentences(text, _read_running_text(models), on_file)
+    items = _numbered(text, _read_running_text(models), on_file)
+    texts = [item.text for item in items]
 
     def answer(one: TrainedModel) -> Result:
         scores = score_sentences(one._model, texts, label, Progress(progress))
         nats = -sum(s.total for s in scores) / max(sum(len(s.ids) for s in scores), 1)
         sentences = [
             {
+                "line": item.line,
                 "tokens": list(s.tokens),
                 "log10": (s.log_probs.astype(float) / math.log(10)).tolist(),
                 "unknown": s.unknown.tolist(),
                 "undefined": s.undefined.tolist(),
                 "perplexity": s.perplexity,
             }
-            for s in scores
+            for item, s in zip(items, scores, strict=True)
         ]
         perplexity = perplexity_of(nats) if one._model.is_distribution else None
         return {"perplexity": perplexity, "sentences": sentences}
@@ -307,20 +309,26 @@ def notes_on_texts(models: Sequence[TrainedModel]) -> list[str]:
     return list(dict.fromkeys(on_texts + [note for one in models for note in one._file_notes]))
 
 
-def _sentences(text: Text, running: bool, oddities: list[str]) -> list[str]:
+def _numbered(text: Text, running: bool, oddities: list[str]) -> list[Record]:
     """What a model reads one by one: sentences or, in running text, documents.
 
     What is odd about a file joins `oddities`.
     """
     if isinstance(text, os.PathLike):
-        return read_sentences(Path(text), layout="none" if running else "lines", notes=oddities)
+        records = read_to_score(Path(text), notes=oddities)
+        return records if running else each_line(records)
     if isinstance(text, str) and Path(text).suffix and os.path.isfile(text):
         raise InputError(
             f"{text!r} names a file. Pass it as a Path to read it, or in a list to score its name."
         )
     if isinstance(text, str) and text.strip() and running:
-        return [text]
-    sentences = list(split_sentences(text, "lines") if isinstance(text, str) else text)
+        return [Record(text)]
+    if isinstance(text, str):
+        sentences = each_line([Record(text)])
+    else:
+        sentences = [
+            s if isinstance(s, Record) else Record(s, line=n) for n, s in enumerate(text, 1)
+        ]
     if not sentences:
         raise InputError("There is no sentence to score.")
     return sentences

@@ -15,8 +15,7 @@ from lmstudio.cli.meter import Meter
 from lmstudio.cli.options import Choice, Data, Device, Specs, option, with_groups
 from lmstudio.cli.streams import standard_input
 from lmstudio.errors import InputError
-from lmstudio.text.reading import read_sentences
-from lmstudio.text.sentences import split_sentences
+from lmstudio.text.reading import each_line, read_to_score
 
 app = typer.Typer(
     add_completion=False,
@@ -107,6 +106,10 @@ def score(
     file: Annotated[
         str, typer.Argument(metavar="TEXTFILE", help="A sentence per line; - is standard input.")
     ],
+    item_column: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The column of TEXTFILE, if not --text-column."),
+    ] = None,
     label: Label = None,
     as_json: Json = False,
 ) -> None:
@@ -115,11 +118,11 @@ def score(
     if file == "-" and data.corpus == ["-"]:
         raise InputError("Standard input can be the corpus or the text to score, but not both.")
     notes: list[str] = []
-    sentences = read_sentences(source, data.reading().replace(format="auto"), "none", notes)
+    sentences = read_to_score(source, data.reading().for_items(item_column), notes)
     with Meter() as meter:
         models = choice.models(data, meter)
         if not all(model._model.tokenizer.running for model in models):
-            sentences = [line for text in sentences for line in split_sentences(text, "lines")]
+            sentences = each_line(sentences)
         result = lmstudio.score(models, sentences, label=label, progress=meter.about(""))
     result["notes"] += notes
     output.show(result, output.scores, as_json)

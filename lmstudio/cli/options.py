@@ -109,7 +109,9 @@ class Data:
         layouts = [model._dataset.layout for model in models if model._dataset]
         layouts = layouts or [model._model.layout for model in models]
         layouts = [layout for layout in layouts if layout != "none"]
-        return read_sentences(self.test, self.reading(), layouts[-1] if layouts else "lines", notes)
+        languages = [model._dataset.settings.language for model in models if model._dataset]
+        layout, language = layouts[-1] if layouts else "lines", languages[-1] if languages else ""
+        return read_sentences(self.test, self.reading(), layout, notes, language)
 
     def for_arpa(self) -> dict[str, Any]:
         """The keywords of `lmstudio.load`. Where there is a text, its tokens are not the file's."""

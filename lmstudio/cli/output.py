@@ -119,7 +119,8 @@ def scores(row: Result) -> Iterator[str]:
         ]
         yield from _table([("token", "log10", "p"), *lines], "  ")
         total = _fixed(sum(sentence["log10"]), 4)
-        yield f"  total {total} in log10, perplexity {_fixed(sentence['perplexity'])}\n"
+        perplexity = _fixed(sentence["perplexity"])
+        yield f"  line {sentence['line']}: total {total} in log10, perplexity {perplexity}\n"
     yield f"  perplexity of the whole text: {_fixed(row['perplexity'])}"
 
 

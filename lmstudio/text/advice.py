@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from lmstudio.errors import InputError
 from lmstudio.text.corpus import Corpus
@@ -117,6 +118,16 @@ def check_tokens(corpus: Corpus, tokens: str) -> Advice | None:
     """Advice if the text is cut into tokens already, which `word` tokens would cut further."""
     if tokens != "word" or corpus.typed:
         return None
+    if corpus not in _TOKEN_ADVICE:
+        _TOKEN_ADVICE[corpus] = _on_tokens(corpus)
+    return _TOKEN_ADVICE[corpus]
+
+
+#: The text's card asks each time that it is drawn.
+_TOKEN_ADVICE: WeakKeyDictionary[Corpus, Advice | None] = WeakKeyDictionary()
+
+
+def _on_tokens(corpus: Corpus) -> Advice | None:
     lines = sample_lines([document.text for document in corpus.documents])
     text = "\n".join(lines)
     apart = len(re.findall(r"(?<= )(?:[.,!?。、，]|'s)(?!\S)", text))

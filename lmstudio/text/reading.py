@@ -111,12 +111,13 @@ def read_sentences(
     settings: ReadingSettings | None = None,
     layout: str = "lines",
     notes: list[str] | None = None,
+    language: str = "",
 ) -> list[str]:
     """The sentences to score or, with the layout "none", the documents. Oddities join `notes`."""
     texts = [record.text for record in read_to_score(source, settings, notes)]
     if layout == "none":
         return texts
-    return [sentence for text in texts for sentence in split_sentences(text, layout)]
+    return [sentence for text in texts for sentence in split_sentences(text, layout, language)]
 
 
 def read_to_score(

@@ -185,6 +185,7 @@ def train_classifier(
             f"Classifying needs two or more labels, and {dataset.corpus.name} has "
             f"{'one' if labels else 'none'}. Give a table with a label column, or a folder "
             "with a file or a folder for each label."
+            + "".join(f" {note}" for note in dataset.corpus.notes if "--label" in note)
         )
     if len(labels) > MOST_LABELS:
         raise InputError(

@@ -9,6 +9,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from lmstudio.errors import InputError
 from lmstudio.gui.widgets.basics import Label, button, column, row
 from lmstudio.gui.widgets.settings_form import SettingEditor, SettingsForm
 from lmstudio.settings import Setting
@@ -100,6 +101,9 @@ class DatasetForm(QWidget):
         self.kind.edited.connect(lambda shown: self.set_tokens(_KINDS[shown]))
         self.subwords.edited.connect(self._resize)
         self.text = SettingsForm(DatasetSettings, ["sentences", "lowercase"])
+        language = DatasetSettings.setting("language")
+        self.language = SettingEditor(replace(language, optional=True, automatic="any; or de, tr…"))
+        self.language.edited.connect(self._set_language)
         self.vocabulary = SettingsForm(
             DatasetSettings, ["min_count", "max_vocab", "unknown_word", "end_symbol"]
         )
@@ -110,7 +114,7 @@ class DatasetForm(QWidget):
         self._forms = (self.text, self.vocabulary, self.split)
         columns = row(spacing=18)
         for title, *parts in (
-            ("TOKENS", self.kind, self.subwords, self.text),
+            ("TOKENS", self.kind, self.subwords, self.language, self.text),
             ("VOCABULARY", self.vocabulary),
             ("HELD OUT", self.split),
         ):
@@ -122,6 +126,12 @@ class DatasetForm(QWidget):
 
     def set_tokens(self, kind: str) -> None:
         self._edit("tokens", f"bpe:{self._size}" if kind == "bpe" else kind)
+
+    def _set_language(self, code: str | None) -> None:
+        try:
+            self.change(language=code or "")
+        except InputError as error:
+            self.language.show_error(str(error))
 
     def _resize(self, size: int) -> None:
         self._size = size
@@ -140,6 +150,7 @@ class DatasetForm(QWidget):
         kind = self.settings.tokens.partition(":")[0]
         self.kind.show_value(next(shown for shown, name in _KINDS.items() if name == kind))
         self.subwords.show_value(self._size)
+        self.language.show_value(self.settings.language or None)
         self.subwords.setVisible(kind == "bpe")
         for form in self._forms:
             form.show_settings(self.settings)

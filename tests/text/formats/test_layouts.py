@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -228,3 +230,26 @@ def test_real_prose_gets_no_advice(shared):
     data = shared / "data"
     for path in (*data.glob("texts/*.txt"), *data.glob("udhr/*.txt"), data / "ptb" / "valid.txt"):
         assert offered(path) == {}, path.name
+
+
+def command(*arguments):
+    done = subprocess.run(
+        [sys.executable, "main.py", *map(str, arguments), "--model", "mle:order=1", "--json"],
+        capture_output=True,
+        check=True,
+        cwd=Path(__file__).parents[3],
+    )
+    return json.loads(done.stdout)
+
+
+def test_each_table_of_a_command_has_its_own_text_column():
+    training = "--train", INPUTS / "labelled.csv", "--text-column", "text"
+    result = command("score", INPUTS / "stimuli.csv", *training, "--item-column", "good")
+    rows = [(each["line"], each["tokens"][0]) for each in result["models"][0]["sentences"]]
+    assert rows == [(2, "See"), (3, "Win")]
+
+
+def test_the_options_that_a_note_names_work_on_the_command_line():
+    options = "--drop", "time", "--label-piece", "prefix"
+    result = command("score", INPUTS / "chat.txt", "--train", INPUTS / "chat.txt", *options)
+    assert result["models"][0]["sentences"][0]["tokens"] == ["are", "you", "up", "</s>"]

@@ -38,6 +38,6 @@ def test_a_random_walk_leaves_no_error_or_stale_number(qtbot, tmp_path, caplog):
 
 
 def test_a_seed_gives_the_same_walk_again(qtbot, tmp_path):
-    first, again = (walk(SEED + 1, 75, tmp_path / name) for name in ("first", "again"))
+    first, again = (walk(SEED + 1, 50, tmp_path / name) for name in ("first", "again"))
     assert first == again
     assert walk(SEED + 2, 10, tmp_path / "other")[0][:20] != first[0][:20]

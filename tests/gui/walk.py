@@ -28,6 +28,7 @@ from lmstudio.models.kind import Fitting
 from lmstudio.text import library
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.text.dataset import DatasetSettings, build_dataset
+from lmstudio.text.normalising import is_blank
 from tests.gui.clockwork import Clockwork
 from tests.gui.conftest import Studio
 
@@ -194,7 +195,7 @@ class Walk:
         )
         settings = DatasetSettings(
             self.random.choice(["word", "word", "char", "bpe:30"]),
-            "lines",
+            self.random.choice(["lines", "lines", "none"]),
             min_count=self.count(1, 3),
             end_symbol=self.random.random() < 0.8,
             unknown_word=self.random.random() < 0.8,
@@ -285,7 +286,8 @@ class Walk:
         workspace, words = self.studio.workspace, self.studio.window.area.panel("words")
         self.studio.window.sidebar.tick()
         if words.hint_text:
-            assert not workspace.shown or not self.studio.selection.focus.sentence.strip()
+            sentence = self.studio.selection.focus.sentence
+            assert not workspace.shown or is_blank(sentence), words.hint_text
             return 0
         rows = words.grid.model_rows
         assert {row.model_id for row in rows} == {entry.id for entry in workspace.shown}

@@ -125,13 +125,16 @@ def _dataset(entry: DatasetEntry) -> Iterator[str]:
     yield f"<h3>Text: {_escaped(entry.name)}</h3>{_words(entry.corpus.credit, 'muted')}"
     yield from map(_words, (*entry.corpus.notes, entry.error))
     if dataset := entry.dataset:
+        unit = "document" if dataset.tokenizer.running else "sentence"
         parts = ((PART_NAMES[part], dataset.part(part)) for part in PARTS)
         sizes = (
-            f"{name} {_counted(len(part), 'sentence')} ({_counted(len(part.ids), 'prediction')})"
+            f"{name} {_counted(len(part), unit)} ({_counted(len(part.ids), 'prediction')})"
             for name, part in parts
         )
         yield _words(f"V = {len(dataset.vocabulary):,}; {', '.join(sizes)}.")
-    yield _settings(entry.settings, {"sentences": dataset.layout} if dataset else {})
+    yield _settings(
+        entry.settings, {"sentences": dataset.layout, "split": dataset.split} if dataset else {}
+    )
 
 
 def _model(workspace: Workspace, entry: ModelEntry) -> Iterator[str]:

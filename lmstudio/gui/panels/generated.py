@@ -118,7 +118,7 @@ class GeneratedPanel(Panel):
             )
         cuts = [f"top-k {sampling.top_k}"] * bool(sampling.top_k)
         cuts += [f"top-p {sampling.top_p:g}"] * (sampling.top_p < 1)
-        how = ["greedy"] if sampling.greedy else [*cuts, f"seed {sampling.seed}"]
+        how = ["greedy"] if sampling.is_greedy else [*cuts, f"seed {sampling.seed}"]
         notes = (
             note for v in self._model_rows for note in on_new_words(v.model, self.prompt.text())
         )

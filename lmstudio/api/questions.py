@@ -326,9 +326,8 @@ def _numbered(text: Text, running: bool, oddities: list[str]) -> list[Record]:
     if isinstance(text, str):
         sentences = each_line([Record(text)])
     else:
-        sentences = [
-            s if isinstance(s, Record) else Record(s, line=n) for n, s in enumerate(text, 1)
-        ]
+        given: list[str | Record] = list(text)
+        sentences = [Record(s, line=n) if isinstance(s, str) else s for n, s in enumerate(given, 1)]
     if not sentences:
         raise InputError("There is no sentence to score.")
     return sentences

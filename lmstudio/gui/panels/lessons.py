@@ -191,7 +191,7 @@ class LessonsPanel(Panel):
                 changed = own.with_steps(changed, title, steps)
             self._document.set_lessons(changed)
 
-        StepDialog(self, list(lessons), title, own.words_of(steps[index]), edited).open()
+        StepDialog(self, self.jobs, list(lessons), title, own.words_of(steps[index]), edited).open()
 
     def _rename(self, title: str) -> None:
         def rename(new_title: str) -> None:

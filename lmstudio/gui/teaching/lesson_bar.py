@@ -21,6 +21,7 @@ from lmstudio.gui.widgets.basics import (
     row,
     scrolling,
 )
+from lmstudio.gui.widgets.note_label import NoteLabel
 from lmstudio.lessons.player import Player
 
 #: Longer words scroll, so that the views keep the rest of the window's height.
@@ -53,8 +54,10 @@ class LessonBar(QFrame):
         self.back = button("‹ Back", player.back, tip="Page Up")
         self.next = button("", self._go_on, "primary", "Page Down")
         self.leave = button("Leave", player.leave, "link", "Go back to your own work")
-        self.text, self.ask, self.answer = (Label("", r, True) for r in ("", "strong", ""))
+        jobs = player.document.workspace.jobs
+        self.text, self.ask, self.answer = (NoteLabel(jobs, role) for role in ("", "strong", ""))
         for words in (self.text, self.ask, self.answer):
+            words.typeset.connect(self._fit)
             words.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             words.setAlignment(Qt.AlignmentFlag.AlignTop)
         self._question = frame("inset")
@@ -95,11 +98,14 @@ class LessonBar(QFrame):
             size := f"QLabel {{ font-size: {theme.current().px(13)}px }}"
         ):
             self._words.setStyleSheet(size)
-        self.text.say(unbroken(said.text))
-        self.ask.say(unbroken(said.ask))
-        self.answer.say(unbroken(said.answer) if player.answered else "")
+        answer = said.answer if player.answered else ""
+        for label, words in ((self.text, said.text), (self.ask, said.ask), (self.answer, answer)):
+            if lesson.own:
+                label.show_note(words)
+            else:
+                label.say(unbroken(words))
         for label, words in ((self.text, step.text), (self.answer, step.answer)):
-            label.setEnabled(player.in_date or label.text() == unbroken(words))
+            label.setEnabled(lesson.own or player.in_date or label.text() == unbroken(words))
         self._question.setVisible(bool(said.ask or self.answer.text()))
         self.page.setVisible(not folded and bool(said.text or said.ask or self.answer.text()))
         self._fit()

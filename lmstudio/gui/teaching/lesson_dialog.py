@@ -16,15 +16,19 @@ from PySide6.QtWidgets import (
 )
 
 from lmstudio.gui import theme
-from lmstudio.gui.widgets.basics import Label
+from lmstudio.gui.widgets.basics import Label, scrolling
+from lmstudio.gui.widgets.note_label import NoteLabel
+from lmstudio.workspace.jobs import Jobs
 
 FIRST_LESSON = "My lesson"
+_MARKUP = r"Write Markdown, such as **bold**, and formulas such as $\frac{c + 1}{N + V}$."
 
 
 class StepDialog(QDialog):
     def __init__(
         self,
         parent: QWidget,
+        jobs: Jobs,
         lessons: Sequence[str],
         lesson: str,
         words: Mapping[str, str] | None,
@@ -62,10 +66,21 @@ class StepDialog(QDialog):
         ):
             control.setAccessibleName(label.removeprefix("&"))
             form.addRow(label, control)
+        self.preview = NoteLabel(jobs)
+        self.preview.setAlignment(Qt.AlignmentFlag.AlignTop)
+        form.addRow("", Label(_MARKUP, "muted", wrap=True))
+        form.addRow("Preview", scrolling(self.preview))
+        for changed in (self.text.textChanged, self.ask.textChanged, self.answer.textChanged):
+            changed.connect(self._preview)
+        self._preview()
         form.addRow(self.buttons)
         self.accepted.connect(lambda: then(self._lesson_title(), self._words()))
-        self.resize(theme.current().px(520), theme.current().px(340))
+        self.resize(theme.current().px(560), theme.current().px(460))
         self.title.setFocus()
+
+    def _preview(self) -> None:
+        words = self._words()
+        self.preview.show_note("\n\n".join(words[n] for n in ("text", "ask", "answer") if words[n]))
 
     def _lesson_title(self) -> str:
         return self.lesson.currentText().strip() or FIRST_LESSON

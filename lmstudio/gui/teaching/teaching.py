@@ -131,7 +131,12 @@ class Teaching:
 
         titles = list(self._document.lessons)
         StepDialog(
-            self._area.window(), titles, self._own_title() or "".join(titles[-1:]), None, add
+            self._area.window(),
+            self._workspace.jobs,
+            titles,
+            self._own_title() or "".join(titles[-1:]),
+            None,
+            add,
         ).open()
 
     def _replace_step(self) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 from lmstudio.analysis.notation import printable
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.analysis.table_text import as_html
+from lmstudio.analysis.working.lesson_note import note_html
 from lmstudio.settings import Settings
 from lmstudio.text.corpus import PART_NAMES, PARTS
 from lmstudio.workspace.entries import DatasetEntry, ModelEntry
@@ -20,6 +21,7 @@ from lmstudio.workspace.export import script
 from lmstudio.workspace.export.setting_text import setting_text
 from lmstudio.workspace.workspace import Workspace
 
+_INK = "#1a2030"
 _HEAD = """<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
@@ -33,6 +35,7 @@ h2 { margin-top: 2em; border-bottom: 1px solid #dde1e9; }
 section { margin: 2em 0; overflow-x: auto; break-inside: avoid; }
 img { width: 100%; }
 p { white-space: pre-line; }
+.note p { white-space: normal; }
 table { border-collapse: collapse; margin: 0.7em 0; font-size: 14px; }
 th, td { padding: 3px 12px 3px 0; text-align: left; border-bottom: 1px solid #eceef3; }
 th, summary, .muted { color: #5d6880; font-weight: normal; }
@@ -58,6 +61,7 @@ class ReportedStep:
     """A step of one of the user's lessons."""
 
     title: str
+    #: In Markdown, with formulas.
     paragraphs: Sequence[str]
     panels: Sequence[ReportedPanel]
 
@@ -113,7 +117,8 @@ def _lesson(title: str, steps: Sequence[ReportedStep]) -> Iterator[str]:
     yield f"<h2>Lesson: {_escaped(title)}</h2>"
     for count, step in enumerate(steps, 1):
         yield f"<h3>{count}. {_escaped(step.title)}</h3>"
-        yield from map(_words, step.paragraphs)
+        for note in filter(None, step.paragraphs):
+            yield f'<div class="note">{note_html(note, _INK)}</div>'
         yield from (_boxed(_panel(panel)) for panel in step.panels)
 
 

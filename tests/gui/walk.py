@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from lmstudio.analysis.notation import number
-from lmstudio.analysis.score import score
+from lmstudio.analysis.score import score_page
 from lmstudio.gui import theme
 from lmstudio.gui.panels import TITLES
 from lmstudio.gui.widgets.canvas import Canvas
@@ -298,7 +298,7 @@ class Walk:
                 text = workspace.plan.dataset(entry.dataset_id)
                 model = entry.spec.fit(Fitting(build_dataset(text.corpus, text.settings)))
             focus = self.studio.selection.focus
-            fresh = score(model, focus.page or [focus.sentence], row.label)[0]
+            fresh = score_page(model, focus.page or [focus.sentence], row.label)[0]
             assert words.grid.sentences[0].scores[index].log_probs == pytest.approx(fresh.log_probs)
             if entry.perplexity is not None:
                 card = self.studio.window.sidebar.model_cards[entry.id]

@@ -29,6 +29,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--model", action="append", help="a spec; without any, the starters")
     parser.add_argument("--sentence")
     parser.add_argument("--train", type=float, default=0, help="pause networks after these seconds")
+    parser.add_argument("--first-run", action="store_true", help="with the offer of the tour")
     return parser.parse_args()
 
 
@@ -60,9 +61,9 @@ def main() -> None:
     for spec in options.model or starter.MODELS[: 4 if options.train else 3]:
         workspace.add_model(spec)
     selection = workspace.selection
-    selection.select_sentence(starter.SENTENCE, starter.SENTENCE.index("future"))
+    selection.select_sentence(starter.SENTENCE, starter.SENTENCE.index(starter.FIRST_WORD))
     selection.set_option(PROMPT, starter.PROMPT)
-    selection.set(layout=options.layout, model_id=workspace.models[:3][-1].id)
+    selection.set(layout=options.layout, model_id=workspace.models[0].id)
     starter.welcome(workspace, dataset_id)
     if options.sentence:
         selection.select_sentence(options.sentence, len(options.sentence) // 2)
@@ -85,6 +86,8 @@ def main() -> None:
         run_until(partial(trained, options.train))
         for entry in workspace.models:
             workspace.controls(entry.id).pause()
+        if options.first_run:
+            window.guide.offer_tour()
         window.show()
         looks = (
             [("1280x720", False), ("1920x1080", True)]

@@ -28,6 +28,9 @@ assert len(window.workspace.shown) == 3, window.workspace.notice
 window.teaching.player.start(built_in()[0])
 settle()
 assert window.teaching.bar.isVisible() and window.workspace.shown, window.workspace.notice
+window.menus.actions["manual"].trigger()
+settle()
+assert "Getting started" in window.guide.help.text.toPlainText()
 window.shut_down()
 for name, module in sys.modules.items():
     if name.startswith("lmstudio"):
@@ -53,12 +56,14 @@ def test_the_installed_wheel_runs_the_main_job(tmp_path):
     shutil.copytree(
         ROOT / "lmstudio", source / "lmstudio", ignore=shutil.ignore_patterns("__pycache__")
     )
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+    shutil.copytree(ROOT / "docs", source / "docs")
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     pip, offline = (sys.executable, "-m", "pip"), ("--no-deps", "--no-index", "--no-cache-dir")
     run(*pip, "wheel", *offline, "--no-build-isolation", source)
     run(*pip, "install", *offline, "--no-compile", "--target", site, *tmp_path.glob("*.whl"))
-    assert files_in(site / "lmstudio") == files_in(source / "lmstudio")
+    manual = {Path("resources", "manual", page) for page in files_in(source / "docs")}
+    assert files_in(site / "lmstudio") == files_in(source / "lmstudio") | manual
     shutil.rmtree(source)
 
     (tmp_path / "owls.txt").write_text("owls hunt\nowls sleep\nbats hunt\n")

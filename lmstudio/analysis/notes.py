@@ -39,6 +39,15 @@ def on_held_out(dataset: Dataset) -> str:
     )
 
 
+def on_rare_tokens(dataset: Dataset) -> str:
+    """Why counts of the text and counts of what models read differ. Empty if they do not."""
+    dropped = len(dataset.token_counts) - len(dataset.vocabulary.words)
+    if dropped <= 0 or dataset.vocabulary.unknown is None:
+        return ""
+    rarest = f"{dropped:,} rarest {dataset.tokenizer.unit}s" if dropped > 1 else "rarest one"
+    return f"Models read the {rarest} as <unk>."
+
+
 def on_new_words(model: Model, *texts: str) -> list[str]:
     """A note on the typed tokens that the model does not know, if there are any."""
     tokens = (token for text in texts for token in model.tokenizer.tokenize(text))

@@ -18,7 +18,7 @@ from lmstudio.workspace.scene import Scene
 
 def models_of(scene: Scene, device: str, progress: Progress) -> dict[int, TrainedModel]:
     """By id, each as the window shows it. Nothing is trained in steps."""
-    plans, names = scene.plan.models, scene.plan.model_names()
+    plans, names = scene.plan.models, scene.plan.loaded_names()
     datasets, made = dict(scene.datasets), dict[int, TrainedModel]()
     for index, plan in enumerate(plans):
         kind = plan.spec.kind

@@ -54,6 +54,7 @@ def launch(
         window.saved.autosave.resume(path, otherwise=start)
     else:
         start()
+    window.guide.offer_tour()
     window.follow()
     window.show()
     gc.freeze()

@@ -20,7 +20,8 @@ from lmstudio.gui.saving.saved_work import SavedWork
 from lmstudio.gui.sentence_bar import SentenceBar
 from lmstudio.gui.sidebar.sidebar import Sidebar
 from lmstudio.gui.top_bar import TITLE
-from lmstudio.gui.widgets.basics import literal
+from lmstudio.gui.widgets.basics import literal, tooltip
+from lmstudio.models.arpa import why_not_arpa
 from lmstudio.workspace import layouts, starter
 from lmstudio.workspace.selection import Selection
 from lmstudio.workspace.workspace import Workspace
@@ -40,6 +41,13 @@ def fill_file_menu(
     def export_arpa() -> None:
         files.export_arpa(workspace.selected.id if workspace.selected else None)
 
+    def fits_arpa() -> bool:
+        model = workspace.latest(workspace.selected.id) if workspace.selected else None
+        reason = why_not_arpa(model) if model else "Select a model that is ready."
+        menus.actions["export_arpa"].setToolTip(tooltip(reason or ""))
+        return not reason
+
+    menus.file.setToolTipsVisible(True)
     menu, add = menus.file, partial(menus.add, menus.file)
     add("new", "&New", saved.new, "Ctrl+N")
     add("open", "&Open…", saved.choose, "Ctrl+O")
@@ -51,12 +59,12 @@ def fill_file_menu(
         add("open_text", "Open &text…", files.import_text, "Ctrl+T"),
         add("library", "Corpus &library…", partial(files.import_text, library=True)),
         add("paste_text", "&Paste a text…", files.paste, "Ctrl+Shift+V"),
-        add("toy", "Type a to&y corpus", partial(starter.open_toy, workspace)),
+        add("toy", "Type a to&y corpus", partial(starter.open_toy, workspace, sidebar.edit_toy)),
     ]
     sidebar.text_menu.addActions(texts)
     menu.addSeparator()
     add("import_arpa", "&Import ARPA model…", files.choose_arpa)
-    add("export_arpa", "&Export model as ARPA…", export_arpa)
+    add("export_arpa", "&Export model as ARPA…", export_arpa, enabled=fits_arpa)
     add("report", "Export &HTML report…", exports.save_report)
     add("copy_python", "&Copy as Python", exports.copy_python)
     menu.addSeparator()

@@ -2,10 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
+
+
+def plain(text: str) -> str:
+    """An action's words without the & that marks its letter."""
+    return re.sub("&(.)", r"\1", text)
+
+
+def _path_to(menu: QMenu) -> str:
+    above = menu.parent()
+    title = plain(menu.title())
+    return f"{_path_to(above)} › {title}" if isinstance(above, QMenu) else title
 
 
 class Menus:
@@ -14,6 +26,9 @@ class Menus:
     def __init__(self, window: QMainWindow) -> None:
         self._window = window
         self.actions: dict[str, QAction] = {}
+        #: Each action's words as it was added, and its menus, such as "Notation › Unit".
+        self.titles: dict[str, str] = {}
+        self.places: dict[str, str] = {}
         self._ticked: dict[QAction, Callable[[], bool]] = {}
         self._enabled: dict[QAction, Callable[[], bool]] = {}
         self._titled: dict[QAction, Callable[[], str]] = {}
@@ -34,6 +49,7 @@ class Menus:
     ) -> QAction:
         """`ticked` and `enabled` are asked again after every change."""
         action = self.actions[name] = QAction(text, self._window)
+        self.titles[name], self.places[name] = plain(text), _path_to(menu)
         action.setShortcut(QKeySequence(keys))
         action.triggered.connect(lambda: do())
         menu.addAction(action)

@@ -13,6 +13,7 @@ QMenu::separator { height: 1px; background: $border; margin: 4px; }
 
 QFrame[role="card"] { background: $card; border: 1px solid $border; border-radius: $px8; }
 QFrame[role="card"][selected="true"] { border: 1px solid $accent; }
+QFrame[role="guide"] { background: $highlight; border: 1px solid $accent; border-radius: $px8; }
 QFrame[role="inset"] { background: $inset; border-radius: $px6; }
 QFrame[role="notice"] { background: $card; border: 1px solid $error; border-radius: $px8; }
 QScrollArea, QScrollArea > QWidget > QWidget#scrolled { background: transparent; border: none; }
@@ -98,6 +99,9 @@ QTableView, QListView, QTreeView, QTextBrowser {
     color: $text; background: $card; border: none; selection-background-color: $highlight;
     selection-color: $text;
 }
+#results { border: 1px solid $faint; }
+#results::item { padding: $px4; }
+#results::item:selected, #results::item:hover { background: $highlight; }
 QComboBox QAbstractItemView { border: 1px solid $faint; }
 QHeaderView { background: $card; }
 QHeaderView::section {

@@ -25,6 +25,13 @@ def tab_stops(part: QWidget | QLayout | None) -> Iterator[QWidget]:
 def move_focus(window: QWidget, forwards: bool) -> bool:
     """False if the focus is not on one of the window's stops."""
     stops, current = list(tab_stops(window)), window.focusWidget()
+    if current and not (current.isVisible() and current.isEnabled()):
+        # Qt passes on the focus of a control that goes away as if Tab were pressed, which would
+        # select the next card or the whole sentence. It stays with what held the control.
+        while current is not window and not (current.isVisible() and current.isEnabled()):
+            current = current.parentWidget() or window
+        current.setFocus()
+        return True
     if current not in stops:
         return False
     # Styles draw a focus frame only in a window that has this attribute.

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QMainWindow
 from lmstudio.gui import menu_contents, theme
 from lmstudio.gui.appearance import Appearance
 from lmstudio.gui.export.exports import Exports
+from lmstudio.gui.help.guide import Guide
 from lmstudio.gui.importing.file_actions import FileActions
 from lmstudio.gui.menus import Menus
 from lmstudio.gui.panel_area import PanelArea
@@ -54,9 +55,13 @@ class MainWindow(QMainWindow):
         self.teaching = Teaching(
             self.saved.document, self.menus, self.area, self.presenting, self.sentence_bar
         )
+        parts = self.menus, self.area, self.sidebar, self.sentence_bar
+        self.guide = Guide(self, preferences, *parts, self.teaching.player)
+        self.top_bar.add_search(self.guide.search)
         self._lay_out()
         self._fill_menus()
         self.appearance.changed.connect(self.follow)
+        self.appearance.changed.connect(self.guide.restyle)
         self.area.command.connect(lambda name: self.menus.actions[name].trigger())
         self.sidebar.edit_dataset_wanted.connect(self.files.edit_dataset)
         self.sidebar.export_wanted.connect(self.files.export_arpa)
@@ -87,6 +92,7 @@ class MainWindow(QMainWindow):
         self.presenting.follow()
         for part in (self.top_bar, self.sentence_bar, self.area, self.sidebar, self.menus):
             part.follow()
+        self.guide.follow(self.presenting.on)
         self.saved.follow()
         self.exports.follow()
 
@@ -139,9 +145,10 @@ class MainWindow(QMainWindow):
         menu_contents.fill_edit_menu(menus, workspace, files, sidebar, self.sentence_bar)
         menu_contents.fill_view_menu(menus, workspace.selection, self.area, self.appearance)
         menu_contents.fill_notation_menu(menus, workspace.selection)
-        menu_contents.fill_help_menu(menus, self)
         self.presenting.add_actions(menus)
         self.teaching.add_actions()
+        self.guide.add_actions()
+        menu_contents.fill_help_menu(menus, self)
 
     def _restore_geometry(self) -> None:
         geometry = self.preferences.value("geometry")

@@ -55,6 +55,8 @@ class Kind:
     family: str = "N-gram"
     #: The setting that a closed card shows as a slider.
     main_setting: str | None = None
+    #: Those that an open card shows beside it, if the kind has them. The rest are folded away.
+    basic_settings: tuple[str, ...] = ("order",)
     #: How many other models it builds on.
     bases: Literal["none", "one", "many"] = "none"
     #: False for a model that was trained elsewhere. It is only measured on a dataset.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +14,7 @@ from lmstudio.models.placeholder import Placeholder
 from lmstudio.models.registry import Spec
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings
+from lmstudio.workspace import naming
 
 
 @dataclass(frozen=True)
@@ -127,16 +128,37 @@ class Plan:
         return tags
 
     def model_names(self) -> dict[int, str]:
-        """A distinct name for each model."""
+        """A distinct name for each model. Those of one title are named by how they differ."""
+        families = defaultdict[object, list[ModelPlan]](list)
+        for model in self.models:
+            if not model.name:
+                families[model.spec.title, model.dataset].append(model)
+        details = {}
+        for twins in families.values():
+            phrases = [self._differences(model, twins) for model in twins]
+            for model, own in zip(twins, phrases, strict=True):
+                details[model.id] = naming.shortened(own, phrases)
+        return self._names(details)
+
+    def loaded_names(self) -> dict[int, str]:
+        """What `lmstudio.load` and the commands call each model: twins are only numbered."""
+        return self._names({})
+
+    def _differences(self, model: ModelPlan, twins: list[ModelPlan]) -> list[str]:
+        phrases = naming.differences(model.spec.settings, [twin.spec.settings for twin in twins])
+        if model.bases and any(twin.bases != model.bases for twin in twins):
+            bases = (base for base in self.models if base.id in model.bases)
+            phrases.insert(0, "on " + " + ".join(base.name or base.spec.title for base in bases))
+        return phrases
+
+    def _names(self, details: dict[int, list[str]]) -> dict[int, str]:
         tags = self.dataset_tags() if len({m.dataset for m in self.models}) > 1 else {}
-        names, uses = {}, Counter[str]()
+        names = {}
         for model in self.models:
             tag = tags.get(model.dataset) if model.dataset is not None else None
-            title = model.spec.title
-            name = model.name or (f"{title} · {tag}" if tag else title)
-            uses[name] += 1
-            names[model.id] = name if uses[name] == 1 else f"{name} ({uses[name]})"
-        return names
+            title = ", ".join([model.spec.title, *details.get(model.id, ())])
+            names[model.id] = model.name or (f"{title} · {tag}" if tag else title)
+        return naming.numbered(names)
 
 
 @dataclass(frozen=True)

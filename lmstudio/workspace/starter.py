@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Callable
 
 from lmstudio.models.registry import all_kinds
 from lmstudio.progress import Progress
@@ -14,6 +14,8 @@ from lmstudio.workspace.plan import UndoStack
 from lmstudio.workspace.workspace import Workspace
 
 SENTENCE = "We must protect the future of our children."
+#: Why? opens on this word of it, under the unsmoothed model: one count over another.
+FIRST_WORD = "protect"
 PROMPT = "The Congress should"
 MODELS = ("mle:order=3", "addk:order=3,k=0.01", "mkn:order=5", "ffnn")
 TOY_TEXT = """the dog chased the ball
@@ -30,9 +32,12 @@ def welcome(workspace: Workspace, dataset_id: int) -> None:
         for entry in workspace.models
     ):
         specs = MODELS if len(workspace.datasets) == 1 else MODELS[2:3]
-        ids = {spec: workspace.add_model(spec, dataset_id, start=False) for spec in specs}
-        workspace.selection.set(model_id=ids[MODELS[2]])
-        for model_id in ids.values():
+        # The user opened a text, so one Undo takes it back, with these models.
+        steps = workspace.undo_stack.past
+        ids = [workspace.add_model(spec, dataset_id, start=False) for spec in specs]
+        workspace.undo_stack.past = steps
+        workspace.selection.set(model_id=ids[0])
+        for model_id in ids:
             if workspace.entry(model_id).trains_in_steps:
                 _train_after_counting(workspace, model_id)
     dataset, selection = workspace.dataset, workspace.selection
@@ -56,11 +61,16 @@ def _train_after_counting(workspace: Workspace, model_id: int) -> None:
     workspace.jobs.submit(("welcome", model_id), "fit", lambda _: None, start, workspace.tell)
 
 
-def open_toy(workspace: Workspace, text: str = TOY_TEXT) -> None:
+def open_toy(workspace: Workspace, then: Callable[[], object]) -> None:
     """Put a corpus that is typed in place under the current models."""
+
+    def loaded(dataset_id: int) -> None:
+        welcome(workspace, dataset_id)
+        then()
+
     replacing = workspace.active.id if workspace.active else None
-    corpus = Corpus.toy(text)
-    workspace.load(lambda _: corpus, DatasetSettings(), replacing, partial(welcome, workspace))
+    corpus = Corpus.toy(TOY_TEXT)
+    workspace.load(lambda _: corpus, DatasetSettings(), replacing, loaded)
 
 
 def open_demo(workspace: Workspace) -> None:
@@ -70,7 +80,7 @@ def open_demo(workspace: Workspace) -> None:
         welcome(workspace, dataset_id)
         workspace.undo_stack = UndoStack()
 
-    workspace.selection.select_sentence(SENTENCE, SENTENCE.index("future"))
+    workspace.selection.select_sentence(SENTENCE, SENTENCE.index(FIRST_WORD))
     workspace.selection.set_option(options.PROMPT, PROMPT)
     workspace.load(_read_demo, DatasetSettings(min_count=3), then=loaded)
 

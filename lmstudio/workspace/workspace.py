@@ -159,9 +159,11 @@ class Workspace:
 
     def put_dataset(self, dataset: Dataset, replacing: int | None = None) -> int:
         """Add a built dataset, or put it under the models of another."""
-        dataset_id = self.new_id()
+        dataset_id, verb = self.new_id(), "Open"
         if replacing is not None and any(d.id == replacing for d in self.plan.datasets):
             dataset_id = replacing
+            if self.plan.dataset(replacing).corpus == dataset.corpus:
+                verb = "Change the settings of"
             plan = self.plan.with_dataset(
                 replacing, corpus=dataset.corpus, settings=dataset.settings
             )
@@ -170,7 +172,7 @@ class Workspace:
             adopted = (replace(m, dataset=m.dataset or dataset_id) for m in self.plan.models)
             plan = Plan((*self.plan.datasets, added), tuple(adopted))
         self._results.provide_dataset(dataset_id, dataset)
-        self._edit(plan, f"Open {dataset.corpus.name}")
+        self._edit(plan, f"{verb} {dataset.corpus.name}")
         self.selection.set(dataset_id=dataset_id)
         return dataset_id
 

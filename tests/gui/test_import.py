@@ -90,12 +90,12 @@ def test_a_file_is_chosen_previewed_and_opened(studio, write):
     chooser.accept()
     assert ["the", "boat", "b1", "sails"] in shown(studio)
     # 32 boats and 3 other words in training, with the end and the unknown word.
-    figures = "160 words · V = 37 · 40 sentences: 32 training, 4 validation, 4 test"
+    figures = "160 tokens · V = 37 · 40 sentences: 32 training, 4 validation, 4 test"
     assert dialog.preview.figures.text() == figures
     assert studio.workspace.dataset is None
     confirm(studio)
     (card,) = studio.window.sidebar.dataset_cards.values()
-    assert (card.name.text(), card.figures.text()) == ("boats", "160 words · V = 37")
+    assert (card.name.text(), card.figures.text()) == ("boats", "160 tokens · V = 37")
     assert [entry.status for entry in studio.workspace.models] == ["ready"] * 3
     assert studio.selection.focus.sentence in BOATS.splitlines()
 
@@ -162,7 +162,7 @@ def test_a_long_paste_is_kept_whole_but_not_laid_out(studio):
     editor.selectAll()
     editor.paste()
     assert len(editor.toPlainText()) < 10_000
-    assert dialog_of(studio).preview.figures.text().startswith("24,000 words · V = 6 ")
+    assert dialog_of(studio).preview.figures.text().startswith("24,000 tokens · V = 6 ")
 
 
 def test_files_named_as_parts_stay_apart(studio, write):
@@ -410,7 +410,7 @@ def test_a_toy_corpus_is_edited_in_place(studio):
     assert studio.window.sidebar.measure.text() == "training perplexity"
     next(iter(card.switches.editors["unknown_word"].boxes.values())).click()
     studio.settle()
-    assert card.figures.text() == "3 words · V = 3"
+    assert card.figures.text() == "3 tokens · V = 3"
 
 
 def test_a_book_is_not_pasted_into_a_toy_corpus(studio):

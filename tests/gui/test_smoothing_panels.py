@@ -249,9 +249,9 @@ def test_an_arpa_model_joins_the_views_that_it_can(studio):
 def test_an_exported_model_comes_back_the_same(studio, tmp_path):
     add_one, smoothed = studio.start(CATS, "addk", "kn", sentence="the dog ran")
     studio.selection.set(model_id=add_one)
-    studio.run("export_arpa")
     studio.settle()
-    assert "back off" in studio.window.notice.text()
+    export = studio.window.menus.actions["export_arpa"]
+    assert not export.isEnabled() and "back off" in export.toolTip()
     studio.selection.set(model_id=smoothed)
     table = studio.panel("worksheet").table
     before = [row[-1].value for row in table.table.rows[:-1]]

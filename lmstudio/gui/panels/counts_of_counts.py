@@ -5,6 +5,7 @@ from __future__ import annotations
 from PySide6.QtWidgets import QSpinBox
 
 from lmstudio.analysis.counts.sparsity import counts_of_counts
+from lmstudio.analysis.notes import on_rare_tokens
 from lmstudio.analysis.table import table_of_figures
 from lmstudio.arrays import Ints
 from lmstudio.gui.panel import Panel
@@ -14,8 +15,8 @@ from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
 
 
-def _measure(dataset: Dataset, order: int, progress: Progress) -> tuple[int, Ints, Ints]:
-    return order, *counts_of_counts(dataset, order, progress)
+def _measure(dataset: Dataset, order: int, progress: Progress) -> tuple[Dataset, int, Ints, Ints]:
+    return dataset, order, *counts_of_counts(dataset, order, progress)
 
 
 class CountsOfCountsPanel(Panel):
@@ -29,17 +30,20 @@ class CountsOfCountsPanel(Panel):
         if not self.needs_text("The number of n-grams seen once, twice and so on"):
             self.ask(_measure, self.workspace.dataset, self.order.value(), then=self._show)
 
-    def _show(self, result: tuple[int, Ints, Ints]) -> None:
-        order, r, n_r = result
+    def _show(self, result: tuple[Dataset, int, Ints, Ints]) -> None:
+        dataset, order, r, n_r = result
         name, total = f"{order}-grams", int((r * n_r).sum())
         self.plot.reset("count r", f"{name} seen r times", log_x=True, log_y=True)
         self.plot.points(r, n_r, "accent", lambda i: f"{name} with count {r[i]:,}: {n_r[i]:,}", 5)
         once = int(n_r[r == 1].sum())
-        self.caption.setText(
+        caption = (
             f"{once:,} of the {total:,} running {name} occur once. Good and Turing take that "
             f"share, {once / total:.1%}, as the chance that the next one is new."
             if total
             else f"No sentence is long enough to hold {name}."
         )
+        if rare := on_rare_tokens(dataset):
+            caption += f" {rare} So do these counts, and fewer occur once than in the text."
+        self.caption.setText(caption)
         self.set_subtitle(f"{n_r.sum():,} distinct {name}")
         self.plotted = table_of_figures(self.title, {"r": r, f"{name} seen r times": n_r})

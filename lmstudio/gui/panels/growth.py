@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lmstudio.analysis.notation import number
+from lmstudio.analysis.notes import on_rare_tokens
 from lmstudio.analysis.table import table_of_figures
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label
@@ -12,8 +13,8 @@ from lmstudio.text.dataset import Dataset
 from lmstudio.text.statistics import Growth, growth
 
 
-def _measure(dataset: Dataset, progress: Progress) -> tuple[str, Growth]:
-    return dataset.tokenizer.unit, growth(dataset, progress)
+def _measure(dataset: Dataset, progress: Progress) -> tuple[Dataset, Growth]:
+    return dataset, growth(dataset, progress)
 
 
 class GrowthPanel(Panel):
@@ -26,12 +27,15 @@ class GrowthPanel(Panel):
         if not self.needs_text("The growth of the vocabulary"):
             self.ask(_measure, self.workspace.dataset, then=self._show, lane="slow", interrupt=True)
 
-    def _show(self, result: tuple[str, Growth]) -> None:
-        unit, curve = result
+    def _show(self, result: tuple[Dataset, Growth]) -> None:
+        dataset, curve = result
+        unit = dataset.tokenizer.unit
         tokens, types, fit = curve.tokens, curve.types, curve.fit
         is_long = tokens.max(initial=0) >= 20_000
         x = tokens / 1000 if is_long else tokens
-        self.plot.reset(f"{'thousands of ' * bool(is_long)}{unit}s read", f"distinct {unit}s")
+        self.plot.reset(
+            "thousands of tokens read" if is_long else "tokens read", f"distinct {unit}s"
+        )
         self.plot.line(x, types, "accent", lambda i: f"{types[i]:,} distinct after {tokens[i]:,}")
         caption = ""
         if fit:
@@ -41,6 +45,6 @@ class GrowthPanel(Panel):
                 f"Dashed: Heaps' law, {formula}. By it, twice as much text would hold "
                 f"{2**fit.exponent - 1:.0%} more distinct {unit}s."
             )
-        self.caption.setText(caption)
+        self.caption.setText(f"{caption} {on_rare_tokens(dataset)}".strip())
         self.set_subtitle(f"{types.max(initial=0):,} distinct {unit}s")
         self.plotted = table_of_figures(self.title, {f"{unit}s read": tokens, "distinct": types})

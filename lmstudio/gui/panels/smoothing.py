@@ -11,11 +11,11 @@ from lmstudio.analysis.focus import Focus
 from lmstudio.analysis.next_words import AgainstCounts, Outcome, against_counts
 from lmstudio.analysis.notation import probability
 from lmstudio.analysis.table import Cell, Column, Table
-from lmstudio.gui import theme
+from lmstudio.gui import terms, theme
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.bars import Bar, BarChart, BarRow
 from lmstudio.gui.widgets.basics import row
-from lmstudio.gui.widgets.canvas import RIGHT, Canvas, fill, write
+from lmstudio.gui.widgets.canvas import RIGHT, Canvas, fill, text_width, write
 from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL, Hidden
 from lmstudio.gui.widgets.markers import paint_marker
 from lmstudio.progress import Progress
@@ -47,8 +47,10 @@ class UnseenShares(Canvas):
     def draw(self, painter: QPainter) -> None:
         look, px = theme.current(), theme.current().px
         title = QRectF(0, 0, self.width(), px(18))
-        write(painter, title, "to unseen words", size=11, bold=True)
-        self.mark(title, f"The probability that each model gives to {self._subject}.")
+        fits = text_width("to unseen words", 11, bold=True) <= self.width()
+        write(painter, title, "to unseen words" if fits else "to unseen", size=11, bold=True)
+        about = f"The probability that each model gives to {self._subject}."
+        self.mark(title, f"{about}\n{terms.SMOOTHING}")
         height = min((self.height() - px(20)) / max(len(self.shares), 1), px(44))
         for index, (entry, share) in enumerate(self.shares):
             area = QRectF(0, px(20) + index * height, self.width(), height)

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QSpinBox
 
 from lmstudio.analysis.counts.sparsity import Sparsity, sparsity
 from lmstudio.analysis.notation import number
+from lmstudio.analysis.notes import on_rare_tokens
 from lmstudio.analysis.table import Cell, Column, LazyRows, Table
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label, button, row, set_flag
@@ -65,6 +66,8 @@ class SparsityPanel(Panel):
         self.option("repeated", self.listing)
         self.body.addWidget(self.orders, 1)
         self.body.addWidget(self.repeated, 1)
+        self.rare = Label(role="muted", wrap=True)
+        self.body.addWidget(self.rare)
         self.body.addLayout(row(self.overlap, self.listing, stretch=0))
         self.repeated.hide()
 
@@ -82,6 +85,8 @@ class SparsityPanel(Panel):
 
     def _show(self, result: tuple[Dataset, list[Sparsity], Overlap]) -> None:
         dataset, orders, repeated = result
+        rare = on_rare_tokens(dataset)
+        self.rare.say(rare and f"{rare} So does this table: fewer are seen once than in the text.")
         self.orders.show_table(Table(_COLUMNS, [_cells(order) for order in orders], self.title))
         texts, indices = dataset.test.texts, repeated.indices
         rows = LazyRows(len(indices), lambda i: [Cell(texts[indices[i]], target=texts[indices[i]])])

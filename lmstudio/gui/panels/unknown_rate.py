@@ -7,6 +7,7 @@ from functools import partial
 from lmstudio.analysis.notation import number
 from lmstudio.analysis.table import table_of_figures
 from lmstudio.arrays import Floats
+from lmstudio.gui import terms
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label
 from lmstudio.gui.widgets.plot import Ink, Plot
@@ -25,7 +26,10 @@ def _measure(dataset: Dataset, progress: Progress) -> tuple[Dataset, UnknownRate
 
 class UnknownRatePanel(Panel):
     def build(self) -> None:
-        self.plot, self.caption = Plot(self.title), Label(role="muted", wrap=True)
+        self.plot, self.caption = (
+            Plot(self.title),
+            Label(role="muted", wrap=True, tip=terms.UNKNOWN_WORD),
+        )
         self.plot.clicked.connect(self._use)
         self.body.addWidget(self.plot, 1)
         self.body.addWidget(self.caption)

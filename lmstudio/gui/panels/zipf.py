@@ -6,6 +6,7 @@ import numpy as np
 
 from lmstudio.analysis.counts.keyword_in_context import phrase_for
 from lmstudio.analysis.notation import number, visible
+from lmstudio.analysis.notes import on_rare_tokens
 from lmstudio.analysis.table import Cell, Column, LazyRows, Table
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label
@@ -53,7 +54,7 @@ class ZipfPanel(Panel):
             ends = ranks[[0, -1]]
             self.plot.line(ends, law.fit.at(ends), "muted", lambda _: formula, 1.3, dashed=True)
             caption = f"Dashed: {formula}, where Zipf's law has rank^1 exactly. {caption}"
-        self.caption.setText(caption)
+        self.caption.setText(f"{caption} {on_rare_tokens(dataset)}".strip())
         self.set_subtitle(f"slope {law.fit.exponent:.2f}" if law.fit else "")
 
         def row(i: int) -> list[Cell]:

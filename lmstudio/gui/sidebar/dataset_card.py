@@ -9,13 +9,14 @@ from PySide6.QtGui import QMouseEvent, QPainter
 from PySide6.QtWidgets import QFrame, QMenu
 
 from lmstudio.analysis import notes
-from lmstudio.gui import theme
+from lmstudio.gui import terms, theme
 from lmstudio.gui.widgets.basics import ElidedLabel, Label, button, column, row, set_flag, tooltip
 from lmstudio.gui.widgets.canvas import Canvas, fill
 from lmstudio.gui.widgets.corpus_editor import CorpusEditor
 from lmstudio.gui.widgets.progress_line import ProgressLine
 from lmstudio.gui.widgets.settings_form import SettingsForm
-from lmstudio.text.corpus import PART_NAMES, PARTS, Corpus
+from lmstudio.progress import Progress
+from lmstudio.text.corpus import PARTS, Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings
 from lmstudio.workspace.entries import DatasetEntry
 from lmstudio.workspace.workspace import Workspace
@@ -23,11 +24,23 @@ from lmstudio.workspace.workspace import Workspace
 _TOO_LONG = "That is too long for a toy corpus. Use File > Paste a text."
 
 
+#: Notes on reading that are longer than this wait behind the ⓘ.
+_LONGEST_NOTE = 160
+
+
 def size_in_tokens(dataset: Dataset) -> str:
+    """Without the ends of sentences or documents, which are not in the text."""
     parts = [dataset.part(part) for part in PARTS]
-    tokens = sum(len(part.ids) - len(part) * dataset.settings.end_symbol for part in parts)
-    unit = dataset.tokenizer.unit + "s" * (tokens != 1)
-    return f"{tokens:,} {unit} · V = {len(dataset.vocabulary):,}"
+    tokens = sum(len(p.ids) - (len(p) if dataset.settings.end_symbol else 0) for p in parts)
+    # Punctuation marks are tokens too, so "words" would contradict any other count of words.
+    unit = "token" if dataset.tokenizer.unit == "word" else dataset.tokenizer.unit
+    return f"{tokens:,} {unit if tokens == 1 else unit + 's'} · V = {len(dataset.vocabulary):,}"
+
+
+def _notes_on(dataset: Dataset, progress: Progress) -> tuple[list[str], list[str]]:
+    """Those that the user should see at once, and all of them."""
+    everything = [*notes.on_text(dataset), notes.on_rare_tokens(dataset)]
+    return notes.on_reading(dataset), list(filter(None, everything))
 
 
 class _SplitBar(Canvas):
@@ -35,15 +48,20 @@ class _SplitBar(Canvas):
         super().__init__("Training, validation and test shares")
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setFixedHeight(7)
+        #: In tokens, since sentences and documents differ in length.
         self.sizes = [0, 0, 0]
 
     def draw(self, painter: QPainter) -> None:
         x = 0.0
-        for part, size, role in zip(PARTS, self.sizes, ("muted", "faint", "border"), strict=True):
+        roles, meanings = (
+            ("muted", "faint", "border"),
+            (terms.TRAINING, terms.VALIDATION, terms.TEST),
+        )
+        for size, role, meaning in zip(self.sizes, roles, meanings, strict=True):
             if size:
                 area = QRectF(x, 0, (self.width() + 2) * size / sum(self.sizes), self.height())
                 fill(painter, area.adjusted(0, 0, -2, 0), theme.current().color(role), 2)
-                self.mark(area, f"{size:,} {PART_NAMES[part]} sentences")
+                self.mark(area, f"{size / sum(self.sizes):.1%} of the tokens\n{meaning}")
                 x = area.right()
 
 
@@ -55,6 +73,8 @@ class DatasetCard(QFrame):
         super().__init__()
         self._workspace, self.id = workspace, dataset_id
         self._entry: DatasetEntry | None = None
+        self._notes_job = job = object()
+        self.destroyed.connect(lambda: workspace.jobs.cancel(job))
         self.setProperty("role", "card")
         self.name = ElidedLabel(role="strong")
         self.more = button("⋯", role="icon", tip="Text menu")
@@ -71,10 +91,14 @@ class DatasetCard(QFrame):
         self.switches = SettingsForm(DatasetSettings, ["end_symbol", "unknown_word"])
         self.switches.edited.connect(lambda name, on: workspace.edit_dataset(self.id, **{name: on}))
         self.notes = Label(role="warning", wrap=True)
+        self.about = button("ⓘ", self._show_notes, "icon", "How it was read and split")
+        self.about.setCheckable(True)
+        self._described: tuple[Dataset, bool] | None = None
+        self._urgent_notes, self._all_notes = list[str](), list[str]()
         self.error = Label(role="error", wrap=True)
         self.progress = ProgressLine(self._cancel)
         box = column(
-            row(self.name, self.more, stretch=0),
+            row(self.name, self.about, self.more, spacing=0, stretch=0),
             self.editor,
             self.figures,
             self._split,
@@ -88,6 +112,7 @@ class DatasetCard(QFrame):
         box.setContentsMargins(10, 6, 8, 8)
         self.setLayout(box)
         self.notes.hide()
+        self.about.hide()
         self.progress.hide()
 
     def follow(self, entry: DatasetEntry, active: bool) -> None:
@@ -108,7 +133,8 @@ class DatasetCard(QFrame):
             self.editor.setPlainText(text)
             self.editor.blockSignals(False)
         self.figures.setEnabled(not entry.stale)
-        if entry.dataset:
+        if entry.dataset and self._described != (entry.dataset, active):
+            self._described = entry.dataset, active
             self._describe(entry.dataset, active)
 
     def tick(self) -> None:
@@ -131,19 +157,38 @@ class DatasetCard(QFrame):
             self._workspace.remove_dataset(self.id)
 
     def _describe(self, dataset: Dataset, active: bool) -> None:
-        sizes = self._split.sizes = [len(dataset.part(part)) for part in PARTS]
+        sizes = self._split.sizes = [len(dataset.part(part).ids) for part in PARTS]
         self.figures.setText(size_in_tokens(dataset))
-        self.figures.setToolTip(tooltip("V is the number of symbols that a model can predict."))
+        self.figures.setToolTip(tooltip(f"{terms.TOKEN}\n{terms.VOCABULARY}"))
         whole = sizes[0] == sum(sizes)
         shares = (
             f"{name} {100 * size / sum(sizes):.0f}%"
             for name, size in zip(("train", "validation", "test"), sizes, strict=True)
         )
-        self.shares.say(("used whole for training" if whole else " · ".join(shares)) * active)
+        words = "used whole for training" if whole else " · ".join(shares)
+        self.shares.say(words if active else "")
         self.shares.setToolTip(tooltip(notes.on_held_out(dataset)))
-        self.notes.say(" ".join(notes.on_reading(dataset)) if active else "")
         self._split.setVisible(active and not whole)
         self._split.update()
+        work = partial(_notes_on, dataset)
+        self._workspace.jobs.submit(
+            self._notes_job, "quick", work, self._take_notes, self.error.say
+        )
+
+    def _take_notes(self, found: tuple[list[str], list[str]]) -> None:
+        self._urgent_notes, self._all_notes = found
+        self._show_notes()
+
+    def _show_notes(self) -> None:
+        active = self._described is not None and self._described[1]
+        words = " ".join(self._urgent_notes)
+        if self.about.isChecked():
+            words = "\n".join(self._all_notes)
+        elif len(words) > _LONGEST_NOTE:
+            words = "Has notes on how it was read: click ⓘ."
+        self.about.setVisible(active and bool(self._all_notes))
+        set_flag(self.notes, "role", "warning" if self._urgent_notes else "muted")
+        self.notes.say(words if active else "")
 
     def _typed(self) -> None:
         if self._entry:

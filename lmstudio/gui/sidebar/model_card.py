@@ -27,6 +27,7 @@ from lmstudio.gui.widgets.basics import (
 from lmstudio.gui.widgets.markers import Marker
 from lmstudio.gui.widgets.progress_line import ProgressLine
 from lmstudio.gui.widgets.settings_form import SettingEditor, SettingsForm, WeightsEditor
+from lmstudio.models.arpa import why_not_arpa
 from lmstudio.models.kind import DEVICES
 from lmstudio.settings import Setting
 from lmstudio.workspace.entries import ModelEntry
@@ -89,6 +90,10 @@ class ModelCard(QFrame):
         self.run = RunControls(workspace, entry.id) if entry.trains_in_steps else None
         self.form = SettingsForm(self.kind.settings)
         self.device = SettingEditor(_DEVICE) if entry.trains_in_steps else None
+        self.fold = button("", self._toggle_fold, "link")
+        self._unfolded = False
+        #: The settings that it shows while it is open and folded.
+        self._in_view: set[str | None] = set()
         self.bases: dict[int, QCheckBox] = {}
         self._bases_box = column(spacing=0)
         self._bases = holder(self._bases_box)
@@ -104,9 +109,9 @@ class ModelCard(QFrame):
             self.facts,
             self.error,
             *(
-                (self.notes, self.form, self.device)
+                (self.notes, self.form, self.device, row(self.fold, None))
                 if self.run
-                else (self._bases, self.form, self.notes)
+                else (self._bases, self.form, row(self.fold, None), self.notes)
             ),
         )
         box = column(header, *(part for part in parts if part), spacing=3)
@@ -132,6 +137,9 @@ class ModelCard(QFrame):
         self.setAccessibleName(entry.name)
         self.name.setText(entry.name)
         self.name.setEnabled(entry.visible)
+        is_ngram = self.kind.family == "N-gram"
+        about = f"{self.kind.summary}\n{terms.NGRAM}" if is_ngram else self.kind.summary
+        self.name.setToolTip(tooltip(about))
         self._show_figure(entry)
         self.error.say(self._refusal or entry.error)
         notes = entry.model.notes if entry.fitted and not entry.stale else ()
@@ -143,7 +151,7 @@ class ModelCard(QFrame):
         self._show_settings(entry, preview)
         if self.device:
             self.device.show_value(entry.device)
-            self.device.setVisible(selected)
+            self.device.setVisible(selected and (self._unfolded or entry.device != "auto"))
         self._show_bases(entry)
         self.tick()
 
@@ -166,6 +174,7 @@ class ModelCard(QFrame):
         self.new_name.setFocus()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.setFocus()
         self._select()
 
     def focusInEvent(self, event: QFocusEvent) -> None:
@@ -176,9 +185,10 @@ class ModelCard(QFrame):
         self.rename()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if self.hasFocus() and event.key() == Qt.Key.Key_F2:
+        chosen = self.hasFocus() and self._selected
+        if chosen and event.key() == Qt.Key.Key_F2:
             self.rename()
-        elif self.hasFocus() and event.key() == Qt.Key.Key_Delete:
+        elif chosen and event.key() == Qt.Key.Key_Delete:
             self._workspace.remove_model(self.id)
         else:
             super().keyPressEvent(event)
@@ -257,16 +267,37 @@ class ModelCard(QFrame):
             entry.spec.settings, fitted | preview if entry.stale else preview | fitted
         )
         main = None if entry.trains_in_steps else entry.spec.kind.main_setting
+        folded = self._foldable(entry)
+        self.fold.setVisible(self._selected and bool(folded))
+        self.fold.setText(
+            "Fewer settings ▴" if self._unfolded else f"{len(folded)} more settings ▾"
+        )
+        self.fold.setAccessibleName(self.fold.text()[:-2])
         for name, editor in self.form.editors.items():
             # While a run goes on, "rate now" stands in for the setting, which would restart it.
             replaced = name == "learning_rate" and entry.status == "working" and not entry.stale
-            editor.setVisible((self._selected or name == main) and not replaced)
+            wanted = (self._unfolded or name not in folded) if self._selected else name == main
+            editor.setVisible(wanted and not replaced)
             if isinstance(editor, WeightsEditor) and entry.bases:
                 names = {other.id: other.name for other in self._workspace.models}
                 editor.show_shares_of([names[base] for base in entry.bases])
             if name == "k" and isinstance(editor, SettingEditor):
                 editor.label.setText(self._workspace.selection.notation.added)
         self.form.setVisible(bool(self.form.editors) and (self._selected or main is not None))
+
+    def _foldable(self, entry: ModelEntry) -> set[str]:
+        """The settings behind the fold. One that was changed is never hidden there."""
+        if not self._selected:
+            self._in_view = set()
+        # One that is put back to its default must not vanish under the pointer.
+        self._in_view |= {self.kind.main_setting, *self.kind.basic_settings}
+        self._in_view |= entry.spec.settings.changed().keys()
+        rest = {name for name in self.form.editors if name not in self._in_view}
+        return rest if len(rest) > 1 else set()
+
+    def _toggle_fold(self) -> None:
+        self._unfolded, self._shown = not self._unfolded, None
+        self.follow(self._entry, self._selected)
 
     def _show_bases(self, entry: ModelEntry) -> None:
         """A model can build on those above it in the list."""
@@ -334,7 +365,7 @@ class ModelCard(QFrame):
                 verb = "Train" if self.kind.needs_dataset else "Evaluate"
                 move = partial(workspace.set_model, self.id, dataset=dataset.id)
                 menu.addAction(literal(f"{verb} on {dataset.name}"), move)
-        if not entry.trains_in_steps:
+        if (model := workspace.latest(self.id)) and not why_not_arpa(model):
             menu.addAction("Export as ARPA…", lambda: self.export_wanted.emit(self.id))
         menu.addSeparator()
         menu.addAction("Remove", partial(workspace.remove_model, self.id))

@@ -61,7 +61,8 @@ class Sidebar(QWidget):
         self._area.verticalScrollBar().rangeChanged.connect(
             lambda _, most: cards.setContentsMargins(0, 0, 3 if most else 0, 0)
         )
-        self.setLayout(column(self._area, self.add, stretch=0))
+        self._box = column(self._area, self.add, stretch=0)
+        self.setLayout(self._box)
         self.loading.hide()
         workspace.changed.connect(self._drop_gone)
 
@@ -90,8 +91,22 @@ class Sidebar(QWidget):
         for model_card in self.model_cards.values():
             model_card.tick()
 
+    def put_on_top(self, card: QWidget) -> None:
+        self._box.insertWidget(0, card)
+
     def show_kinds(self) -> None:
         self.kinds.popup(self.add.mapToGlobal(self.add.rect().topRight()))
+
+    def edit_toy(self) -> None:
+        """Put the keyboard in the toy corpus, so that typing replaces it."""
+        self.follow()
+        if active := self._workspace.active:
+            editor = self.dataset_cards[active.id].editor
+            editor.setFocus()
+            editor.selectAll()
+
+    def add_model(self, kind: str, _: bool = False) -> None:
+        self._workspace.selection.set(model_id=self._workspace.add_model(kind, start=False))
 
     def _drop_gone(self) -> None:
         """At once, so that no key or click finds the card of a text or model that is gone."""
@@ -141,12 +156,9 @@ class Sidebar(QWidget):
                 # A menu writes what follows a tab in a second column.
                 action = QAction(f"{kind.title}\t{kind.summary}", self.kinds)
                 action.setData(kind.name)
-                action.triggered.connect(partial(self._add_model, kind.name))
+                action.triggered.connect(partial(self.add_model, kind.name))
                 self.kinds.addAction(action)
             self.kinds.addSeparator()
-
-    def _add_model(self, kind: str, _: bool = False) -> None:
-        self._workspace.selection.set(model_id=self._workspace.add_model(kind, start=False))
 
 
 def _put(box: QVBoxLayout, place: int, card: QWidget) -> None:

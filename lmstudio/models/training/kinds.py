@@ -67,6 +67,7 @@ def trained_kind(
         settings,
         fit,
         family,
+        basic_settings=("preset", "order", "hidden", "epochs", "learning_rate"),
         trains_in_steps=True,
         stored_as="arrays",
         restore=restore,

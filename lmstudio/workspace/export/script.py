@@ -28,12 +28,12 @@ def as_python(workspace: Workspace, saved_in: Path | None = None) -> str:
     """For the models on show. Where it `needs_file`, it reads the one at `saved_in`."""
     models, shown = _needed(workspace), workspace.shown
     datasets = _datasets(workspace, models)
-    lines = ["import lmstudio", ""]
+    lines, loaded_as = ["import lmstudio", ""], workspace.plan.loaded_names()
     if needs_file(workspace):
         lines.append(f"saved = {{model.name: model for model in lmstudio.load({str(saved_in)!r})}}")
     data = {d.id: f"data_{n}" if len(datasets) > 1 else "data" for n, d in enumerate(datasets, 1)}
     for entry in datasets:
-        lines += _dataset_lines(data[entry.id], entry, models)
+        lines += _dataset_lines(data[entry.id], entry, models, loaded_as)
     names = {m.id: f"{m.spec.kind.name}_{n}" for n, m in enumerate(models, 1)}
     for model in models:
         if model.spec.kind.needs_dataset and model.dataset_id is not None:
@@ -45,7 +45,7 @@ def as_python(workspace: Workspace, saved_in: Path | None = None) -> str:
                 lines.append("# The run in the window is unfinished. This one goes to its end.")
             lines.append(f"{names[model.id]} = lmstudio.train({', '.join(given)})")
         else:
-            lines.append(f"{names[model.id]} = saved[{model.name!r}]")
+            lines.append(f"{names[model.id]} = saved[{loaded_as[model.id]!r}]")
     lines += [f"models = [{', '.join(names[model.id] for model in shown)}]", ""]
     return "\n".join(lines + _questions(workspace)) + "\n"
 
@@ -77,10 +77,12 @@ def _source(corpus: Corpus) -> str:
     return ""
 
 
-def _dataset_lines(name: str, entry: DatasetEntry, models: list[ModelEntry]) -> list[str]:
+def _dataset_lines(
+    name: str, entry: DatasetEntry, models: list[ModelEntry], loaded_as: dict[int, str]
+) -> list[str]:
     if not (source := _source(entry.corpus)):
         holder = next(model for model in models if model.dataset_id == entry.id)
-        return [f"{name} = saved[{holder.name!r}].dataset"]
+        return [f"{name} = saved[{loaded_as[holder.id]!r}].dataset"]
     # A library text has tokens of its own, so those are given even where they are the default.
     settings = {"tokens": entry.settings.tokens} | entry.settings.changed()
     given = [source, *(f"{setting}={value!r}" for setting, value in settings.items())]

@@ -1,0 +1,1 @@
+"""The tour, the search box, the manual, the keys and the glossary."""

@@ -103,7 +103,8 @@ class BlockPass:
 
     def dot_products(self, head: int) -> Floats:
         """(time, time): q·k, with a row for each query and a column for each key."""
-        return self.queries[head].astype(np.float64) @ self.keys[self.key_head(head)].T
+        products: Floats = self.queries[head].astype(np.float64) @ self.keys[self.key_head(head)].T
+        return products
 
     def scaled_scores(self, head: int) -> Floats:
         return self.dot_products(head) * self.scale

@@ -20,6 +20,8 @@ from lmstudio.text.tokenizers import make_tokenizer
 _LINES, _WIDTH = 300, 1000
 #: Language has no id or time on this share of its lines.
 _MOST_LINES = 0.7
+#: No word has these signs inside it.
+_CODE = re.compile(r"\S[:@|_=#]\w")
 
 
 @dataclass(frozen=True)
@@ -79,10 +81,10 @@ def check_language(lines: list[str], name: str, settings: ReadingSettings) -> Ad
     if not names:
         return None
     label = settings.label_piece
-    if label == "none" and "prefix" in names:
-        prefixes = [without_pieces(line, names, "prefix")[1] for line in lines]
-        if 1 < len(set(prefixes)) < 0.8 * len(prefixes):
-            label = "prefix"
+    for candidate in ("prefix", "first", "last"):
+        if label == "none" and candidate in names:
+            values = {without_pieces(line, names, candidate)[1] for line in lines} - {""}
+            label = candidate if 1 < len(values) < 0.8 * len(lines) else label
     changes: dict[str, Any] = {}
     steps = []
     if dropped := [each for each in names if each != label]:
@@ -90,10 +92,11 @@ def check_language(lines: list[str], name: str, settings: ReadingSettings) -> Ad
         steps.append(f"drop the {_listed(dropped)}")
     if label != settings.label_piece:
         changes["label_piece"] = label
-        steps.append("make the prefixes labels")
+        steps.append(f"make the {_listed([label])} labels")
     example = next(line for line in lines if without_pieces(line, names)[0] != line).strip()
+    what = "codes" if names in (["first"], ["last"]) else _listed(names)
     return Advice(
-        f"{name} has {_listed(names)} among its words, as in “{_shortened(example)}”.",
+        f"{name} has {what} among its words, as in “{_shortened(example)}”.",
         (Offer(", and ".join(steps).capitalize(), changes),),
     )
 
@@ -111,7 +114,14 @@ def _recurring_pieces(lines: list[str], settings: ReadingSettings) -> list[str]:
         "tag": sum(len(PIECES["tag"].pattern.findall(rest)) for rest in rests) > 0.8 * words,
         "markup": sum(bool(PIECES["markup"].pattern.search(r)) for r in rests) > len(lines) / 3,
     }
-    return names + [name for name, recurs in inside.items() if recurs and name in unused]
+    names += [name for name, recurs in inside.items() if recurs and name in unused]
+    if names:
+        return names
+    for name in ("first", "last"):
+        codes = sum(bool(_CODE.search(without_pieces(line, [name], name)[1])) for line in lines)
+        if codes >= _MOST_LINES * len(lines) and words > 3 * len(lines):
+            return [name]
+    return []
 
 
 def check_tokens(corpus: Corpus, tokens: str) -> Advice | None:

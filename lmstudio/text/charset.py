@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import itertools
 import re
 
 from lmstudio.errors import InputError
@@ -10,20 +11,15 @@ from lmstudio.text.sentences import PIECE
 
 #: What stands for bytes that are no character in the encoding.
 REPLACEMENT = "\ufffd"
-#: How many bytes tell the encoding, counted from where the text stops being ASCII.
-_SAMPLE = 200_000
+#: How many pieces tell the encoding. Those that are all ASCII tell nothing, and do not count.
+_PIECES_THAT_TELL = 16
 #: The codes with which a terminal colours text or moves its cursor.
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;:?]{0,60}[A-Za-z]")
 _CONTROL = re.compile(r"[\x01-\x06\x0e-\x19]")
 
 
 class NoText(InputError):
-    """A file is empty or binary, or holds only pictures."""
-
-    def __init__(self, message: str, cause: str = "") -> None:
-        super().__init__(message)
-        #: What follows the file's name in a list of those that were passed over.
-        self.remark = f" ({cause})" if cause else ""
+    """A file is empty or binary."""
 
 
 def check_encoding(name: str) -> None:
@@ -35,14 +31,17 @@ def check_encoding(name: str) -> None:
 
 def encoding_of(data: bytes) -> str:
     """The likeliest encoding. Decode with `errors="replace"`, since the data may be damaged."""
-    starts = range(0, len(data), PIECE)
-    start = next((at for at in starts if not data[at : at + PIECE].isascii()), 0)
-    sample = data[start : start + _SAMPLE]
+    pieces = (data[at : at + PIECE] for at in range(0, len(data), PIECE))
+    telling = itertools.islice(itertools.filterfalse(bytes.isascii, pieces), _PIECES_THAT_TELL)
+    sample = b"".join(telling) or data[:PIECE]
     if _is_utf8(sample):
         return "utf-8"
     import chardet
 
-    return chardet.detect(sample, prefer_superset=True)["encoding"] or "utf-8"
+    return (
+        chardet.detect(sample, max_bytes=len(sample) + 1, prefer_superset=True)["encoding"]
+        or "utf-8"
+    )
 
 
 def _is_utf8(data: bytes) -> bool:

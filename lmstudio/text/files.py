@@ -49,10 +49,14 @@ class File:
     found: bool = False
 
 
+class PastTheLimit(InputError):
+    """The corpus as a whole is too large, so passing over one file is no cure."""
+
+
 def check_size(size: int, name: str) -> None:
     if size > MAX_BYTES:
         limit = f"{MAX_BYTES / 1e6:g} MB"
-        raise InputError(f"{name} takes the text past the limit of {limit}. Use a part of it.")
+        raise PastTheLimit(f"{name} takes the text past the limit of {limit}. Use a part of it.")
 
 
 class Collector:

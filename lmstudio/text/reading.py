@@ -6,7 +6,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
-from typing import IO
+from typing import IO, NoReturn
 
 from lmstudio.errors import InputError
 from lmstudio.progress import SILENT, Progress
@@ -14,8 +14,9 @@ from lmstudio.text.advice import Advice, Ambiguous, check_language, sample_lines
 from lmstudio.text.charset import NoText, decode
 from lmstudio.text.compression import without_packed_suffix
 from lmstudio.text.corpus import Corpus, Document, KnownLayout, Part
-from lmstudio.text.files import Collector, File, check_size
+from lmstudio.text.files import Collector, File, PastTheLimit, check_size
 from lmstudio.text.formats.base import FileSample, Input, Record
+from lmstudio.text.formats.catalogue import FORMATS, SUFFIXES
 from lmstudio.text.formats.detection import read_records
 from lmstudio.text.labels import labelled, with_labels_merged
 from lmstudio.text.normalising import is_blank, normalise
@@ -163,6 +164,8 @@ class _CorpusReader:
         self._settings, self._findings = settings or ReadingSettings(), findings or Findings()
         self._collector = collector or Collector()
         self._notes: list[str] = []
+        #: The files of the present folder that could not be read as what they seem to be.
+        self._set_aside: list[tuple[Input, InputError]] = []
         self._layouts, self._tokenized = set[KnownLayout](), set[bool]()
 
     def add_path(self, path: Path, progress: Progress) -> None:
@@ -200,6 +203,7 @@ class _CorpusReader:
 
     def _add(self, files: Iterable[tuple[File, Progress]], name: str) -> None:
         before, companions = len(self.by_file), []
+        self._set_aside = []
         for file, progress in files:
             if file.found and file.path.suffix.lower() in _COMPANIONS:
                 companions.append((file, progress))
@@ -210,11 +214,20 @@ class _CorpusReader:
         else:
             for file, progress in companions:
                 self._add_file(file, progress)
+        as_text = sum(FORMATS[opened.format].is_text for opened, _ in self._set_aside)
+        if self._set_aside and len(self.by_file) == before + as_text:
+            self._refuse(*self._set_aside[0])
         if len(self.by_file) == before:
             raise NoText(f"{name} is empty, or holds no text files.")
 
-    def _add_file(self, file: File, progress: Progress) -> None:
-        collector, settings = self._collector, self._settings
+    def _refuse(self, opened: Input, error: InputError) -> NoReturn:
+        self._findings.sample = opened.sample([])
+        self._findings.question = error.advice if isinstance(error, Ambiguous) else None
+        raise error
+
+    def _add_file(self, file: File, progress: Progress, as_text: bool = False) -> None:
+        collector = self._collector
+        settings = self._settings.replace(format="text") if as_text else self._settings
         earlier = collector.size - len(file.data)
 
         def check_unpacked(size: int) -> None:
@@ -226,11 +239,18 @@ class _CorpusReader:
             records = list(read_records(opened))
         except InputError as error:
             if file.found and isinstance(error, NoText):
-                collector.skipped.append(file.path.name + error.remark)
+                collector.skipped.append(file.path.name)
                 return
-            self._findings.sample = opened.sample([])
-            self._findings.question = error.advice if isinstance(error, Ambiguous) else None
-            raise
+            if not file.found or isinstance(error, PastTheLimit) or _is_as_declared(opened):
+                self._refuse(opened, error)
+            # One odd file does not stop a folder, unless there is no other.
+            self._set_aside.append((opened, error))
+            if FORMATS[opened.format].is_text:
+                self._notes.append(f"{file.path.name} was read as plain text.")
+                self._add_file(file, progress, as_text=True)
+            else:
+                self._notes.append(f"Passed over: {error}")
+            return
         if not self.by_file:
             self._findings.sample = opened.sample(records)
         if settings.pieces:
@@ -241,6 +261,16 @@ class _CorpusReader:
             self._findings.advice += opened.advice
         self._layouts.add(opened.layout)
         self._tokenized.add(opened.tokenized)
+
+
+def _is_as_declared(file: Input) -> bool:
+    """Whether the user or the suffix said that the file has the text format that was tried."""
+    if file.format in ("", "text"):
+        return True
+    is_declared = file.settings.format != "auto" or file.format == SUFFIXES.get(
+        file.path.suffix.lower()
+    )
+    return is_declared and FORMATS[file.format].is_text
 
 
 def _without_pieces(

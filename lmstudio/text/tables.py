@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from lmstudio.errors import InputError
 from lmstudio.text.advice import Advice, Ambiguous, Offer
-from lmstudio.text.formats.base import Grid, Input, Record, ends_sentence
+from lmstudio.text.formats.base import Input, Record, TableSample, ends_sentence
 from lmstudio.text.labels import label_key
 from lmstudio.text.normalising import normalise
 
@@ -88,7 +88,8 @@ def label_of(cells: Sequence[str], index: int | None) -> str | None:
 
 
 def plain_heading(cell: str) -> str:
-    return " ".join(re.split(r"[\W_]+", normalise(cell).casefold())).strip()
+    words = re.split(r"[\W_]+", normalise(cell).casefold().replace(" #", " number"))
+    return " ".join(words).strip()
 
 
 def is_header(row: Sequence[str], text_column: str = "") -> bool:
@@ -151,7 +152,7 @@ def choose_columns(
     used = [at for at, column in enumerate(cells) if column or headings[at]]
     titles = {at: headings[at] or repr(cells[at][0][:20]) for at in used}
     listed = "Its columns: " + ", ".join(f"{at + 1} {titles[at]}" for at in used[:20]) + "."
-    grid = file.grid = Grid(headings, body)
+    grid = file.grid = TableSample(headings, body)
 
     def find(role: str, chosen: str, usual: Sequence[Sequence[str]], among: list[int]) -> list[int]:
         for names in [[plain_heading(chosen)]] if chosen else usual:
@@ -165,10 +166,15 @@ def choose_columns(
         return [at for at in among if {*plain[at].split()} & {*usual[0]} and "." not in titles[at]]
 
     def ask(role: str, cause: str, among: list[int]) -> Advice:
-        offers = (
-            Offer(f"Take {titles[at]} as {role}", {f"{role}_column": grid.key(at)})
+        offers = [
+            Offer(
+                f"Take {headings[at][:25] or f'column {at + 1}'} as {role}",
+                {f"{role}_column": grid.key(at)},
+            )
             for at in among[:_MOST_OFFERS]
-        )
+        ]
+        if role == "text" and file.format == "table":
+            offers.append(Offer("Read whole lines", {"format": "text"}))
         return Advice(f"{cause} {listed}", tuple(offers))
 
     texts = find("text", settings.text_column.strip(), _TEXT_HEADINGS, used)

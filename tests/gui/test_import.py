@@ -258,7 +258,7 @@ def pick(studio, what, title):
 
 def test_a_column_is_picked_in_the_file(studio):
     dialog = opened_on(studio, LAYOUTS / "pairs.txt")
-    assert not dialog.confirm.isEnabled() and len(dialog.preview.offers) == 2
+    assert not dialog.confirm.isEnabled() and len(dialog.preview.offers) == 3
     assert dialog.preview.file.sample.grid.rows[0] == ["Wait.", "Oota."]
     pick(studio, 1, "text")
     assert shown(studio)[0] == ["Oota", "."]

@@ -14,7 +14,7 @@ from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import literal
 from lmstudio.gui.widgets.canvas import LEFT, Canvas, fill, outline, text_width, write
 from lmstudio.text.advice import Offer
-from lmstudio.text.formats.base import FileSample, Grid
+from lmstudio.text.formats.base import FileSample, TableSample
 from lmstudio.text.pieces import PIECES, cut_into_pieces
 from lmstudio.text.reading import ReadingSettings
 from lmstudio.text.tables import cell_at
@@ -84,7 +84,7 @@ class FileView(Canvas):
             else:
                 write(painter, area, line.expandtabs(4))
 
-    def _draw_grid(self, painter: QPainter, grid: Grid, height: int) -> None:
+    def _draw_grid(self, painter: QPainter, grid: TableSample, height: int) -> None:
         look, left = theme.current(), 0.0
         for at, width in enumerate(self._widths):
             top = QRectF(left, 0, width - 3, height - 2)
@@ -108,16 +108,17 @@ class FileView(Canvas):
         stretches = cut_into_pieces(line, self._settings.pieces)
         stretches = [(text.replace("\t", "  "), name) for text, name in stretches]
         widths = [text_width(text) for text, _ in stretches]
-        if sum(widths) > area.width():
-            # The longest stretch gives way, so that a piece at the end can still be seen.
+        ending = stretches[-1][1] if stretches else ""
+        if sum(widths) > area.width() and (ending == "end-id" or ending in self._settings.pieces):
+            # The longest stretch gives way, so that the piece at the end can still be seen.
             longest = widths.index(max(widths))
             spare = area.width() - (sum(widths) - widths[longest])
             widths[longest] = max(spare, min(widths[longest], area.width() / 3))
         is_mirrored, used = is_right_to_left(line), 0.0
         for (text, name), width in zip(stretches, widths, strict=True):
-            width = min(width, area.width() - used)
-            if width <= 0:
+            if area.width() - used < min(width, theme.current().px(16)):
                 break
+            width = min(width, area.width() - used)
             left = area.right() - used - width if is_mirrored else area.left() + used
             self._draw_stretch(painter, QRectF(left, area.top(), width, area.height()), text, name)
             used += width
@@ -130,6 +131,7 @@ class FileView(Canvas):
             outline(painter, ink, look.color("accent"), 1)
         elif is_dropped or (name and name not in ("first", "last")):
             fill(painter, ink, look.color("inset"))
+            outline(painter, ink, look.color("border"), 1)
         write(painter, box, text, LEFT, "muted" if is_dropped else "text")
         if is_dropped:
             painter.setPen(QPen(look.color("muted"), look.line(1), Qt.PenStyle.SolidLine))
@@ -175,7 +177,7 @@ class FileView(Canvas):
         return offers
 
 
-def _heading(grid: Grid, at: int) -> str:
+def _heading(grid: TableSample, at: int) -> str:
     name = grid.headings[at] or str(at + 1)
     role = {grid.text_at: "text", grid.label_at: "labels"}.get(at)
     return f"{name} → {role}" if role else name

@@ -35,7 +35,7 @@ class Record(NamedTuple):
 
 
 @dataclass
-class Grid:
+class TableSample:
     """The first rows of a table, and the columns that were taken."""
 
     headings: Sequence[str]
@@ -59,7 +59,7 @@ class FileSample:
     lines: Sequence[str]
     #: Whether the lines are the text that was taken, so that pieces of them can be dropped.
     has_pieces: bool
-    grid: Grid | None
+    grid: TableSample | None
 
 
 @dataclass
@@ -77,7 +77,7 @@ class Input:
     format: str = ""
     notes: list[str] = field(default_factory=list)
     advice: list[Advice] = field(default_factory=list)
-    grid: Grid | None = None
+    grid: TableSample | None = None
     #: As in `Corpus`.
     layout: KnownLayout = ""
     tokenized: bool = False
@@ -98,9 +98,9 @@ class Input:
         """Around a library's work, which fails on a damaged file in ways that nobody can list."""
         try:
             yield
-        except (InputError, Cancelled, MemoryError):
+        except (InputError, Cancelled, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
             raise
-        except Exception as error:
+        except BaseException as error:  # A panic in a library written in Rust is no `Exception`.
             raise self.damaged(" ".join(str(error).split())[:150] or "no cause is given") from error
 
     def damaged(self, cause: str) -> InputError:

@@ -55,6 +55,8 @@ _MEDIA_TYPES = {b"opendocument.text": "odt", b"opendocument.spreadsheet": "sheet
 
 def format_of_bytes(data: bytes, suffix: str = "") -> str:
     """The name of the binary format, "zip" for any other zip, and nothing for the rest."""
+    if suffix.lower() == ".pdf" and b"%PDF-" in data[:1024]:
+        return "pdf"
     if not data.startswith(b"PK\3\4"):
         return next((name for start, name in _SIGNATURES.items() if data.startswith(start)), "")
     import zipfile

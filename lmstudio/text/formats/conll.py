@@ -8,10 +8,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from lmstudio.errors import InputError
-from lmstudio.text.formats.base import Grid, Input, Record, ends_sentence
+from lmstudio.text.formats.base import Input, Record, TableSample, ends_sentence
 from lmstudio.text.sentences import lines_of
 
-_NEW_DOCUMENT = ("# newdoc", "-DOCSTART-", "#begin document")
+_NEW_DOCUMENT = ("# newdoc", "-DOCSTART-", "#begin document", "<text", "<doc")
+#: Some files mark sentences and paragraphs with a tag on a line of its own.
+_MARKUP = re.compile(r"</?(?:s|p|text|doc|corpus)(?: [^<>]*)?>$")
 #: `#` alone is a token, and so is a hashtag with its tag after it.
 _COMMENT = re.compile(r"#[^\S\t]?[\w.:-]+\s?=|#[^\S\t][^\t]*[a-z][^\t]*$|#(?:begin|end) document")
 #: A word, a contraction that stands for the words 3 to 4, or a word that is only understood.
@@ -26,22 +28,23 @@ def read(file: Input) -> Iterator[Record]:
     rows = [row for sentence in sentences for row in sentence]
     width = Counter(map(len, rows)).most_common(1)[0][0]
     column = _word_column(sentences, width, file)
-    file.grid = Grid([""] * width, rows, column)
+    file.grid = TableSample([""] * width, rows, column)
     file.layout, file.tokenized = "lines", True
     is_numbered = column > 0 and _counts_up(sentences, 0)
 
     start, lines, words, covered = 1, list[str](), list[str](), 0
     for number, line in enumerate(itertools.chain(lines_of(file.text), ["", _NEW_DOCUMENT[0]]), 1):
         line = line.strip()
-        if not line or line.startswith(_NEW_DOCUMENT):
+        is_new_document = line.startswith(_NEW_DOCUMENT)
+        if not line or is_new_document or _MARKUP.match(line):
             file.progress.check()
             if words:
                 lines.append(" ".join(words))
             words, covered = [], 0
-            if line and lines:
+            if is_new_document and lines:
                 yield Record("\n".join(lines), line=start)
                 start, lines = number, []
-        elif not _COMMENT.match(line):
+        elif not (line.startswith("#") and (is_numbered or _COMMENT.match(line))):
             fields = _fields(line)
             if len(fields) <= column:
                 raise InputError(f"{file.name}, line {number}: there is no column {column + 1}.")
@@ -63,24 +66,29 @@ def has_a_token_on_each_line(head: str, is_named_so: bool) -> bool:
     if not rows or sum(" " in field for row in rows for field in row) > len(rows) / 10:
         return False
     width, count = Counter(map(len, rows)).most_common(1)[0]
+    if rows[0][0].startswith("<") and not is_named_so:
+        return False
     if is_named_so or (width == 10 and _counts_up(sentences, 0) and "_" in rows[0]):
         return True
     if len(sentences) < 2 or len(rows) < 1.5 * len(sentences):
         return False
     is_tagged = any(_are_tags([row[at] for row in rows if len(row) > at]) for at in range(1, width))
     stopped = sum(any(len(f) == 1 and ends_sentence(f) for f in s[-1][:2]) for s in sentences)
-    if width == 1:
-        return count == len(rows) and stopped > len(sentences) / 2
-    is_regular = count >= 0.95 * len(rows)
-    return (is_tagged and is_regular) or (is_tagged and _counts_up(sentences, 2))
+    if count < 0.95 * len(rows):
+        return is_tagged and _counts_up(sentences, 2)  # Each predicate adds a column there.
+    return is_tagged or stopped > len(sentences) / 2
 
 
 def _first_sentences(head: str) -> list[list[list[str]]]:
     """The fields of each token of each sentence, from the first few hundred lines."""
     sentences: list[list[list[str]]] = [[]]
     lines = head.split("\n")
-    for line in map(str.strip, lines[:-1][:400] if len(head) > 20_000 else lines[:400]):
-        if not line:
+    lines = lines[:-1][:400] if len(head) > 20_000 else lines[:400]
+    is_numbered = sum(line[:1].isdigit() for line in lines) > len(lines) / 2
+    for line in map(str.strip, lines):
+        if line.startswith("#") and is_numbered:
+            continue
+        if not line or _MARKUP.match(line):
             sentences.append([])
         elif not line.startswith(_NEW_DOCUMENT) and not _COMMENT.match(line):
             sentences[-1].append(_fields(line))

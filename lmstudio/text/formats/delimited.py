@@ -20,9 +20,9 @@ _MOST_TITLES = 5
 
 
 def read(file: Input) -> Iterator[Record]:
-    separator = _find_separator(file.text[:100_000])
-    lines = file.text.count("\n") + 1
-    for record in tables.records_of(_rows(file.text, separator, file.name), file, separator):
+    text = _with_tabs(file.text)
+    separator, lines = _find_separator(text[:100_000]), text.count("\n") + 1
+    for record in tables.records_of(_rows(text, separator, file.name), file, separator):
         if record.line % 200 == 0:
             file.report(record.line / lines)
         yield record
@@ -30,6 +30,7 @@ def read(file: Input) -> Iterator[Record]:
 
 def is_table(head: str) -> bool:
     """Whether nearly all lines have the same cells, which the commas of prose never give."""
+    head = _with_tabs(head)
     for separator in _SEPARATORS:
         if head.count(separator) < 2:
             continue
@@ -47,6 +48,15 @@ def is_table(head: str) -> bool:
         if fitting >= 0.9 * len(body) and (separator == "\t" or is_headed or is_machine_made):
             return separator == "\t" or is_headed or _has_codes(body)
     return False
+
+
+def _with_tabs(text: str) -> str:
+    """Tabs in place of a run of signs, such as `|||`, that cuts every line into three or more."""
+    lines = [line for line in text[:5000].split("\n")[:-1] if line.strip()]
+    run = re.search(r" [|+$#*=:~^]{2,9} ", lines[0]) if len(lines) > 1 else None
+    if run and len(counts := {line.count(run[0]) for line in lines}) == 1 and min(counts) > 1:
+        return text.replace(run[0], "\t")
+    return text
 
 
 def _has_phrases(rows: list[list[str]]) -> bool:

@@ -28,15 +28,17 @@ def read_records(file: Input) -> Iterator[Record]:
     """The records of the file that hold text."""
     file.format = format_of_bytes(file.data, file.path.suffix) or _format_of_text(file)
     reader = importlib.import_module(f"{__package__}.{FORMATS[file.format].module}")
-    count = blank = size = 0
+    count = blank = size = checked = 0
     for record in reader.read(file):
         if not record.text or record.text.isspace():
             blank += 1
             continue
         count += 1
         size += len(record.text)
-        file.check_unpacked(size)
+        if size > checked + 10_000:
+            file.check_unpacked(checked := size)
         yield record
+    file.check_unpacked(size)
     if not count:
         raise NoText(f"{file.name} is empty" + (": no row holds a text." if file.grid else "."))
     if blank and file.grid:
@@ -46,7 +48,7 @@ def read_records(file: Input) -> Iterator[Record]:
 
 def _format_of_text(file: Input) -> str:
     if file.data.startswith(b"{\\rtf"):
-        raise NoText(f"{file.name} is rich text (RTF). Save it as .docx or plain text.", "RTF")
+        raise NoText(f"{file.name} is rich text (RTF). Save it as .docx or plain text.")
     if file.settings.format != "auto":
         return file.settings.format
     by_suffix = SUFFIXES.get(file.path.suffix.lower(), "text")
@@ -61,8 +63,8 @@ def _format_of_text(file: Input) -> str:
         return by_suffix
     if by_suffix == "markdown" or (by_suffix == "jsonl" and head.startswith(_JSON_STARTS)):
         return by_suffix
-    if (tag := _OPENING_TAG.match(head)) and file.text[-200:].rstrip().endswith(f"</{tag[1]}>"):
-        return "xml"
     if conll.has_a_token_on_each_line(head, is_named_so=by_suffix == "conll"):
         return "conll"
+    if (tag := _OPENING_TAG.match(head)) and file.text[-200:].rstrip().endswith(f"</{tag[1]}>"):
+        return "xml"
     return "table" if by_suffix == "table" or delimited.is_table(head) else "text"

@@ -25,7 +25,7 @@ def read(file: Input) -> Iterator[Record]:
             items = _items(first[0][1], file.settings.text_column)
             yield from nested.records_of(enumerate(items, 1), file)
         else:
-            yield from nested.records_of(itertools.chain(first, values), file)
+            yield from nested.records_of(itertools.chain(first, values), file, alike=True)
     except RecursionError:
         raise InputError(f"{file.name} is JSON that is nested too deeply to be read.") from None
 

@@ -12,23 +12,34 @@ from lmstudio.text.charset import without_codes
 from lmstudio.text.formats.base import Input, Record
 
 
-def records_of(items: Iterable[tuple[int, object]], file: Input) -> Iterator[Record]:
-    """A record for each item, given with its line. A field inside another is `outer.inner`."""
-    flat = ((line, _fields(item)) for line, item in items)
-    sample = list(itertools.islice(flat, tables.SAMPLE))
+def records_of(
+    items: Iterable[tuple[int, object]], file: Input, alike: bool = False
+) -> Iterator[Record]:
+    """A record for each item, given with its line. A field inside another is `outer.inner`.
+
+    Where the items should be `alike`, one without the text field is a fault.
+    """
+    items = iter(items)
+    sample = list(itertools.islice(items, tables.SAMPLE))
     if not sample:
         return
+    flat = [_fields(item) for _, item in sample]
     # A field is the same one in any letter case.
-    paths = {path.casefold(): path for _, fields in sample for path in fields}
-    rows = [_cells(fields, paths) for _, fields in sample]
+    paths = {path.casefold(): path for fields in flat for path in fields}
+    rows = [_cells(fields, paths) for fields in flat]
     text_at, label_at = tables.choose_columns(list(paths.values()), rows, file)
-    keys = list(paths)
-    wanted = [keys[text_at]] if label_at is None else [keys[text_at], keys[label_at]]
-    for line, fields in itertools.chain(sample, flat):
+    keys = [list(paths)[at] for at in (text_at, label_at) if at is not None]
+    wanted = [paths[key] for key in keys]
+    for line, item in itertools.chain(sample, items):
         file.progress.check()
-        if "." not in wanted[0] and wanted[0] not in map(str.casefold, fields):
-            raise InputError(f"{file.name}, line {line}: there is no {paths[wanted[0]]!r} field.")
-        cells = _cells(fields, wanted)
+        values = [item.get(path) for path in wanted] if isinstance(item, dict) else [item]
+        if all(isinstance(value, str | int) for value in values):
+            cells = list(map(_text_of, values))
+        else:
+            fields = _fields(item)
+            if alike and "." not in keys[0] and keys[0] not in map(str.casefold, fields):
+                raise InputError(f"{file.name}, line {line}: there is no {wanted[0]!r} field.")
+            cells = _cells(fields, keys)
         yield Record(cells[0], tables.label_of(cells, 1), line)
 
 

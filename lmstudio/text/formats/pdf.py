@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import pypdfium2
 
-from lmstudio.text.charset import NoText
+from lmstudio.errors import InputError
 from lmstudio.text.formats.base import Input, Record, ends_sentence
 from lmstudio.text.formats.plain import chapters_as_records
 
@@ -30,10 +30,9 @@ def read(file: Input) -> Iterator[Record]:
     pages = _pages(file)
     blank = sum(not lines for lines in pages)
     if blank == len(pages):
-        raise NoText(
+        raise InputError(
             f"{file.name} has no text in it: its pages are scanned pictures, or empty. "
-            "Run text recognition (OCR) on it first.",
-            "scanned",
+            "Run text recognition (OCR) on it first."
         )
     if blank > len(pages) / 4:
         file.notes.append(

@@ -54,7 +54,7 @@ def _check(file: Input) -> None:
         if "EncryptedPackage".encode("utf-16-le") in file.data:
             raise file.encrypted()
         if "WordDocument".encode("utf-16-le") in file.data:
-            raise NoText(f"{file.name} is in Word's old format. Save it as .docx.", "old Word")
+            raise InputError(f"{file.name} is in Word's old format. Save it as .docx.")
         # Its sheets are in a stream called Workbook or Book.
         if "ook\0".encode("utf-16-le") not in file.data:
             raise NoText(f"{file.name} is binary, and is no spreadsheet.")

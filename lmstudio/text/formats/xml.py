@@ -16,6 +16,7 @@ from lmstudio.text.formats import nested
 from lmstudio.text.formats.base import Input, Record
 from lmstudio.text.formats.elements import Element, name_of, parse_xml, text_of
 from lmstudio.text.formats.plain import END_OF_DOCUMENT, chapters_as_records
+from lmstudio.text.tables import is_phrase
 
 #: The names that TEI, DocBook, JATS and annotated corpora give to the parts of running text.
 _ROLES = {
@@ -25,6 +26,10 @@ _ROLES = {
     **dict.fromkeys(("teiHeader", "front", "back", "info", "note", "fw", "del"), "hidden"),
 }
 _RUNNING_TEXT = ("{*}p", "{*}para", "{*}l", "{*}s", "{*}u", "{*}w", "{*}ab")
+#: What corpora hold though XML forbids it: HTML's entities, and a bare & or <. CDATA may.
+_LOOSE = re.compile(
+    r"&(?:([A-Za-z]\w{1,8});|(?![#\w.-]{1,40};))|<(?:!\[CDATA\[(?s:.*?)(?:\]\]>|\Z)|(?=[\s\d=<]))"
+)
 _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")
 
 
@@ -35,8 +40,7 @@ def read(file: Input) -> Iterator[Record]:
 
         return mediawiki.articles(root, file)
     units = _units(root)
-    is_running_text = next(root.iter(*_RUNNING_TEXT), None) is not None
-    if is_running_text and not file.settings.text_column:
+    if _is_running_text(root) and not file.settings.text_column:
         return chapters_as_records(_chapters(root, units), file)
     try:
         items = [(unit.sourceline, _value(unit, is_record=True)) for unit in units]
@@ -49,8 +53,7 @@ def _parse(file: Input) -> Element:
     text = _DECLARATION.sub("", file.text)
     if "<!DOCTYPE" not in text[:10_000]:
         text = f"<corpus>{text}</corpus>"  # Corpora often have one element after another.
-    # XML knows five of HTML's entities. Files use the others anyway.
-    text = re.sub(r"&([A-Za-z]\w{1,8});", _as_number, text)
+    text = _LOOSE.sub(_escaped, text)
     try:
         root = parse_xml(text.encode())
     except etree.XMLSyntaxError as error:
@@ -60,9 +63,17 @@ def _parse(file: Input) -> Element:
     return root[0] if name_of(root) == "corpus" and len(root) == 1 else root
 
 
-def _as_number(entity: re.Match[str]) -> str:
-    is_html = entity[1] in name2codepoint and entity[1] not in ("amp", "lt", "gt", "quot")
-    return f"&#{name2codepoint[entity[1]]};" if is_html else entity[0]
+def _escaped(loose: re.Match[str]) -> str:
+    if len(loose[0]) == 1:
+        return f"&#{ord(loose[0])};"
+    is_html = loose[1] in name2codepoint and loose[1] not in ("amp", "lt", "gt", "quot")
+    return f"&#{name2codepoint[loose[1]]};" if is_html else loose[0]
+
+
+def _is_running_text(root: Element) -> bool:
+    """Whether a fair part of the text lies in paragraphs, verses or sentences."""
+    inside = sum(len("".join(each.itertext())) for each in root.iter(*_RUNNING_TEXT))
+    return inside > sum(len(text.strip()) for text in root.itertext()) / 4
 
 
 def _units(root: Element) -> list[Element]:
@@ -86,7 +97,7 @@ def _chapters(root: Element, units: list[Element]) -> list[str]:
     """A text for each unit, which also takes what lies before it, such as a title."""
     if name_of(units[0]) not in _ROLES:
         for unit in units[1:]:
-            unit.addprevious(etree.Element("new-document"))
+            unit.addprevious(etree.Element("p"))
             unit.getprevious().text = END_OF_DOCUMENT
     return [text_of(root, _role)]
 
@@ -100,11 +111,19 @@ def _role(element: Element) -> str:
     if name in _ROLES:
         return _ROLES[name]
     is_in_text = next(element.iterancestors(*_RUNNING_TEXT), None) is not None
-    return "inline" if is_in_text else "block"
+    if is_in_text:
+        return "inline"
+    # In a home-made format, what stands alone beside the paragraphs is an id, a date or the like.
+    is_field = "tei-c" not in element.tag and not len(element) and not is_phrase(element.text or "")
+    return "hidden" if is_field else "block"
 
 
 def _has_own_text(element: Element) -> bool:
     return any(text and text.strip() for text in (element.text, *(each.tail for each in element)))
+
+
+def _inside(element: Element) -> str:
+    return {"br": "line", "p": "block"}.get(name_of(element), "inline")
 
 
 def _value(element: Element, is_record: bool = False) -> Any:
@@ -113,7 +132,7 @@ def _value(element: Element, is_record: bool = False) -> Any:
     if is_record or len(element):
         fields |= {name.rpartition("}")[2]: value for name, value in element.items()}
     if _has_own_text(element) or not len(element):
-        text = text_of(element, lambda inner: "line" if name_of(inner) == "br" else "inline")
+        text = text_of(element, lambda inner: "verbatim" if inner is element else _inside(inner))
         if not is_record:
             return text
         return fields | {"text": text} if text or len(fields) < 3 else fields

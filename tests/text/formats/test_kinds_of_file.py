@@ -33,6 +33,8 @@ def test_conllu_gives_words_as_written_and_a_document_for_each_newdoc(texts):
     "text",
     [
         "-DOCSTART- -X- O\n\nOwls NNS O\n#hunt VB B-X\n. . O\n\nBats NNS O\nsleep VB O\n",
+        "#\thttp://a\n1\tOwls\tO\n2\t#hunt\tB-a\n3\t.\tO\n\n1\tBats\tO\n2\tsleep\tO\n",
+        "<text>\n<s>\nOwls\tN\n#hunt\tV\n.\tN\n</s>\n<s>\nBats\tN\nsleep\tV\n</s>\n</text>\n",
         "Owls\tO\n#hunt\tB-act\n.\tO\n\t\nBats\tO\nsleep\tO\n",
         "".join(f"d 0 {n} {w} NN\n" for n, w in enumerate(["Owls", "#hunt", "."]))
         + "\nd 0 0 Bats NN\nd 0 1 sleep VB\n",
@@ -276,3 +278,53 @@ def test_parse_trees(read, texts):
 
 def test_digits_do_not_look_like_language(read):
     assert "does not look like language" in read("a.txt", "0.25 1.5 7 12\n" * 20).notes[0]
+
+
+def test_one_odd_file_does_not_stop_a_folder(read):
+    pairs, scan = "It is cold.\tOn külm.\nI like tea.\tSee on hea.\n", savers.pdf_of_pages([[]])
+    corpus = read("a.zip", savers.zipped({"a.txt": pairs, "b.pdf": scan, "c.txt": "Rain."}))
+    assert [document.text for document in corpus.documents] == [pairs, "Rain."]
+    assert corpus.notes[0] == "a.txt was read as plain text." and "scanned" in corpus.notes[1]
+    with pytest.raises(InputError, match="which column"):
+        read("a.zip", savers.zipped({"a.txt": pairs, "b.pdf": scan}))
+    with pytest.raises(InputError, match="scanned"):
+        read("a.zip", savers.zipped({"b.pdf": scan}))
+
+
+def test_articles_in_loose_xml(texts):
+    articles = (
+        '<doc id="1">\nSalt\n\nR&D found 1 < 2.\n</doc>\n<doc id="2">\n<![CDATA[a & b]]>\n</doc>'
+    )
+    assert texts("wiki_00", articles) == ["Salt\n\nR&D found 1 < 2.", "a & b"]
+
+
+def test_fields_beside_the_paragraphs_of_xml_are_left_out(texts):
+    items = "".join(f"<item><id>n{len(t)}</id><body><p>{t}</p></body></item>" for t in TEXTS)
+    assert texts("a.xml", f"<news>{items}</news>") == TEXTS
+
+
+def test_messages_without_text_are_counted(read):
+    corpus = read("a.json", json.dumps({"messages": [*OBJECTS, {"photo": "a.png"}]}))
+    assert corpus.notes == ("a.json: passed over 1 row with no text.",)
+
+
+def test_a_bad_byte_long_before_the_first_accent(texts):
+    data = b"it\x92s\n" + b"plain\n" * 100_000 + "üle järve".encode()
+    assert texts("a.txt", data)[0].endswith("üle järve")
+
+
+@pytest.mark.parametrize(("line", "piece"), [("MAIL:{0} {1}", "first"), ("{1} .@{0}", "last")])
+def test_a_code_at_either_end_is_offered_as_the_label(read, line, piece):
+    text = "\n".join(line.format(*row) for row in ROWS)
+    assert f"--label-piece {piece}." in read("a.txt", text).notes[0]
+    assert [d.text.strip() for d in read("a.txt", text, label_piece=piece).documents] == TEXTS
+
+
+def test_a_run_of_signs_can_separate_columns(rows):
+    lines = (f"{n} ||| {label} ||| {text}\n" for n, (label, text) in enumerate(ROWS * 2))
+    assert rows("a.txt", "".join(lines), text_column="3") == ROWS * 2
+
+
+def test_a_column_that_numbers_sentences_is_not_their_text(read):
+    with pytest.raises(InputError, match="which column"):
+        read("a.csv", "Sentence #,Word,Tag\nSentence: 1,Owls,O\n,hunt,O\n")

@@ -12,9 +12,11 @@ from PySide6.QtGui import (
     QDragMoveEvent,
     QDropEvent,
     QMouseEvent,
+    QResizeEvent,
 )
 from PySide6.QtWidgets import QApplication, QFrame, QRubberBand, QSizePolicy, QTabBar
 
+from lmstudio.gui import theme
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.panels import TITLES
 from lmstudio.gui.widgets.basics import ElidedLabel, button, column, literal, row, take_out
@@ -71,15 +73,18 @@ class Tile(QFrame):
         self.tabs.currentChanged.connect(lambda index: self.tab_chosen.emit(names[index]))
         self.tabs.tabBarDoubleClicked.connect(lambda _: self.maximise.emit(self.current))
         self._subtitle = ElidedLabel(role="muted", right=True)
+        #: Takes the subtitle where the tabs leave it too little room.
+        self._second_line = ElidedLabel(role="muted")
         self.enlarge = button(
             "⤢", lambda: self.maximise.emit(self.current), "icon", "Maximise or restore"
         )
         self.enlarge.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # The menu has the same command.
         self.more = button("⋯", self._ask_for_menu, "icon", "Panel menu")
         header = row(self.tabs, self._subtitle, self.enlarge, self.more, spacing=0, stretch=1)
-        self._box = column(header, spacing=3)
+        self._box = column(header, self._second_line, spacing=3)
         self._box.setContentsMargins(10, 5, 8, 6)
         self.setLayout(self._box)
+        self._second_line.hide()
         self._landing = QRubberBand(QRubberBand.Shape.Rectangle, self)
 
     @property
@@ -94,18 +99,36 @@ class Tile(QFrame):
         self.tabs.setCurrentIndex(self.names.index(name))
         self.tabs.blockSignals(False)
         self.panel = self._panel_named(name)
-        self.panel.subtitle_changed.connect(self._subtitle.setText)
-        self._subtitle.setText(self.panel.subtitle)
+        self.panel.subtitle_changed.connect(self._show_subtitle)
+        self._second_line.hide()
+        self._show_subtitle(self.panel.subtitle)
         self._box.addWidget(self.panel, 1)
         self.panel.show()
 
     def release(self) -> None:
         """Hand the panel back to the window, so that it outlives this tile."""
         if self.panel:
-            self.panel.subtitle_changed.disconnect(self._subtitle.setText)
+            self.panel.subtitle_changed.disconnect(self._show_subtitle)
             take_out(self.panel)
             self.panel.setParent(self.window())
             self.panel = None
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self.panel and event.size().width() != event.oldSize().width():
+            self._second_line.hide()
+            self._show_subtitle(self.panel.subtitle)
+
+    def _show_subtitle(self, text: str) -> None:
+        """Once on the second line it stays there, so that the panel does not jump as it changes."""
+        margins = self._box.contentsMargins()
+        taken = sum(part.sizeHint().width() for part in (self.tabs, self.enlarge, self.more))
+        room = self.width() - margins.left() - margins.right() - taken
+        too_long = bool(text) and self._subtitle.fontMetrics().horizontalAdvance(text) > room
+        # In a hall, the panel needs the height more.
+        below = (too_long or not self._second_line.isHidden()) and not theme.current().presenting
+        self._second_line.setVisible(below)
+        self._second_line.setText(text if below else "")
+        self._subtitle.setText("" if below else text)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(event.mimeData().hasFormat(PANEL_TYPE))

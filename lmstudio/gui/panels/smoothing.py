@@ -81,8 +81,8 @@ class SmoothingPanel(Panel):
         self.unseen = UnseenShares()
         self.unseen.clicked.connect(self._open_mass)
         both = row(spacing=8)
-        both.addWidget(self.chart, 7)
-        both.addWidget(self.unseen, 3)
+        both.addWidget(self.chart, 62)
+        both.addWidget(self.unseen, 38)
         self.body.addLayout(both)
 
     def refresh(self) -> None:

@@ -24,7 +24,7 @@ from lmstudio.workspace.workspace import Workspace
 _TOO_LONG = "That is too long for a toy corpus. Use File > Paste a text."
 
 
-#: Notes on reading that are longer than this wait behind the ⓘ.
+#: Notes on reading that are longer than this wait behind the Notes button.
 _LONGEST_NOTE = 160
 
 
@@ -91,16 +91,16 @@ class DatasetCard(QFrame):
         self.switches = SettingsForm(DatasetSettings, ["end_symbol", "unknown_word"])
         self.switches.edited.connect(lambda name, on: workspace.edit_dataset(self.id, **{name: on}))
         self.notes = Label(role="warning", wrap=True)
-        self.about = button("ⓘ", self._show_notes, "icon", "How it was read and split")
+        self.about = button("Notes", self._show_notes, "link", "How it was read and split")
         self.about.setCheckable(True)
         self._described: tuple[Dataset, bool] | None = None
         self._urgent_notes, self._all_notes = list[str](), list[str]()
         self.error = Label(role="error", wrap=True)
         self.progress = ProgressLine(self._cancel)
         box = column(
-            row(self.name, self.about, self.more, spacing=0, stretch=0),
+            row(self.name, self.more, stretch=0),
             self.editor,
-            self.figures,
+            row(self.figures, self.about, spacing=0, stretch=0),
             self._split,
             self.shares,
             self.notes,
@@ -185,7 +185,7 @@ class DatasetCard(QFrame):
         if self.about.isChecked():
             words = "\n".join(self._all_notes)
         elif len(words) > _LONGEST_NOTE:
-            words = "Has notes on how it was read: click ⓘ."
+            words = "See Notes for how it was read."
         self.about.setVisible(active and bool(self._all_notes))
         set_flag(self.notes, "role", "warning" if self._urgent_notes else "muted")
         self.notes.say(words if active else "")

@@ -179,7 +179,7 @@ class Walk:
             card.menu.actions()[-1].trigger()
         elif sidebar.add.isEnabled():
             sidebar.kinds.aboutToShow.emit()
-            self.random.choice([a for a in sidebar.kinds.actions() if a.text()]).trigger()
+            self.random.choice([a for a in sidebar.kinds.actions() if a.data()]).trigger()
         else:
             self.add_a_text()
 

@@ -38,6 +38,10 @@ def _read_catalogue(progress: Progress) -> Catalogue:
     return built_in(), all_kinds()
 
 
+def _about(lesson: Lesson) -> str:
+    return "\n".join([lesson.summary, *(step.title for step in lesson.steps)])
+
+
 def _keys_of(action: QAction) -> str:
     native = QKeySequence.SequenceFormat.NativeText
     return ", ".join(dict.fromkeys(keys.toString(native) for keys in action.shortcuts()[:2]))
@@ -103,6 +107,8 @@ class Guide:
             self.tour = Tour(self._window, self._part_named)
             self.tour.ended.connect(self._sentence_bar.take_focus)
         self.tour.go(0)
+        # The first stop asks for a sentence.
+        self._sentence_bar.take_focus()
 
     def _stop_offering(self) -> None:
         self._preferences.setValue(_TOUR_SEEN, True)
@@ -186,7 +192,7 @@ class Guide:
 
     def _lessons(self) -> list[Destination]:
         found = [
-            Destination(one.title, f"Lesson {n}", partial(self._player.start, one), one.summary)
+            Destination(one.title, f"Lesson {n}", partial(self._player.start, one), _about(one))
             for n, one in enumerate(self._catalogue[0], 1)
         ]
         titles = self._player.document.lessons

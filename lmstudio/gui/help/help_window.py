@@ -41,14 +41,13 @@ class _Contents:
     images: dict[str, QImage]
 
 
-def _read(keys: Page, progress: Progress) -> _Contents:
+def _read(keys: Page, image_pixels: int, progress: Progress) -> _Contents:
     pages = manual.read_pages()
     pages[1:1] = [keys, reference.glossary_page()]
     smooth = Qt.TransformationMode.SmoothTransformation
     images = {}
     for path in manual.folder().glob("*.png"):
-        # Twice the pixels, for sharp screens.
-        images[path.name] = QImage(str(path)).scaledToWidth(2 * _IMAGE_WIDTH, smooth)
+        images[path.name] = QImage(str(path)).scaledToWidth(image_pixels, smooth)
     return _Contents(pages, images)
 
 
@@ -92,7 +91,8 @@ class HelpWindow(QDialog):
         layout.setContentsMargins(8, 8, 8, 8)
         self.setLayout(layout)
         QShortcut(QKeySequence(QKeySequence.StandardKey.Find), self, self.query.setFocus)
-        workspace.jobs.submit("help", "quick", partial(_read, keys), self._take, self.found.say)
+        read = partial(_read, keys, round(_IMAGE_WIDTH * parent.devicePixelRatioF()))
+        workspace.jobs.submit("help", "quick", read, self._take, self.found.say)
 
     @property
     def page_name(self) -> str:

@@ -13,7 +13,7 @@ from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import tooltip
 from lmstudio.gui.widgets.field import Field
 
-MOST_LISTED = 12
+MOST_LISTED = 16
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,8 @@ def matching(destinations: Sequence[Destination], query: str) -> list[Destinatio
 
     def rank(found: Destination) -> tuple[bool, ...]:
         title, typed = _plain(found.title), " ".join(words)
-        return not found.enabled, title != typed, not title.startswith(typed), not holds(title)
+        fits = title == typed, title.startswith(typed), holds(title), holds(found.about)
+        return tuple(not fit for fit in (found.enabled, *fits))
 
     return sorted((d for d in destinations if holds(f"{d.title} {d.place} {d.about}")), key=rank)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from PySide6.QtCore import QPoint, QRect, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QShortcut
 from PySide6.QtWidgets import QFrame, QWidget
 
 from lmstudio.gui import theme
@@ -122,6 +122,7 @@ class Tour(QFrame):
         )
         box.setContentsMargins(12, 8, 10, 10)
         self.setLayout(box)
+        self._escape = QShortcut(QKeySequence("Esc"), self, self.end)
         # The parts move as the window is resized and as cards open.
         self._keep_up = QTimer(self, interval=100)
         self._keep_up.timeout.connect(self._place)
@@ -150,9 +151,7 @@ class Tour(QFrame):
             self.ended.emit()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Escape:
-            self.end()
-        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.next.click()
         else:
             super().keyPressEvent(event)
@@ -176,8 +175,9 @@ class Tour(QFrame):
 def _beside(note: QRect, part: QRect, room: QRect) -> QRect:
     """Below the part, or else to its right, to its left or above it: wherever the note fits."""
     gap = 6
-    left = max(min(part.left(), room.right() - note.width()), room.left())
-    top = max(min(part.top(), room.bottom() - note.height()), room.top())
+    # Towards the part's end and its middle, where it covers least of the sentence's first words.
+    left = max(min(part.right(), room.right()) - note.width(), room.left())
+    top = max(min(part.center().y(), room.bottom() - note.height()), room.top())
     corners = (
         QPoint(left, part.bottom() + gap),
         QPoint(part.right() + gap, top),

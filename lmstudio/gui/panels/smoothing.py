@@ -16,6 +16,7 @@ from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.bars import Bar, BarChart, BarRow
 from lmstudio.gui.widgets.basics import row
 from lmstudio.gui.widgets.canvas import RIGHT, Canvas, fill, text_width, write
+from lmstudio.gui.widgets.cards import fitted_name
 from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL, Hidden
 from lmstudio.gui.widgets.markers import paint_marker
 from lmstudio.progress import Progress
@@ -57,7 +58,7 @@ class UnseenShares(Canvas):
             track = QRectF(px(14), area.top(), self.width() - px(14), min(height - 2, px(15)))
             paint_marker(painter, QPointF(px(5), track.center().y()), entry.color, 9)
             if height >= px(32):
-                write(painter, track, entry.name, size=10)
+                write(painter, track, fitted_name(entry.name, track.width(), 10), size=10)
                 track.translate(0, px(16))
             fill(painter, track, look.color("inset"))
             color = look.model_color(entry.color)

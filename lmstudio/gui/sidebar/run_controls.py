@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from lmstudio.gui.widgets.basics import button, column, row
+from lmstudio.gui.widgets.basics import button, column, row, set_flag
 from lmstudio.gui.widgets.settings_form import SettingEditor
 from lmstudio.settings import Setting
 from lmstudio.workspace.entries import ModelEntry
@@ -58,6 +58,7 @@ class RunControls(QWidget):
         self.train.setVisible(entry.status in ("idle", "ready", "failed"))
         going_on = "Train further" if history and history.finished else "Go on"
         self.train.setText(going_on if history else "▶ Train")
+        set_flag(self.train, "role", "link" if history else "primary")
         self.reset.setVisible(history is not None)
         self.rate.setVisible(working and selected and history is not None)
         if history:

@@ -18,6 +18,7 @@ from lmstudio.gui.widgets.basics import (
     column,
     discard,
     holder,
+    literal,
     row,
     scrolling,
     tooltip,
@@ -49,7 +50,6 @@ class Sidebar(QWidget):
         self.kinds.aboutToShow.connect(self._list_kinds)
         self.add.setMenu(self.kinds)
         cards = column(
-            row(Label("TEXT", "heading"), None, self.open),
             self.loading,
             self._datasets,
             row(Label("MODELS", "heading"), None, self.measure),
@@ -61,7 +61,9 @@ class Sidebar(QWidget):
         self._area.verticalScrollBar().rangeChanged.connect(
             lambda _, most: cards.setContentsMargins(0, 0, 3 if most else 0, 0)
         )
-        self._box = column(self._area, self.add, stretch=0)
+        # Open and Add model stay in view however many cards there are.
+        heading = row(Label("TEXT", "heading"), None, self.open)
+        self._box = column(heading, self._area, self.add, stretch=1)
         self.setLayout(self._box)
         self.loading.hide()
         workspace.changed.connect(self._drop_gone)
@@ -151,14 +153,14 @@ class Sidebar(QWidget):
         if [a.data() for a in self.kinds.actions() if a.data()] == [kind.name for kind in kinds]:
             return
         self.kinds.clear()
-        for _, family in groupby(kinds, key=lambda kind: kind.family):
+        for heading, family in groupby(kinds, key=lambda kind: kind.family):
+            self.kinds.addAction(literal(f"{heading} models".upper())).setEnabled(False)
             for kind in family:
                 # A menu writes what follows a tab in a second column.
                 action = QAction(f"{kind.title}\t{kind.summary}", self.kinds)
                 action.setData(kind.name)
                 action.triggered.connect(partial(self.add_model, kind.name))
                 self.kinds.addAction(action)
-            self.kinds.addSeparator()
 
 
 def _put(box: QVBoxLayout, place: int, card: QWidget) -> None:

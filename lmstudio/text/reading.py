@@ -17,7 +17,6 @@ from lmstudio.text.corpus import Corpus, Document, KnownLayout, Part
 from lmstudio.text.files import Collector, File, PastTheLimit, check_size
 from lmstudio.text.formats.base import FileSample, Input, Record
 from lmstudio.text.formats.catalogue import FORMATS, SUFFIXES
-from lmstudio.text.formats.detection import read_records
 from lmstudio.text.labels import labelled, with_labels_merged
 from lmstudio.text.normalising import is_blank, normalise
 from lmstudio.text.pieces import without_pieces
@@ -226,6 +225,9 @@ class _CorpusReader:
         raise error
 
     def _add_file(self, file: File, progress: Progress, as_text: bool = False) -> None:
+        # The window starts without reading a file, and so without this.
+        from lmstudio.text.formats.detection import read_records
+
         collector = self._collector
         settings = self._settings.replace(format="text") if as_text else self._settings
         earlier = collector.size - len(file.data)

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from lmstudio.errors import InputError
 from lmstudio.text.advice import Advice, Ambiguous, Offer
-from lmstudio.text.formats.base import Input, Record, TableSample, ends_sentence
+from lmstudio.text.formats.base import Input, Record, TableSample
 from lmstudio.text.labels import label_key
 from lmstudio.text.normalising import normalise
+from lmstudio.text.prose import ends_in_stop
 
 #: Usual headings, the surest first.
 _TEXT_HEADINGS = (
@@ -104,7 +105,7 @@ def is_phrase(cell: str) -> bool:
     cell = cell[:200]
     letters = sum(sign.isalpha() or not sign.isascii() for sign in cell)
     is_long = cell.count(" ") >= 2 or (not cell.isascii() and len(cell.encode()) > 24)
-    return letters >= len(cell) / 2 and (is_long or ends_sentence(cell))
+    return letters >= len(cell) / 2 and (is_long or ends_in_stop(cell))
 
 
 def _usual_width(rows: list[list[str]]) -> int:

@@ -116,9 +116,9 @@ class FileView(Canvas):
             widths[longest] = max(spare, min(widths[longest], area.width() / 3))
         is_mirrored, used = is_right_to_left(line), 0.0
         for (text, name), width in zip(stretches, widths, strict=True):
-            if area.width() - used < min(width, theme.current().px(16)):
-                break
             width = min(width, area.width() - used)
+            if width <= 0:
+                break
             left = area.right() - used - width if is_mirrored else area.left() + used
             self._draw_stretch(painter, QRectF(left, area.top(), width, area.height()), text, name)
             used += width

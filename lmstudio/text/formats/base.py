@@ -10,8 +10,6 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import NamedTuple
 
-import regex
-
 from lmstudio.errors import Cancelled, InputError
 from lmstudio.progress import Progress
 from lmstudio.text.advice import Advice
@@ -20,7 +18,6 @@ from lmstudio.text.corpus import KnownLayout
 from lmstudio.text.formats.catalogue import FORMATS
 from lmstudio.text.reading_settings import ReadingSettings
 
-_ENDS_SENTENCE = regex.compile(r"[\p{Sentence_Terminal}…][\p{Quotation_Mark}\p{Pe}\s]{0,4}$")
 #: How many lines of a file the preview shows, and how much of each.
 _LINES_SHOWN, _WIDTH_SHOWN = 30, 300
 
@@ -123,7 +120,3 @@ class Input:
         if grid := self.grid:
             grid.rows = [[cell[:_WIDTH_SHOWN] for cell in row] for row in grid.rows[:_LINES_SHOWN]]
         return FileSample(self.name, self.format, shown, not is_raw, grid)
-
-
-def ends_sentence(text: str) -> bool:
-    return bool(_ENDS_SENTENCE.search(text[-6:]))

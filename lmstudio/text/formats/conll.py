@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from lmstudio.errors import InputError
-from lmstudio.text.formats.base import Input, Record, TableSample, ends_sentence
+from lmstudio.text.formats.base import Input, Record, TableSample
+from lmstudio.text.prose import ends_in_stop
 from lmstudio.text.sentences import lines_of
 
 _NEW_DOCUMENT = ("# newdoc", "-DOCSTART-", "#begin document", "<text", "<doc")
@@ -73,7 +74,7 @@ def has_a_token_on_each_line(head: str, is_named_so: bool) -> bool:
     if len(sentences) < 2 or len(rows) < 1.5 * len(sentences):
         return False
     is_tagged = any(_are_tags([row[at] for row in rows if len(row) > at]) for at in range(1, width))
-    stopped = sum(any(len(f) == 1 and ends_sentence(f) for f in s[-1][:2]) for s in sentences)
+    stopped = sum(any(len(f) == 1 and ends_in_stop(f) for f in s[-1][:2]) for s in sentences)
     if count < 0.95 * len(rows):
         return is_tagged and _counts_up(sentences, 2)  # Each predicate adds a column there.
     return is_tagged or stopped > len(sentences) / 2

@@ -11,8 +11,9 @@ from collections.abc import Iterator
 import pypdfium2
 
 from lmstudio.errors import InputError
-from lmstudio.text.formats.base import Input, Record, ends_sentence
+from lmstudio.text.formats.base import Input, Record
 from lmstudio.text.formats.plain import chapters_as_records
+from lmstudio.text.prose import ends_in_stop
 
 #: PDFium cannot be called from two threads at once.
 _PDFIUM = threading.Lock()
@@ -82,7 +83,7 @@ def _without_running_heads(pages: list[list[str]]) -> Iterator[list[str]]:
         count = margins[wording(line)]
         if not wording(line):
             return True
-        is_sentence = ends_sentence(line) and count < 0.8 * len(pages)
+        is_sentence = ends_in_stop(line) and count < 0.8 * len(pages)
         return count >= max(min(3, len(pages)), 2) and inside[line] < count / 2 and not is_sentence
 
     for page in pages:
@@ -94,7 +95,7 @@ def _without_running_heads(pages: list[list[str]]) -> Iterator[list[str]]:
 
 def _in_paragraphs(lines: list[str]) -> str:
     """A line that fills its column runs on, and so does one that stops in mid-sentence."""
-    if sum("." in line or ends_sentence(line) for line in lines) < len(lines) / 20:
+    if sum("." in line or ends_in_stop(line) for line in lines) < len(lines) / 20:
         return "\n".join(lines)  # A list, not prose.
     parts: list[str] = []
     for index, line in enumerate(lines):
@@ -109,7 +110,7 @@ def _in_paragraphs(lines: list[str]) -> str:
             line, gap = line[:-1] + _BREAK, ""  # At the end of a page or column.
         elif following.startswith("•"):
             gap = "\n\n"
-        elif is_full or (following[:1].islower() and not ends_sentence(line)):
+        elif is_full or (following[:1].islower() and not ends_in_stop(line)):
             gap = "" if is_unspaced else " "
         else:
             gap = "\n\n"

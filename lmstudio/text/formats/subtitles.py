@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 import pysubs2
 
-from lmstudio.text.formats.base import Input, Record, ends_sentence
+from lmstudio.text.formats.base import Input, Record
+from lmstudio.text.prose import ends_in_stop
 
 _TAG = re.compile(r"</?[\w.:]+(?: [^<>]{0,200})?>")
 #: The dash that marks a change of speaker.
@@ -27,10 +28,10 @@ def read(file: Input) -> Iterator[Record]:
         said.append(" ".join(lines[1:] if is_rolled else lines))
         earlier = lines
     said = list(filter(None, said))
-    if sum(map(ends_sentence, said)) > len(said) / 5:
+    if sum(map(ends_in_stop, said)) > len(said) / 5:
         # With stops to go by, a sentence can run on over several cues.
         file.layout = "prose"
-        yield Record("".join(cue + ("\n\n" if ends_sentence(cue) else " ") for cue in said))
+        yield Record("".join(cue + ("\n\n" if ends_in_stop(cue) else " ") for cue in said))
     else:
         file.layout = "lines"
         yield Record("\n".join(said))

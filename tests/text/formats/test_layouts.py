@@ -1,6 +1,7 @@
 """Small imitations of public corpora, and the real ones."""
 
 import contextlib
+import gzip
 import json
 import subprocess
 import sys
@@ -128,8 +129,8 @@ def test_the_end_mark_ends_a_document():
 
 
 def test_one_long_line():
-    corpus = read_corpus([INPUTS / "one-long-line.txt.gz"])
-    assert len(corpus.documents[0].text) > 1_000_000
+    words = gzip.decompress((INPUTS / "one-long-line.txt.gz").read_bytes()).split()
+    assert sum(opened("one-long-line.txt.gz").token_counts.values()) == len(words) > 100_000
 
 
 def test_cells_that_spill_over_are_joined():
@@ -253,3 +254,9 @@ def test_the_options_that_a_note_names_work_on_the_command_line():
     options = "--drop", "time", "--label-piece", "prefix"
     result = command("score", INPUTS / "chat.txt", "--train", INPUTS / "chat.txt", *options)
     assert result["models"][0]["sentences"][0]["tokens"] == ["are", "you", "up", "</s>"]
+
+
+def test_german_dates_and_abbreviations_end_no_sentence():
+    sentences = ["Am 10. Dezember kam das Boot.", "Dazu vgl. Kap. 4. des Buches.", "Es regnete."]
+    dataset = lmstudio.dataset(text=" ".join(sentences), sentences="prose", language="de")
+    assert list(dataset.train.texts) == sentences

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from types import UnionType
+
 from lmstudio.analysis.focus import Prediction
 from lmstudio.analysis.notation import visible
 from lmstudio.gui.panel import Panel
@@ -16,7 +18,7 @@ class InsidePanel(Panel):
         self.models.chosen.connect(lambda model_id: self.selection.set(model_id=model_id))
         self.controls.addWidget(self.models)
 
-    def model_with(self, capability: type, what: str) -> ModelEntry | None:
+    def model_with(self, capability: type | UnionType, what: str) -> ModelEntry | None:
         """The model to show. With none, the panel says that `what` will appear."""
         workspace = self.workspace
         able = [entry for entry in workspace.shown if isinstance(entry.model, capability)]

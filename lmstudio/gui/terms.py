@@ -33,3 +33,13 @@ SMOOTHING = (
 TRAINING_PERPLEXITY = (
     "There is no validation text, so this is measured on the training text, which flatters a model."
 )
+GRADIENT = (
+    "Gradient: how fast the loss rises with a number. Learning moves each weight against its own."
+)
+BACKPROPAGATION = (
+    "Backpropagation: finding every gradient by the chain rule, from the loss back to the input."
+)
+SATURATION = (
+    "Saturation: a unit's output lies on a flat end of tanh or the sigmoid, or a relu or gelu unit "
+    "never fires, so that almost no gradient passes back through it."
+)

@@ -18,7 +18,8 @@ from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate, part_for
 from lmstudio.analysis.evaluation.loss_by_count import breakdown
 from lmstudio.analysis.evaluation.paired_test import paired_test
 from lmstudio.analysis.evaluation.passage import Passage
-from lmstudio.analysis.networks import embedding_map
+from lmstudio.analysis.networks import descent, embedding_map
+from lmstudio.analysis.networks.analogy import answers
 from lmstudio.analysis.notation import Notation
 from lmstudio.analysis.score import score
 from lmstudio.analysis.tasks.classify import train_classifier
@@ -29,6 +30,7 @@ from lmstudio.models.history import History
 from lmstudio.models.ngram.counts import Counts
 from lmstudio.models.ngram.model import NgramModel
 from lmstudio.models.registry import Spec
+from lmstudio.models.trace import EMBEDDED, HasTrace
 from lmstudio.text import statistics
 from lmstudio.text.corpus import Part
 from lmstudio.text.dataset import Dataset
@@ -290,10 +292,48 @@ def curve(model: Model, which: str, point: str) -> float:
 @measure
 def neighbours(model: Model, word: str, how_many: int) -> str:
     assert isinstance(model, HasEmbeddings)
-    vectors = model.embeddings()
-    directions = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    directions = embedding_map.directions_of(model.embeddings())
     near = embedding_map.neighbours(directions, model.vocabulary.id_of(word), how_many)
     return ", ".join(model.vocabulary.symbol(other) for other, _ in near)
+
+
+@measure
+def analogy(model: Model, a: str, b: str, c: str) -> str:
+    """a is to b as c is to this."""
+    assert isinstance(model, HasEmbeddings)
+    directions, id_of = embedding_map.directions_of(model.embeddings()), model.vocabulary.id_of
+    return model.vocabulary.symbol(answers(directions, id_of(a), id_of(b), id_of(c), 1)[0][0])
+
+
+@measure
+def p_after_steps(model: Model, context: str, word: str, rate: float, steps: int = 1) -> float:
+    """On a copy that learns from this word alone."""
+    target = model.vocabulary.id_of(word)
+    step = descent.descend(model, model.context(context), target, rate, steps - 1)
+    return float(step.after[target])
+
+
+@measure
+def gradient(model: Model, context: str, word: str, name: str, unit: int | str) -> float:
+    """∂L/∂ of a parameter's number, or of a point's at the last token. A logit's unit is a word."""
+    assert isinstance(model, HasTrace)
+    trace = model.trace(model.context(context), model.vocabulary.id_of(word))
+    gradients = trace.gradients[name][-1] if name in trace.values else trace.gradients[name].ravel()
+    return float(gradients[model.vocabulary.id_of(unit) if isinstance(unit, str) else unit])
+
+
+@measure
+def gradient_size(model: Model, context: str, word: str, back: int) -> float:
+    """The length of the gradient at the embedding of the token so far before the last one."""
+    assert isinstance(model, HasTrace)
+    trace = model.trace(model.context(context), model.vocabulary.id_of(word))
+    return float(np.linalg.norm(trace.gradients[EMBEDDED][-1 - back]))
+
+
+@measure
+def layer(model: Model, title: str, figure: str) -> Any:
+    """The last activation, saturated, gradient or update that the run measured in a layer."""
+    return getattr([p for p in _history(model).layers if p.layer == title][-1], figure)
 
 
 @measure

@@ -25,6 +25,8 @@ def softmax(logits: Floats) -> Floats:
 class Layer:
     """`outputs = activation(sums)`, where `sums = weights @ inputs + bias`."""
 
+    #: Its point in the forward pass, such as `layers.0`.
+    point: str
     name: str
     #: Such as `h = tanh(W x + b)`.
     formula: str

@@ -22,6 +22,21 @@ class LossPoint:
 
 
 @dataclass(frozen=True)
+class LayerPoint:
+    """One layer during one step of a run. A figure that the layer does not have is None."""
+
+    step: int
+    layer: str
+    #: The root mean square of its outputs, and the share of them that are saturated or dead.
+    activation: float | None
+    saturated: float | None
+    #: The root mean square of its weights' gradients.
+    gradient: float | None
+    #: The size of the step's change to its weights, over the size of the weights.
+    update: float | None
+
+
+@dataclass(frozen=True)
 class History:
     training: tuple[LossPoint, ...] = ()
     #: Empty where the dataset has no validation text.
@@ -35,6 +50,7 @@ class History:
     step: int = 0
     #: The loss of a finished run on the whole validation text, where the curve is of estimates.
     exact: LossPoint | None = None
+    layers: tuple[LayerPoint, ...] = ()
 
     @property
     def best(self) -> LossPoint | None:

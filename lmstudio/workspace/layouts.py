@@ -47,8 +47,13 @@ LAYOUTS: dict[str, Tree] = {
     ),
     "Neural": split(
         "column",
-        (38, split("row", (67, tabs("words", "generated")), (33, tabs("loss")))),
-        (62, tabs("forward_pass", "neuron", "embeddings", "features", "why_it_wins")),
+        (33, split("row", (67, tabs("words", "generated")), (33, tabs("loss")))),
+        (
+            67,
+            tabs(
+                "forward_pass", "step", "layers", "embeddings", "features", "neuron", "why_it_wins"
+            ),
+        ),
     ),
     "Evaluate": split(
         "column",

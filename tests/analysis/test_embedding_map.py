@@ -83,4 +83,9 @@ def test_search():
 
 def test_a_hidden_label_hides_no_other():
     boxes = np.array([[0, 0, 4, 1], [3, 0, 7, 1], [6, 0, 9, 1], [0, 1, 4, 2]])
-    assert labels_that_fit(boxes) == [0, 2, 3]
+    assert labels_that_fit(boxes[:, None]) == [(0, 0), (2, 0), (3, 0)]
+
+
+def test_a_label_takes_its_first_free_place():
+    places = [[0, 0, 4, 1], [np.nan] * 4, [0, 1, 4, 2]]
+    assert labels_that_fit(np.array([places] * 3)) == [(0, 0), (1, 2)]

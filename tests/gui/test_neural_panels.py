@@ -13,6 +13,7 @@ TINY = "ffnn:order=3,embedding=2,hidden=3,activation=tanh,tied=false,epochs=15"
 
 def start(studio, *specs, corpus=TOY, **settings):
     studio.selection.set(layout="Neural")
+    studio.set_option("forward_pass.part", "all")
     ids = studio.start(corpus, *specs, **settings)
     studio.selection.select_sentence("red fox runs", 8, ids[0] if ids else None)
     return ids
@@ -103,6 +104,7 @@ def test_hidden_values_hide_heat_strips(studio):
         )
 
     studio.start("red fox runs", "ffnn:epochs=1,embedding=32,hidden=64", sentence="red fox")
+    studio.set_option("forward_pass.part", "all")
     blocks = studio.panel("forward_pass").blocks
     assert strips() > 1
     studio.run("conceal")

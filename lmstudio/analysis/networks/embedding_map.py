@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lmstudio.analysis.networks.analogy import answers
 from lmstudio.analysis.networks.projection import pca, tsne, turn_towards
 from lmstudio.arrays import Floats, Ints, largest
 from lmstudio.models.base import Model
@@ -28,6 +29,8 @@ class EmbeddingMap:
     #: The word asked about, and its nearest in the whole vocabulary with their cosines.
     word: int | None
     neighbours: tuple[tuple[int, float], ...]
+    #: a, b and c of an analogy. `word` is then its best answer, and `neighbours` are all of them.
+    analogy: tuple[int, int, int] | None = None
 
 
 def find(vocabulary: Vocabulary, typed: str) -> int | None:
@@ -41,6 +44,12 @@ def find(vocabulary: Vocabulary, typed: str) -> int | None:
     return next(
         (n for n, symbol in enumerate(folded) if wanted and symbol.startswith(wanted)), None
     )
+
+
+def directions_of(vectors: Floats) -> Floats:
+    """A vector's length mostly tells its word's frequency, and its direction how it is used."""
+    lengths: Floats = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors / np.maximum(lengths, 1e-12)
 
 
 def neighbours(directions: Floats, word: int, count: int) -> tuple[tuple[int, float], ...]:
@@ -57,6 +66,7 @@ def embedding_map(
     word: int | None = None,
     earlier: EmbeddingMap | None = None,
     progress: Progress = SILENT,
+    analogy: tuple[int, int, int] | None = None,
 ) -> EmbeddingMap:
     """The `count` most frequent symbols, with `word` and its neighbours.
 
@@ -64,10 +74,13 @@ def embedding_map(
     """
     assert isinstance(model, HasEmbeddings)
     vectors = model.embeddings()
-    # A vector's length mostly tells its word's frequency, and its direction how it is used.
-    directions = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-    near = () if word is None else neighbours(directions, word, 10)
-    asked = [] if word is None else [word, *(other for other, _ in near)]
+    directions = directions_of(vectors)
+    if analogy:
+        near = answers(directions, *analogy, 10)
+        word = near[0][0] if near else None
+    else:
+        near = () if word is None else neighbours(directions, word, 10)
+    asked = [] if word is None else [word, *(analogy or ()), *(other for other, _ in near)]
     ids = np.union1d(np.arange(min(count, len(vectors))), np.array(asked, np.int64))
     # Embeddings of two numbers can be shown as they are.
     shown = (vectors if vectors.shape[1] <= 2 else directions)[ids]
@@ -82,7 +95,7 @@ def embedding_map(
         # A few steps cannot make room for many newcomers.
         settled = earlier is not None and abs(len(ids) - len(earlier.ids)) <= len(near) + 11
         points = tsne(shown, before if settled else None, progress)
-    return EmbeddingMap(model.vocabulary, method, ids, points, variance, word, near)
+    return EmbeddingMap(model.vocabulary, method, ids, points, variance, word, near, analogy)
 
 
 def _earlier_places(earlier: EmbeddingMap, ids: Ints, directions: Floats) -> Floats:
@@ -93,12 +106,17 @@ def _earlier_places(earlier: EmbeddingMap, ids: Ints, directions: Floats) -> Flo
     return earlier.points[rows]
 
 
-def labels_that_fit(boxes: Floats) -> list[int]:
-    """Of boxes (left, top, right, bottom), most important first, those that can all be shown."""
-    left, top, right, bottom = boxes.T
-    covered, kept = np.zeros(len(boxes), bool), []
+def labels_that_fit(boxes: Floats) -> list[tuple[int, int]]:
+    """Each label takes the first of its places that is free, and is left out if none is.
+
+    `boxes` is (labels, places, 4): left, top, right and bottom, with the most important label first
+    and NaN for a place that it may not take. Returns pairs of a label and its place.
+    """
+    left, top, right, bottom = np.moveaxis(boxes, 2, 0)
+    free, kept = ~np.isnan(left), []
     for n in range(len(boxes)):
-        if not covered[n]:
-            kept.append(n)
-            covered |= (left < right[n]) & (right > left[n]) & (top < bottom[n]) & (bottom > top[n])
+        if free[n].any():
+            kept.append((n, place := int(free[n].argmax())))
+            x0, y0, x1, y1 = boxes[n, place]
+            free[n:] &= (left[n:] >= x1) | (right[n:] <= x0) | (top[n:] >= y1) | (bottom[n:] <= y0)
     return kept

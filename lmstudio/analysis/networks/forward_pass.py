@@ -7,11 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lmstudio.analysis.networks.diagram import FEATURES
 from lmstudio.analysis.networks.neuron import activated, figure, weighted_sum
 from lmstudio.analysis.notation import Notation
 from lmstudio.arrays import Floats, largest
 from lmstudio.models.base import Context, Model
 from lmstudio.models.capabilities import ForwardPass, HasFeatures, HasForwardPass, Layer
+from lmstudio.models.trace import EMBEDDED, LOGITS
 
 #: Up to this many numbers side by side are written out. More become a heat strip.
 READABLE = 16
@@ -36,6 +38,7 @@ class Block:
     working: Callable[[int, int], str]
     #: How many of the last columns are worked out from the others.
     results: int = 0
+    decimals: int = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +70,8 @@ def softmax_steps(logits: Floats, word: int) -> Softmax:
 
 def walk_through(
     model: Model, context: Context, word: int, notation: Notation
-) -> tuple[list[Block], Softmax]:
-    """For a model that `HasFeatures`, and a word in its vocabulary."""
+) -> tuple[dict[str, list[Block]], Softmax]:
+    """The blocks by the point of their stage, for a model that `HasFeatures`."""
     assert isinstance(model, HasFeatures)
 
     def name(symbol: int) -> str:
@@ -76,11 +79,12 @@ def walk_through(
 
     if not isinstance(model, HasForwardPass):
         softmax = softmax_steps(model.logits(context), word)
-        return [_hand_made(model, context, softmax, name)], softmax
+        return {FEATURES: [_hand_made(model, context, softmax, name)]}, softmax
     passed = model.forward_pass(context)
     softmax = softmax_steps(passed.logits, word)
-    blocks = [*_inputs(passed, name), *map(_layer, passed.layers)]
-    return [*blocks, *_output(passed, softmax, name)], softmax
+    parts = {EMBEDDED: list(_inputs(passed, name))} if passed.tokens else {}
+    parts |= {layer.point: [_layer(layer)] for layer in passed.layers}
+    return parts | {LOGITS: list(_output(passed, softmax, name))}, softmax
 
 
 def _numbered(letter: str, count: int) -> list[str]:
@@ -244,9 +248,10 @@ def _sum(weights: Floats, inputs: Floats, bias: float, total: float) -> str:
     return weighted_sum(weights[kept].tolist(), inputs[kept].tolist(), bias, total, rest)
 
 
-def short(value: float) -> str:
+def short(value: float, decimals: int = 2) -> str:
     """A number in a cell."""
     if np.isnan(value):
         return "–"
-    text = f"{value + 0.0:.0f}" if value == round(value) or abs(value) >= 100 else f"{value:.2f}"
+    is_whole = abs(value) >= 100 or value == round(value)
+    text = f"{value:z.{0 if is_whole else decimals}f}"
     return text.replace("-", "−")

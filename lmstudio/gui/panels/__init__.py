@@ -59,9 +59,9 @@ PANELS = {
         COUNTS, "Effective counts", "Raw counts against smoothed and held-out counts"
     ),
     "sweep": Listing(COUNTS, "Sweep", "Perplexity against a setting, to tune it"),
-    "forward_pass": Listing(
-        NETWORKS, "Forward pass", "Every number from the context to the softmax"
-    ),
+    "forward_pass": Listing(NETWORKS, "Network", "A diagram of the forward pass, and its numbers"),
+    "step": Listing(NETWORKS, "One step", "Backpropagation and gradient descent on one word"),
+    "layers": Listing(NETWORKS, "Layers", "Activations, gradients and updates over a run"),
     "neuron": Listing(NETWORKS, "Neurons by hand", "A network of typed numbers, worked out"),
     "embeddings": Listing(NETWORKS, "Embeddings", "A map of word vectors, and nearest neighbours"),
     "features": Listing(NETWORKS, "Features", "The terms of the selected word's logit"),

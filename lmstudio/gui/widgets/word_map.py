@@ -6,14 +6,23 @@ from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, QVariantAnimation
-from PySide6.QtGui import QFontMetricsF, QKeyEvent, QMouseEvent, QPainter, QPen, QWheelEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPen, QWheelEvent
 
 from lmstudio.analysis.networks.embedding_map import EmbeddingMap, labels_that_fit
 from lmstudio.arrays import Floats
 from lmstudio.gui import theme
-from lmstudio.gui.widgets.canvas import CENTRE, Canvas, fill, outline, write
+from lmstudio.gui.widgets.arrows import draw_arrow
+from lmstudio.gui.widgets.canvas import CENTRE, Canvas, fill, outline, text_width, write
 
 _MOST_ZOOM = 64
+#: Where a label may stand, in its own widths and heights from its dot, best first.
+_BESIDE = [(0, -0.8), (0, 0.8), (0.65, 0), (-0.65, 0)]
+#: In a tight cluster, labels stand further off, each with a line to its dot.
+_PLACES = np.array(
+    _BESIDE + [(x, y * side) for y in (1, 2, 3, 4, 5) for x in (0.75, -0.75, 0) for side in (-1, 1)]
+)
+#: On a map with more words than this, only those that were asked about get such places.
+_FEW_WORDS = 100
 
 
 class WordMap(Canvas):
@@ -96,7 +105,8 @@ class WordMap(Canvas):
         frame = self._draw_frame(painter, shown)
         painter.setClipRect(frame)
         points = (self._places() - self._middle) * self._scale() + self._centre()
-        asked = [] if shown.word is None else [shown.word, *(n for n, _ in shown.neighbours)]
+        others = shown.analogy or [n for n, _ in shown.neighbours]
+        asked = [] if shown.word is None else [shown.word, *others]
         special = np.searchsorted(shown.ids, asked).tolist()
         spots = [QPointF(x, y) for x, y in points.tolist()]
         rows = [
@@ -104,32 +114,56 @@ class WordMap(Canvas):
         ]
         ink = look.model_color(self._color)
         painter.setPen(QPen(theme.blend(look.color("card"), ink, 0.5), look.line(1)))
-        for row in special[1:]:
-            painter.drawLine(QLineF(spots[special[0]], spots[row]))
+        if shown.analogy and special:
+            answer, a, b, c = (spots[row] for row in special)
+            draw_arrow(painter, a, b, ink, px(2))
+            draw_arrow(painter, c, answer, ink, px(2))
+        else:
+            for row in special[1:]:
+                painter.drawLine(QLineF(spots[special[0]], spots[row]))
         for row in reversed(rows):
             color, size = (ink, 7) if row in special else (look.color("faint"), 3)
             painter.setPen(QPen(color, px(size), c=Qt.PenCapStyle.RoundCap))
             painter.drawPoint(spots[row])
             area = QRectF(spots[row].x() - px(4), spots[row].y() - px(4), px(8), px(8))
             self.mark(area, self._tip(shown, row), int(shown.ids[row]))
-        metrics = [QFontMetricsF(look.font(11, bold)) for bold in (False, True)]
-        boxes = []
-        for row in rows:
-            width = metrics[row in special].horizontalAdvance(self._names[row]) + px(4)
-            left = min(max(spots[row].x() - width / 2, frame.left()), frame.right() - width)
-            boxes.append(QRectF(left, max(spots[row].y() - px(17), frame.top()), width, px(13)))
-        edges = np.array([(b.left(), b.top(), b.right(), b.bottom()) for b in boxes])
+        self._draw_labels(painter, shown, frame, points, rows, special)
+
+    def _draw_labels(
+        self,
+        painter: QPainter,
+        shown: EmbeddingMap,
+        frame: QRectF,
+        points: Floats,
+        rows: list[int],
+        special: list[int],
+    ) -> None:
+        look, px = theme.current(), theme.current().px
+        widths = [text_width(self._names[row], 11, row in special) + px(4) for row in rows]
+        sizes = np.array([(width, px(14)) for width in widths]).reshape(-1, 1, 2)
+        corners = points[rows, None] + (_PLACES - 0.5) * sizes
+        corners = np.clip(corners, (frame.left(), frame.top()), None)
+        corners = np.minimum(corners, np.array([frame.right(), frame.bottom()]) - sizes)
+        boxes = np.concatenate([corners, corners + sizes], 2)
+        if len(rows) > _FEW_WORDS:
+            boxes[~np.isin(rows, special), 1:] = np.nan
         self.labels, backing = {}, look.color("card")
         backing.setAlpha(200)
-        for n in labels_that_fit(edges.reshape(-1, 4)):
-            row, near = rows[n], rows[n] in special
-            color = look.color("text" if near or not special else "muted")
-            fill(painter, boxes[n], backing)
-            write(painter, boxes[n], self._names[row], CENTRE, color, 11, near)
+        placed = []
+        for n, place in labels_that_fit(boxes):
+            box = QRectF(*corners[n, place].tolist(), *sizes[n, 0].tolist())
+            placed.append((rows[n], box))
+            if place >= len(_BESIDE):
+                painter.setPen(QPen(look.color("faint"), look.line(0.7)))
+                painter.drawLine(QPointF(*points[rows[n]].tolist()), box.center())
+        for row, box in placed:
+            color = look.color("text" if row in special or not special else "muted")
+            fill(painter, box, backing)
+            write(painter, box, self._names[row], CENTRE, color, 11, row in special)
             if special and row == special[0]:
-                outline(painter, boxes[n], ink, 1.5)
-            self.labels[self._names[row]] = boxes[n]
-            self.mark(boxes[n], self._tip(shown, row), int(shown.ids[row]))
+                outline(painter, box, look.model_color(self._color), 1.5)
+            self.labels[self._names[row]] = box
+            self.mark(box, self._tip(shown, row), int(shown.ids[row]))
 
     def _draw_frame(self, painter: QPainter, shown: EmbeddingMap) -> QRectF:
         look, line = theme.current(), theme.current().px(16)

@@ -10,6 +10,7 @@ from __future__ import annotations
 import weakref
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import torch
@@ -24,6 +25,7 @@ from lmstudio.models.maxent.feature_table import FeatureTable
 from lmstudio.models.maxent.normaliser import BYTES_PER_TERM, MOST_TERMS, ContextTree
 from lmstudio.models.maxent.templates import TOO_MANY_FEATURES, Keys, check_feature_count
 from lmstudio.models.terms import ZERO, Term
+from lmstudio.models.trace import LOGITS, ActiveFeature, Stage, WeightBlock
 from lmstudio.models.training import windows
 from lmstudio.models.training.device import CPU, Device, device_named
 from lmstudio.models.training.learner import Learner, Weights
@@ -40,6 +42,7 @@ _TERMS_PER_TOKEN = 100
 
 class LogLinear(Learner):
     optimiser = "adamw"
+    stages = (Stage(LOGITS, "features", "z", weights=(WeightBlock("theta", "θ"),)),)
 
     def __init__(self, settings: MaxentSettings, dataset: Dataset, progress: Progress) -> None:
         super().__init__(settings, dataset)
@@ -113,7 +116,7 @@ class MaxentModel(SoftmaxModel):
     def __init__(self, learner: LogLinear, weights: Weights, run: Run) -> None:
         super().__init__(learner, weights, run)
         self.table, self.labels = learner.table, learner.table.keys.labels
-        self._theta = weights["theta"].numpy()
+        self.theta = weights["theta"].numpy()
 
     def _recent(self, context: Context) -> tuple[int, ...]:
         return windows.last(context.ids, self.table.keys.length, self.vocabulary.start)
@@ -127,20 +130,35 @@ class MaxentModel(SoftmaxModel):
     def logits(self, context: Context) -> Floats:
         logits = np.zeros(len(self.vocabulary))
         for span in self._spans(context):
-            logits[self.table.words[span]] += self._theta[span]
+            logits[self.table.words[span]] += self.theta[span]
         return logits
 
+    def _described(self, context: Context) -> list[tuple[str, str, slice]]:
+        """For each template that applies: its name, what it says of the context, its weights."""
+        spelled = [s.replace(" ", "␣") for s in self.vocabulary.spell(self._recent(context))]
+        return [
+            (template.name, template.describe(spelled, context.label), span)
+            for template, span in zip(self.table.keys.templates, self._spans(context), strict=True)
+            if not template.labelled or context.label in self.labels
+        ]
+
     def features(self, context: Context, word: int) -> tuple[Feature, ...]:
-        spelled, features = self.vocabulary.spell(self._recent(context)), []
-        for template, span in zip(self.table.keys.templates, self._spans(context), strict=True):
-            if template.labelled and context.label not in self.labels:
-                continue
+        features = []
+        for template, description, span in self._described(context):
             found = np.flatnonzero(self.table.words[span] == word)
             index = int(span.start + found[0]) if len(found) else None
-            weight = None if index is None else float(self._theta[index])
-            description = template.describe([s.replace(" ", "␣") for s in spelled], context.label)
-            features.append(Feature(template.name, description, 1.0, weight, index))
+            weight = None if index is None else float(self.theta[index])
+            features.append(Feature(template, description, 1.0, weight, index))
         return tuple(features)
+
+    def active_features(self, context: Context) -> list[ActiveFeature]:
+        return [
+            ActiveFeature(description, self.table.words[span], np.arange(span.start, span.stop))
+            for _, description, span in self._described(context)
+        ]
+
+    def with_theta(self, theta: Floats) -> Self:
+        return type(self)(self.learner, {"theta": torch.from_numpy(theta)}, self.run)
 
     @cached_property
     def _expected(self) -> Floats:

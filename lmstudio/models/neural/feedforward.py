@@ -9,17 +9,18 @@ With tied embeddings, or with no hidden layer, h is first projected to the size 
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lmstudio.models.capabilities import Layer
 from lmstudio.models.neural.config import FeedforwardConfig
 from lmstudio.models.neural.hooks import NO_HOOKS, Hooks
 from lmstudio.models.neural.layers import Dense, parameter
 from lmstudio.models.neural.network import Memory, Network
+from lmstudio.models.trace import Stage, WeightBlock
 from lmstudio.models.training import windows
 
 
@@ -51,18 +52,23 @@ class Feedforward(Network):
         window = windows.last(ids, self.config.context, self.embedding.start)
         return torch.tensor([window], dtype=torch.int64), ()
 
-    def describe(self, hooks: Hooks) -> list[Layer]:
-        described, below, g = [], "x", self.config.activation
+    def hidden_stages(self) -> list[Stage]:
+        stages, below = [], "x"
         for n, layer in enumerate(self.layers, 1):
             assert isinstance(layer, Dense)
             title, h = (f"hidden layer {n}", f"h{n}") if len(self.layers) > 1 else ("hidden", "h")
-            described.append(layer.describe(hooks, title, f"{h} = {g}(W {below} + b)"))
+            stages += layer.stages(title, h, below)
             below = h
-        if self.projection is not None:
-            described.append(self.projection.describe(hooks, "projection", f"P {below}"))
-        return described
+        return stages
 
     # With direct connections, f(context) ends with x, and each θ_w ends with its row of D.
+
+    def output_stage(self, below: str) -> Stage:
+        stage = super().output_stage(below)
+        if self.direct is None:
+            return stage
+        weights = (*stage.weights, WeightBlock("direct", "D", per_symbol=True))
+        return replace(stage, formula=f"{stage.formula} + D x", weights=weights)
 
     def logits(self, features: Tensor) -> Tensor:
         if self.direct is None:

@@ -11,9 +11,19 @@ from torch.nn import functional
 from lmstudio.arrays import Floats
 from lmstudio.models.capabilities import Layer
 from lmstudio.models.neural.hooks import Hooks
+from lmstudio.models.trace import Stage, WeightBlock
+
+
+def gelu(z: Tensor) -> Tensor:
+    """z · Φ(z), where Φ is the normal distribution function."""
+    if len(z) == 1 and not torch.is_grad_enabled():
+        # torch's kernel shares even one prediction among threads, which wait while a run trains.
+        return torch.mul(z, torch.special.ndtr(z))
+    return functional.gelu(z)
+
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "gelu": functional.gelu,
+    "gelu": gelu,
     "relu": torch.relu,
     "tanh": torch.tanh,
     "sigmoid": torch.sigmoid,
@@ -33,6 +43,12 @@ def as_array(tensor: Tensor) -> Floats:
 def as_vector(tensor: Tensor) -> Floats:
     """For a tensor that belongs to one prediction, whose other dimensions are all 1."""
     return as_array(tensor).ravel()
+
+
+def sums_before(stage: Stage) -> Stage:
+    """The weighted sums that go into a stage's activation function."""
+    point, title = f"{stage.point}.sums", f"sum of the {stage.title}"
+    return Stage(point, title, f"sum_{stage.symbol}", drawn=False, each_token=stage.each_token)
 
 
 class Embedding(nn.Module):
@@ -70,11 +86,23 @@ class Dense(nn.Module):
         sums = hooks(f"{self.name}.sums", functional.linear(x, self.weight, self.bias))
         return hooks(self.name, ACTIVATIONS[self.activation](sums))  # (..., units)
 
-    def describe(self, hooks: Hooks, title: str, formula: str) -> Layer:
+    def stages(self, title: str, symbol: str, below: str, matrix: str = "W") -> list[Stage]:
+        """`below` is the symbol of its input."""
+        weights, sums = [WeightBlock(f"{self.name}.weight", matrix)], f"{matrix} {below}"
+        if self.bias is not None:
+            weights.append(WeightBlock(f"{self.name}.bias", "b"))
+            sums += " + b"
+        is_linear = self.activation == "linear"
+        formula = f"{symbol} = {sums if is_linear else f'{self.activation}({sums})'}"
+        stage = Stage(self.name, title, symbol, formula, tuple(weights), self.activation, self.name)
+        return [stage] if is_linear else [sums_before(stage), stage]
+
+    def describe(self, hooks: Hooks, stage: Stage) -> Layer:
         """Its part of a recorded pass, for the views."""
         return Layer(
-            title,
-            formula,
+            stage.point,
+            stage.title,
+            stage.formula,
             outputs=as_vector(hooks[self.name]),
             activation=self.activation,
             inputs=as_vector(hooks[f"{self.name}.inputs"]),

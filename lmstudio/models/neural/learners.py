@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from lmstudio.memory import require_memory
 from lmstudio.models.neural import batches
 from lmstudio.models.neural.config import FeedforwardConfig, NetworkConfig, RecurrentConfig
 from lmstudio.models.neural.feedforward import Feedforward
+from lmstudio.models.neural.hooks import Hooks
 from lmstudio.models.neural.network import Memory, Network
 from lmstudio.models.neural.objective import NetworkObjective
 from lmstudio.models.neural.recurrent import TOKENS_PER_PIECE, Recurrent
@@ -28,6 +30,8 @@ from lmstudio.text.encoded import Sentences
 
 #: The parameters that have a row for each symbol.
 _PER_SYMBOL = {"embedding.weight", "output.weight", "output.bias", "direct"}
+#: The layers' activations are watched on about so many tokens of the training text.
+_WATCHED_TOKENS = 256
 
 
 class NetworkLearner(Learner):
@@ -40,6 +44,7 @@ class NetworkLearner(Learner):
         super().__init__(settings, dataset)
         self.config = config
         self.shapes = {name: tuple(p.shape) for name, p in self.network().named_parameters()}
+        self.stages = tuple(stage for stage in self.network().stages() if stage.drawn)
         self.optimiser = settings.optimiser
         self.weight_decay = filled(settings.weight_decay)
         self.averages = filled(settings.average)
@@ -54,6 +59,21 @@ class NetworkLearner(Learner):
     @abstractmethod
     def features(self, network: Network, sentences: Sentences) -> Iterator[tuple[Ints, Tensor]]:
         """Piece by piece: places in `sentences.ids`, and f(context) for each."""
+
+    @abstractmethod
+    def sample_inputs(self, sentences: Sentences, tokens: int) -> Ints:
+        """What the network reads to make about so many predictions in these sentences."""
+
+    @cached_property
+    def _watched(self) -> Tensor:
+        return torch.from_numpy(self.sample_inputs(self.training_probe.sample, _WATCHED_TOKENS))
+
+    def activations(self, weights: Weights) -> dict[str, Tensor]:
+        network, hooks = self.network().holding(weights).eval(), Hooks(record=True)
+        read = self._watched.to(weights["output.bias"].device)
+        network.features(network.embedding(read), (), hooks)
+        points = [stage.point for stage in self.stages if stage.point in hooks.recorded]
+        return {point: torch.cat(hooks.recorded[point]).flatten(0, -2) for point in points}
 
     def initial_weights(self) -> Weights:
         generator = randomness.for_weights(self.settings.seed)
@@ -131,6 +151,11 @@ class FeedforwardLearner(NetworkLearner):
         train, context = self.dataset.train, self.config.context
         return batches.WindowBatches(train, self.symbols, context, size, self.settings.seed, where)
 
+    def sample_inputs(self, sentences: Sentences, tokens: int) -> Ints:
+        ids, places = windows.padded(sentences, self.config.context, self.symbols)
+        spread = places[:: max(len(places) // tokens, 1)]
+        return np.take(ids, spread[:, None] + np.arange(-self.config.context, 0))
+
     def features(self, network: Network, sentences: Sentences) -> Iterator[tuple[Ints, Tensor]]:
         ids, places = windows.padded(sentences, self.config.context, self.symbols)
         for first in range(0, len(places), self._TOKENS_PER_PIECE):
@@ -157,6 +182,14 @@ class RecurrentLearner(NetworkLearner):
     def batches(self, size: int, where: torch.device) -> batches.Batches:
         cut = batches.StreamBatches if self._reads_streams() else batches.SentenceBatches
         return cut(self.dataset.train, self.symbols, size, self.settings.seed, where)
+
+    def sample_inputs(self, sentences: Sentences, tokens: int) -> Ints:
+        """The beginnings of the longer sentences, side by side, so that none needs padding."""
+        ids, places = windows.padded(sentences, 1, self.symbols)
+        length = int(np.clip(np.median(sentences.lengths), 1, 16))
+        starts = sentences.offsets[:-1][sentences.lengths >= length][: tokens // length]
+        read: Ints = ids[places[starts + np.arange(length)[:, None]] - 1]
+        return read
 
     def carried_shapes(self) -> dict[str, tuple[int, ...]]:
         if not self._reads_streams():

@@ -11,14 +11,21 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from lmstudio.models.capabilities import Layer
 from lmstudio.models.neural.hooks import Hooks
-from lmstudio.models.neural.recurrent_layer import LayerState, RecurrentLayer
+from lmstudio.models.neural.recurrent_layer import Equation, LayerState, RecurrentLayer
 
 
 class LstmLayer(RecurrentLayer):
     cell = "lstm"
     state_parts = 2
+    equations = (
+        Equation("input_gate", "i = σ(W x + R s + b)", "sigmoid"),
+        Equation("forget_gate", "f = σ(W x + R s + b)", "sigmoid"),
+        Equation("candidate", "g = tanh(W x + R s + b)", "tanh"),
+        Equation("output_gate", "o = σ(W x + R s + b)", "sigmoid"),
+        Equation("cell", "c = f · old c + i · g"),
+        Equation("new_state", "h = o · tanh(c)"),
+    )
 
     def step(self, x: Tensor, state: LayerState, hooks: Hooks) -> LayerState:
         s, old_c = state  # (batch, units), like all that follows
@@ -30,13 +37,3 @@ class LstmLayer(RecurrentLayer):
         c = hooks(f"{self.name}.cell", f * old_c + i * g)
         h = hooks(f"{self.name}.new_state", o * torch.tanh(c))
         return h, c
-
-    def describe(self, hooks: Hooks) -> list[Layer]:
-        return [
-            self.describe_gate(hooks, 0, "input_gate", "i", "sigmoid"),
-            self.describe_gate(hooks, 1, "forget_gate", "f", "sigmoid"),
-            self.describe_gate(hooks, 2, "candidate", "g", "tanh"),
-            self.describe_gate(hooks, 3, "output_gate", "o", "sigmoid"),
-            self.describe_point(hooks, "cell", "c = f · old c + i · g"),
-            self.describe_point(hooks, "new_state", "h = o · tanh(c)"),
-        ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -12,11 +13,13 @@ from lmstudio.arrays import Floats
 from lmstudio.models.base import Context, Cursor
 from lmstudio.models.capabilities import Feature, ForwardPass, softmax
 from lmstudio.models.explanation import Step
+from lmstudio.models.neural import tracing
 from lmstudio.models.neural.hooks import Hooks, Replacement
 from lmstudio.models.neural.layers import as_array, as_vector
 from lmstudio.models.neural.learners import NetworkLearner
 from lmstudio.models.neural.network import Memory, Network
 from lmstudio.models.terms import Term
+from lmstudio.models.trace import Dependence, Quantity, Trace
 from lmstudio.models.training.softmax_model import SoftmaxModel
 
 
@@ -37,6 +40,16 @@ class NetworkModel(SoftmaxModel):
         hooks = Hooks(replace, record=True)
         self.network(*self.network.inputs_after(context.ids), hooks)
         return hooks
+
+    def trace(self, context: Context, word: int | None = None) -> Trace:
+        return tracing.trace(self.network, context.ids, word)
+
+    def dependences(self, context: Context, quantity: Quantity) -> list[Dependence]:
+        return tracing.dependences(self.network, context.ids, quantity)
+
+    def moved(self, changes: Mapping[str, Floats]) -> Self:
+        moved = {name: self.weights[name] + torch.from_numpy(by) for name, by in changes.items()}
+        return type(self)(self.learner, self.weights | moved, self.run)
 
     def embeddings(self) -> Floats:
         return as_array(self.network.embedding.weight[:-1])

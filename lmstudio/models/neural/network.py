@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +17,7 @@ from lmstudio.models.capabilities import Layer
 from lmstudio.models.neural.config import NetworkConfig
 from lmstudio.models.neural.hooks import NO_HOOKS, Hooks
 from lmstudio.models.neural.layers import Dense, Embedding, Output
+from lmstudio.models.trace import EMBEDDED, LOGITS, Stage, WeightBlock
 
 #: What a network remembers of the tokens that it has read: some tensors for each layer. It is
 #: empty at the start of a text, and always in a feedforward network.
@@ -57,9 +58,37 @@ class Network(nn.Module, ABC):
     def inputs_after(self, ids: tuple[int, ...]) -> tuple[Tensor, Memory]:
         """The arguments of `forward` that predict one token: the one after `<s>` and `ids`."""
 
+    def inputs_to_trace(self, ids: tuple[int, ...]) -> tuple[Tensor, Memory, int]:
+        """`inputs_after`, with every token that the diagram shows. Then how many came earlier."""
+        return (*self.inputs_after(ids), 0)
+
     @abstractmethod
+    def hidden_stages(self) -> list[Stage]:
+        """The points between the embeddings and the projection that the views show, in order."""
+
+    def stages(self) -> list[Stage]:
+        table = WeightBlock("embedding.weight", "E", per_symbol=True)
+        stages = [
+            Stage(EMBEDDED, "embedding", "x", "x = E[word]", (table,), each_token=True),
+            *self.hidden_stages(),
+        ]
+        if self.projection is not None:
+            stages += self.projection.stages("projection", "v", stages[-1].symbol, "P")
+        return [*stages, self.output_stage(stages[-1].symbol)]
+
+    def output_stage(self, below: str) -> Stage:
+        if self.output.weight is None:
+            rows = WeightBlock("embedding.weight", "E", 0, self.config.symbols, per_symbol=True)
+        else:
+            rows = WeightBlock("output.weight", "U", per_symbol=True)
+        weights = rows, WeightBlock("output.bias", "b", per_symbol=True)
+        return Stage(LOGITS, "output", "z", f"z = {rows.symbol} {below} + b", weights)
+
     def describe(self, hooks: Hooks) -> list[Layer]:
-        """The layers of a recorded pass that made one prediction, for the views."""
+        """The hidden layers of a recorded pass that made one prediction, for the views."""
+        modules: dict[str, Any] = dict(self.named_modules())
+        hidden = [stage for stage in self.stages() if stage.layer and stage.drawn]
+        return [modules[stage.layer].describe(hooks, stage) for stage in hidden]
 
     def logits(self, features: Tensor) -> Tensor:
         return functional.linear(features, self._output_rows(), self.output.bias)

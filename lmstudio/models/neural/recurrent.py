@@ -5,13 +5,11 @@ The state starts from zeros in each sentence or document, and the first token re
 
 from __future__ import annotations
 
-from dataclasses import replace
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
-from lmstudio.models.capabilities import Layer
 from lmstudio.models.neural.config import Cell, RecurrentConfig
 from lmstudio.models.neural.gru_layer import GruLayer
 from lmstudio.models.neural.hooks import NO_HOOKS, Hooks
@@ -19,10 +17,13 @@ from lmstudio.models.neural.lstm_layer import LstmLayer
 from lmstudio.models.neural.network import Memory, Network
 from lmstudio.models.neural.recurrent_layer import RecurrentLayer
 from lmstudio.models.neural.rnn_layer import RnnLayer
+from lmstudio.models.trace import Stage
 
 LAYERS: dict[Cell, type[RecurrentLayer]] = {"rnn": RnnLayer, "gru": GruLayer, "lstm": LstmLayer}
 #: A long text is read so many tokens at a time, which bounds the memory that it takes.
 TOKENS_PER_PIECE = 2048
+#: The views follow a gradient back through at most so many tokens.
+TRACED_TOKENS = 64
 
 
 class Recurrent(Network):
@@ -53,6 +54,13 @@ class Recurrent(Network):
         memory = self._read(read[whole_pieces:-1], self._after_pieces(read[:whole_pieces]))
         return torch.tensor([read[-1:]]), memory
 
+    def inputs_to_trace(self, ids: tuple[int, ...]) -> tuple[Tensor, Memory, int]:
+        read = (self.embedding.start, *ids)
+        earlier = max(len(read) - TRACED_TOKENS, 0)
+        with torch.no_grad():
+            _, memory = self.inputs_after(ids[:earlier])
+        return torch.tensor(read[earlier:]).unsqueeze(1), memory, earlier
+
     @torch.no_grad()
     def _after_pieces(self, read: tuple[int, ...]) -> Memory:
         """The views ask many times about one place in a long document, so the last is kept."""
@@ -71,14 +79,9 @@ class Recurrent(Network):
             return memory
         return self.features(self.embedding(torch.tensor(ids).unsqueeze(1)), memory)[1]
 
-    def describe(self, hooks: Hooks) -> list[Layer]:
-        described = []
+    def hidden_stages(self) -> list[Stage]:
+        stages = []
         for n, layer in enumerate(self.layers, 1):
             assert isinstance(layer, RecurrentLayer)
-            parts = layer.describe(hooks)
-            if len(self.layers) > 1:
-                parts = [replace(part, name=f"{part.name} {n}") for part in parts]
-            described += parts
-        if self.projection is not None:
-            described.append(self.projection.describe(hooks, "projection", "P h"))
-        return described
+            stages += layer.stages(str(n) if len(self.layers) > 1 else "")
+        return stages

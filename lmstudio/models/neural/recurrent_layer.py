@@ -8,7 +8,7 @@ faster and shows no gates. The layer uses the kernel unless hooks reach inside i
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -18,14 +18,26 @@ from torch.nn import functional
 from lmstudio.models.capabilities import Layer
 from lmstudio.models.neural.config import SUMS_PER_UNIT, Cell
 from lmstudio.models.neural.hooks import Hooks
-from lmstudio.models.neural.layers import ACTIVATIONS, as_array, as_vector, parameter
+from lmstudio.models.neural.layers import ACTIVATIONS, as_array, as_vector, parameter, sums_before
+from lmstudio.models.trace import Stage, WeightBlock
 
 #: The layer's last output, and then an LSTM's cell. Each is (batch, units).
 LayerState = tuple[Tensor, ...]
 
 
+class Equation(NamedTuple):
+    """A line of a layer's `step`, as the views write it."""
+
+    point: str
+    formula: str
+    #: A gate's. None for a line that only combines earlier ones, unit by unit.
+    activation: str | None = None
+
+
 class RecurrentLayer(nn.Module, ABC):
     cell: ClassVar[Cell]
+    #: The gates come first, in the order of their weights.
+    equations: ClassVar[tuple[Equation, ...]]
     #: How many tensors its state has.
     state_parts: ClassVar[int] = 1
 
@@ -56,10 +68,6 @@ class RecurrentLayer(nn.Module, ABC):
     @abstractmethod
     def step(self, x: Tensor, state: LayerState, hooks: Hooks) -> LayerState:
         """The state after one more token, whose x is (batch, inputs)."""
-
-    @abstractmethod
-    def describe(self, hooks: Hooks) -> list[Layer]:
-        """The last recorded step, for the views."""
 
     def fused(self, x: Tensor, state: LayerState) -> tuple[Tensor, LayerState]:
         """Every `step` at once, by the kernel behind `nn.RNN`, `nn.GRU` or `nn.LSTM`."""
@@ -94,23 +102,45 @@ class RecurrentLayer(nn.Module, ABC):
         sums = hooks(f"{self.name}.{gate}.sums", sums)
         return hooks(f"{self.name}.{gate}", ACTIVATIONS[activation](sums))
 
-    def describe_gate(
-        self, hooks: Hooks, number: int, gate: str, symbol: str, activation: str
-    ) -> Layer:
-        """The gate as one dense layer, with the weights [W R] on x and s end to end."""
-        rows = slice(number * self.units, (number + 1) * self.units)
+    def stages(self, number: str) -> list[Stage]:
+        """`number` tells this layer from the others, if there are any."""
+        stages = []
+        for n, (point, formula, activation) in enumerate(self.equations):
+            rows = n * self.units, (n + 1) * self.units
+            weights = (
+                WeightBlock(f"{self.name}.weight", "W", *rows),
+                WeightBlock(f"{self.name}.state_weight", "R", *rows),
+                WeightBlock(f"{self.name}.bias", "b", *rows),
+            )
+            stage = Stage(
+                f"{self.name}.{point}",
+                title=f"{point.replace('_', ' ')} {number}".strip(),
+                symbol=formula[0] + number,
+                formula=formula,
+                weights=weights if activation else (),
+                activation=activation or "linear",
+                layer=self.name,
+                each_token=True,
+                carried=point in ("cell", "new_state"),
+            )
+            stages += [sums_before(stage), stage] if activation else [stage]
+        return stages
+
+    def describe(self, hooks: Hooks, stage: Stage) -> Layer:
+        """The last recorded step. A gate is one dense layer, with [W R] on x and s end to end."""
+        outputs = as_vector(hooks[stage.point])
+        if not stage.weights:
+            return Layer(stage.point, stage.title, stage.formula, outputs)
+        rows = stage.weights[0].rows
         x, s = hooks[f"{self.name}.inputs"], hooks[f"{self.name}.old_state"]
         return Layer(
-            gate.replace("_", " "),
-            f"{symbol} = {activation}(W x + R s + b)",
-            outputs=as_vector(hooks[f"{self.name}.{gate}"]),
-            activation=activation,
+            stage.point,
+            stage.title,
+            stage.formula,
+            outputs,
+            stage.activation,
             inputs=np.concatenate([as_vector(x), as_vector(s)]),
             weights=np.hstack([as_array(self.weight[rows]), as_array(self.state_weight[rows])]),
             bias=as_array(self.bias[rows]),
-            sums=as_vector(hooks[f"{self.name}.{gate}.sums"]),
+            sums=as_vector(hooks[f"{stage.point}.sums"]),
         )
-
-    def describe_point(self, hooks: Hooks, point: str, formula: str) -> Layer:
-        """For a point that combines earlier ones, unit by unit."""
-        return Layer(point.replace("_", " "), formula, as_vector(hooks[f"{self.name}.{point}"]))

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from torch import Tensor
 
-from lmstudio.models.capabilities import Layer
 from lmstudio.models.neural.hooks import Hooks
-from lmstudio.models.neural.recurrent_layer import LayerState, RecurrentLayer
+from lmstudio.models.neural.recurrent_layer import Equation, LayerState, RecurrentLayer
 
 
 class RnnLayer(RecurrentLayer):
     cell = "rnn"
+    equations = (Equation("new_state", "h = tanh(W x + R s + b)", "tanh"),)
 
     def step(self, x: Tensor, state: LayerState, hooks: Hooks) -> LayerState:
         (s,) = state
         ((wx_b, rs),) = self.products(x, s)
         h = self.gate("new_state", "tanh", wx_b + rs, hooks)  # (batch, units)
         return (h,)
-
-    def describe(self, hooks: Hooks) -> list[Layer]:
-        return [self.describe_gate(hooks, 0, "new_state", "h", "tanh")]

@@ -9,6 +9,7 @@ import numpy as np
 from torch import Tensor
 
 from lmstudio.arrays import Floats
+from lmstudio.models.trace import Stage
 from lmstudio.models.training.device import Device, device_named
 from lmstudio.models.training.options import Training
 from lmstudio.models.training.probe import probes
@@ -37,6 +38,8 @@ class Learner(ABC):
     """A model without its weights. It never changes, so a run and its snapshots share one."""
 
     shapes: Shapes
+    #: The layers that are watched during a run.
+    stages: tuple[Stage, ...] = ()
     optimiser: str
     weight_decay = 0.0
     averages = False
@@ -61,6 +64,10 @@ class Learner(ABC):
     def penalty(self, weights: Weights) -> float:
         """What training minimises beside the cross-entropy, for each token."""
         return 0.0
+
+    def activations(self, weights: Weights) -> dict[str, Tensor]:
+        """By the point of each stage: (tokens, units) on a fixed sample, without dropout."""
+        return {}
 
     def carried_shapes(self) -> Shapes:
         """Those of the tensors that one step leaves for the next."""

@@ -28,8 +28,9 @@ def preset_setting(help: str, **description: Any) -> Any:
 class Preset(Settings):
     preset: str = setting(
         "quick",
-        "Chooses the other settings to suit the text: best takes several times as long as quick.",
-        choices=("quick", "best"),
+        "Chooses the other settings to suit the text: best takes several times as long as quick, "
+        "and textbook is the plain model of a lecture, with none of the later tricks.",
+        choices=("quick", "best", "textbook"),
     )
 
 

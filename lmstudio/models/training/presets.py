@@ -59,6 +59,15 @@ FEEDFORWARD = {
         PresetRow(500_000,  11,  32, (512, 256), 0.2,  512, 4e-3, 4.0, 30),
         PresetRow(math.inf, 15,  32, (768, 512), 0.1, 1024, 3e-3, 2.0, 15),
     ),
+    ("word", "textbook"): (
+        PresetRow(20_000,    4,  30, (50,),      0.0,  128, 5e-3, 4.0, 20),
+        PresetRow(250_000,   5,  30, (50,),      0.0,  256, 5e-3, 2.0, 8),
+        PresetRow(math.inf,  5,  60, (50,),      0.0,  512, 5e-3, 1.5, 3),
+    ),
+    ("character", "textbook"): (
+        PresetRow(20_000,    4,  10, (100,),     0.0,  128, 8e-3,  20, 30),
+        PresetRow(math.inf,  6,  10, (200,),     0.0,  512, 6e-3, 4.0, 12),
+    ),
 }
 RECURRENT = {
     ("word", "quick"): (
@@ -83,19 +92,30 @@ RECURRENT = {
         PresetRow(500_000,  0,  48, (256,), 0.2,  512, 6e-3, 4.0, 25),
         PresetRow(math.inf, 0,  64, (384,), 0.1, 1024, 4e-3, 2.0, 15),
     ),
+    ("word", "textbook"): (
+        PresetRow(20_000,   0,  30, (50,),  0.0,  128, 1e-2, 4.0, 25),
+        PresetRow(250_000,  0,  30, (50,),  0.0,  384, 8e-3, 2.0, 8),
+        PresetRow(math.inf, 0,  60, (100,), 0.0,  512, 8e-3, 1.5, 3),
+    ),
+    ("character", "textbook"): (
+        PresetRow(20_000,   0,  10, (64,),  0.0,  256, 1e-2,  32, 40),
+        PresetRow(math.inf, 0,  10, (100,), 0.0,  512, 1e-2, 4.0, 12),
+    ),
 }
 # fmt: on
 TOY = PresetRow(TOY_TOKENS, 3, 4, (8,), 0.0, TOY_TOKENS, 0.03, math.inf, 300)
 
 #: However long the text, a preset trains on no more tokens than this, or else on one epoch.
-MOST_TOKENS = {"quick": 6e6, "best": 25e6}
+MOST_TOKENS = {"quick": 6e6, "best": 25e6, "textbook": 3e6}
+#: How many words the training softmax samples. 0 uses all.
+NEGATIVES = {"quick": 384, "best": 512, "textbook": 0}
 #: A preset's learning rate is for AdamW. These optimisers need one so many times as large.
 RATE_FACTORS = {"adamw": 1, "adagrad": 10, "sgd": 50}
 
 
 def feedforward(settings: FeedforwardSettings, dataset: Dataset) -> FeedforwardSettings:
     row = _row(FEEDFORWARD, settings, dataset)
-    activation = "tanh" if row is TOY else "gelu"
+    activation = "tanh" if _is_plain(settings, row) else "gelu"
     return _network(_with_defaults(settings, order=row.order, activation=activation), row, dataset)
 
 
@@ -127,6 +147,11 @@ def _row(
     return next(row for row in suited if len(dataset.train.ids) <= row.tokens)
 
 
+def _is_plain(settings: Training, row: PresetRow) -> bool:
+    """As Bengio et al. (2003) have it: tanh, two tables of word vectors and no averaging."""
+    return row is TOY or settings.preset == "textbook"
+
+
 def _network(settings: N, row: PresetRow, dataset: Dataset) -> N:
     batch_size = settings.batch_size or row.batch_size
     rate = row.learning_rate * RATE_FACTORS[settings.optimiser]
@@ -135,14 +160,14 @@ def _network(settings: N, row: PresetRow, dataset: Dataset) -> N:
         settings,
         embedding=row.embedding,
         hidden=row.hidden,
-        tied=row is not TOY and _unit(dataset) == "word",
+        tied=not _is_plain(settings, row) and _unit(dataset) == "word",
         dropout=row.dropout,
         weight_decay=_rounded(1 / (rate * steps_per_epoch * row.memory)),
-        average=row is not TOY,
+        average=not _is_plain(settings, row),
         learning_rate=_rounded(rate),
         batch_size=batch_size,
     )
-    return _budgeted(settings, row.epochs, 512 if settings.preset == "best" else 384, dataset)
+    return _budgeted(settings, row.epochs, NEGATIVES[settings.preset], dataset)
 
 
 def _budgeted(settings: N, epochs: float, negatives: int, dataset: Dataset) -> N:

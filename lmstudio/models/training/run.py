@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import torch
 
-from lmstudio.models.history import History, LossPoint
+from lmstudio.models.history import History, LayerPoint, LossPoint
 from lmstudio.models.training.learner import Learner, Weights
 from lmstudio.models.training.optimiser import MOMENTS
 
@@ -34,6 +34,7 @@ class Run:
     model_step: int = 0
     training: tuple[LossPoint, ...] = ()
     validation: tuple[LossPoint, ...] = ()
+    layers: tuple[LayerPoint, ...] = ()
     #: Once finished: the kept weights' loss on the whole validation text, less that on the sample.
     sampling_error: float = 0.0
     finished: bool = False
@@ -59,6 +60,7 @@ class Run:
             self.finished,
             self.model_step,
             exact,
+            self.layers,
         )
 
 

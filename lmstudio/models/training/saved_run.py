@@ -5,11 +5,14 @@ GROUP.NAME              in a run that can go on, each group of `Run.tensors`
 run                     the numbers of `_NUMBERS`, and then the device
 step                    the step that the model's own weights are from
 training, validation    a row for each point: step, epoch, seconds, loss
+layers                  if measured, a row for each `LayerPoint`. A layer is given by its number
+                        among the learner's stages, and a figure that it lacks as -1.
 """
 
 from __future__ import annotations
 
 import re
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -18,7 +21,7 @@ from numpy.typing import NDArray
 
 from lmstudio.errors import InputError
 from lmstudio.models.base import State
-from lmstudio.models.history import LossPoint
+from lmstudio.models.history import LayerPoint, LossPoint
 from lmstudio.models.training.learner import Learner, Shapes, Weights
 from lmstudio.models.training.probe import LossProbe
 from lmstudio.models.training.run import Run, weight_groups
@@ -42,7 +45,7 @@ def array_name(group: str, parameter: str) -> str:
     return f"{group}.{name}"
 
 
-def to_state(weights: Weights, run: Run) -> State:
+def to_state(learner: Learner, weights: Weights, run: Run) -> State:
     state: dict[str, NDArray[Any]] = {
         array_name(group, name): weight.numpy()
         for group, held in ({"weights": weights} | run.tensors).items()
@@ -54,6 +57,15 @@ def to_state(weights: Weights, run: Run) -> State:
     for name, points in (("training", run.training), ("validation", run.validation)):
         rows = [(point.step, point.epoch, point.seconds, point.loss) for point in points]
         state[name] = np.array(rows, np.float64).reshape(-1, 4)
+    if run.layers:
+        titles = [stage.title for stage in learner.stages]
+        state["layers"] = np.array(
+            [
+                (step, titles.index(layer), *(-1 if figure is None else figure for figure in rest))
+                for step, layer, *rest in map(astuple, run.layers)
+            ],
+            np.float64,
+        )
     return state
 
 
@@ -75,6 +87,7 @@ def from_state(learner: Learner, state: State) -> tuple[Weights, Run]:
         **{name: kind(n) for (name, kind), n in zip(_NUMBERS.items(), numbers, strict=True)},
         training=points("training", learner.training_probe),
         validation=points("validation", learner.validation_probe),
+        layers=_layer_points(learner, state) if "layers" in state else (),
     )
     if device not in range(len(_DEVICES)) or not 0 <= run.first_step <= run.step:
         raise _misfit("run")
@@ -95,6 +108,16 @@ def from_state(learner: Learner, state: State) -> tuple[Weights, Run]:
         is_kept = all(torch.equal(weights[name], kept[name]) for name in weights)
         run.model_step = run.kept_step if is_kept else run.step
     return weights, run
+
+
+def _layer_points(learner: Learner, state: State) -> tuple[LayerPoint, ...]:
+    points = []
+    for step, layer, *figures in _array(state, "layers", (None, 6)).tolist():
+        if layer not in range(len(learner.stages)):
+            raise _misfit("layers")
+        known = [None if figure < 0 else figure for figure in figures]
+        points.append(LayerPoint(int(step), learner.stages[int(layer)].title, *known))
+    return tuple(points)
 
 
 def _array(state: State, name: str, shape: tuple[int | None, ...]) -> NDArray[Any]:

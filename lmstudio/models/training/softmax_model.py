@@ -43,7 +43,7 @@ class SoftmaxModel(Model):
         return sum(weight.numel() for weight in self.weights.values())
 
     def state(self) -> State:
-        return to_state(self.weights, self.run)
+        return to_state(self.learner, self.weights, self.run)
 
     def checkpoint(self) -> Model:
         if not self.run.tensors:

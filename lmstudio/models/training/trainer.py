@@ -12,6 +12,7 @@ from lmstudio.errors import InputError
 from lmstudio.memory import TOO_BIG
 from lmstudio.models.history import LossPoint
 from lmstudio.models.kind import Fitting
+from lmstudio.models.training import layer_watch
 from lmstudio.models.training.device import is_out_of_memory
 from lmstudio.models.training.learner import Learner, Weights
 from lmstudio.models.training.optimiser import MOMENTS, Optimiser, scheduled
@@ -150,8 +151,15 @@ class Trainer:
         taken = run.step - run.first_step
         rate = run.learning_rate * scheduled(self.settings.schedule, taken, done)
         gradients = self.objective.gradients(run.step, run.tensors["carried"])
-        self.optimiser.step(run.tensors["live"], gradients, rate, taken)
+        live, before = run.tensors["live"], None
+        if layer_watch.is_due(run.layers, run.step + 1, run.first_step):
+            before = copied(live, self.device.where)
+        self.optimiser.step(live, gradients, rate, taken)
         run.step += 1
+        if before is not None:
+            run.layers += layer_watch.measure_layers(
+                self.learner, run.step, before, gradients, live
+            )
         if self.learner.averages and run.step % _AVERAGE_EVERY == 0:
             self._update_average(run.tensors["average"], _AVERAGE_EVERY)
         self._count_time()

@@ -80,6 +80,23 @@ def ours(started: float, folder: str) -> dict[str, float]:
         pause(0.5)
         return delays
 
+    def spaces() -> list[float]:
+        """From a space to every model's next words, painted."""
+        delays, suggestions = [], window.sentence_bar.suggester.list
+        field.end(False)
+        for letter in 2 * TYPED:
+            before = time.perf_counter()
+            app.sendEvent(field, QKeyEvent(QEvent.Type.KeyPress, 0, Qt.NoModifier, letter))
+            if letter == " ":
+                assert len(suggestions.columns) == len(window.workspace.models)
+                until(lambda: all(column.is_answered for column in suggestions.columns))
+                suggestions.repaint()
+                delays.append(time.perf_counter() - before)
+            pause(0.1)
+        window.workspace.selection.select_sentence(field.text().removesuffix(2 * TYPED))
+        pause(0.5)
+        return delays
+
     def slider_moves() -> list[float]:
         delays, model = [], window.workspace.models[2].id
         card = window.sidebar.model_cards[model]
@@ -106,11 +123,13 @@ def ours(started: float, folder: str) -> dict[str, float]:
     pause(10)
     found["stall"] = max(gap for gap, loading in stalls if not loading)
     found["torch stall"] = max(gap for gap, loading in stalls if loading)
-    training = keystrokes()
+    training, suggesting = keystrokes(), spaces()
+    assert window.workspace.models[-1].status == "working", "the network has finished too soon"
     window.workspace.controls(window.workspace.models[-1].id).pause()
     pause(2)
     for name, delays in {
         "training": training,
+        "suggesting": suggesting,
         "idle": keystrokes(),
         "drag": slider_moves(),
     }.items():
@@ -159,6 +178,11 @@ def main() -> None:
             "50 ms",
         ),
         ("the same while a network trains", milliseconds("training", "training slow"), "50 ms"),
+        (
+            "space to every model's suggestions, while a network trains",
+            milliseconds("suggesting", "suggesting slow"),
+            "50 ms",
+        ),
         ("5-gram discount slider to recoloured rows", milliseconds("drag", "drag slow"), ""),
     ]
     print("| | measured | aim |\n|---|---|---|")

@@ -37,12 +37,17 @@ class Prediction:
 @dataclass(frozen=True)
 class Focus:
     sentence: str = ""
-    #: A character of the sentence as typed; at its length or beyond, the end.
+    #: A character of the sentence as typed; at its length or beyond, the end. See `looks_ahead`.
     position: int = 0
     label: str | None = None
     probe: Probe | None = None
     #: The sentences of a pasted page, of which `sentence` is one. Empty for a lone sentence.
     page: tuple[str, ...] = ()
+
+    @property
+    def looks_ahead(self) -> bool:
+        """Whether it is on the word still to come, after a space that ends the sentence so far."""
+        return self.position > len(self.sentence) and self.sentence[-1:].isspace()
 
     def spans(self, model: Model) -> list[tuple[int, int]]:
         """The characters of the sentence that each prediction covers."""
@@ -63,8 +68,9 @@ class Focus:
 
     def prediction(self, model: Model) -> Prediction:
         vocabulary, probe, start = model.vocabulary, self.probe, self.start(model)
-        tokens, ids = model.tokenizer.tokenize(self.sentence), model.tokenizer.ids(self.sentence)
-        index = token_at(self.spans(model), self.position)
+        tokens = model.tokenizer.tokenize(self.sentence, unfinished=self.looks_ahead)
+        ids = model.tokenizer.ids(self.sentence, unfinished=self.looks_ahead)
+        index = len(tokens) if self.looks_ahead else token_at(self.spans(model), self.position)
         if probe and probe.context is not None:
             before, context_ids = probe.context, tuple(vocabulary.ids(probe.context))
         else:

@@ -28,18 +28,28 @@ class Expected:
     likeliest: tuple[Candidate, ...]
     selected: Candidate
     context: tuple[str, ...]
+    #: The same, as text.
+    written: str
+    #: Whether a word stands at this place, or is asked about. If not, `selected` is only the end.
+    has_selected: bool
 
 
 def expected(model: Model, focus: Focus, top: int) -> Expected:
     chosen = focus.prediction(model)
     p = model.distribution(chosen.context)
+    listed = p
+    is_after_typing = focus.looks_ahead and not (focus.probe and focus.probe.context is not None)
+    if is_after_typing and (allowed := model.tokenizer.may_follow(focus.sentence)) is not None:
+        listed = np.where(allowed, p, 0.0)
 
     def candidate(word: int) -> Candidate:
         own = float(p[word]) if word < len(p) else 0.0
         return Candidate(word, own, int((p > own).sum()) + 1)
 
-    likeliest = tuple(candidate(word) for word in largest(p, top).tolist() if p[word] > 0)
-    return Expected(likeliest, candidate(chosen.word), chosen.context_tokens)
+    likeliest = tuple(candidate(word) for word in largest(listed, top).tolist() if listed[word])
+    tokens, has_selected = chosen.context_tokens, bool(focus.probe) or not focus.looks_ahead
+    written = model.tokenizer.join(tokens)
+    return Expected(likeliest, candidate(chosen.word), tokens, written, has_selected)
 
 
 @dataclass(frozen=True)

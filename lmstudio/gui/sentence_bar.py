@@ -8,8 +8,9 @@ from itertools import islice
 from PySide6.QtWidgets import QComboBox, QFrame
 
 from lmstudio.analysis.focus import Focus, lead_up
+from lmstudio.gui.suggester import Suggester
 from lmstudio.gui.widgets.basics import Label, button, row, tooltip
-from lmstudio.gui.widgets.field import Field
+from lmstudio.gui.widgets.sentence_field import SentenceField
 from lmstudio.text.sentences import split_sentences
 from lmstudio.workspace.workspace import Workspace
 
@@ -24,16 +25,16 @@ class SentenceBar(QFrame):
         self._random = random.Random(0)
         self._labels: list[str] = []
         self.setProperty("role", "card")
-        self.field = Field(placeholderText="Type a sentence, or paste a page")
-        self.field.setProperty("role", "sentence")
-        self.field.setAccessibleName("Sentence")
+        self.field = SentenceField()
         self.field.setMaxLength(PAGE_CHARACTERS + 1)
-        self.field.setAcceptDrops(False)
         self.field.textEdited.connect(self._typed)
+        self.suggester = Suggester(workspace, self.field)
         #: How many characters the next edit will replace.
         self._selected = 0
         self.field.selectionChanged.connect(self._note_selected)
-        self._place = Label(role="muted")
+        self._place = Label(
+            role="muted", tip="Its place on the page. Word probabilities shows them all."
+        )
         self.label = QComboBox()
         self.label.setAccessibleName("Label")
         self.label.setToolTip(tooltip("The label that label-conditioned models are told."))
@@ -46,9 +47,9 @@ class SentenceBar(QFrame):
 
     def follow(self) -> None:
         focus, dataset = self._selection.focus, self._workspace.dataset
-        if self.field.text() != focus.sentence:
-            self.field.setText(focus.sentence)
-            self.field.setCursorPosition(0)
+        if self.field.sentence != focus.sentence:
+            self.field.show_sentence(focus.sentence)
+        self.suggester.follow()
         page = focus.page
         self._place.say(f"{page.index(focus.sentence) + 1} of {len(page)}" if page else "")
         self.draw.setEnabled(dataset is not None)
@@ -80,17 +81,18 @@ class SentenceBar(QFrame):
 
     def _note_selected(self) -> None:
         """Qt reports an edit after it has dropped the selection that the edit replaced."""
-        if self.field.text() == self._selection.focus.sentence:
+        if self.field.sentence == self._selection.focus.sentence:
             self._selected = len(self.field.selectedText())
 
-    def _typed(self, text: str) -> None:
+    def _typed(self) -> None:
+        text, before = self.field.sentence, self.field.before_caret
+        is_suggested = self.field.is_replacing
         added = len(text) - len(self._selection.focus.sentence) + self._selected
         self._selected = 0
-        if added > 1 and len(page := self._page_of(text)) > 1:
+        if added > 1 and not is_suggested and len(page := self._page_of(text)) > 1:
             self._selection.select_page(page)
         else:
-            before = text[: self.field.cursorPosition()].rstrip()
-            self._selection.select_sentence(text, max(len(before) - 1, 0))
+            self._selection.select_sentence(text, _place_of_caret(text, before))
         if len(text) > PAGE_CHARACTERS:
             self._workspace.tell(
                 f"Only the first {PAGE_CHARACTERS:,} characters are shown. "
@@ -103,3 +105,10 @@ class SentenceBar(QFrame):
         if layout == "lines" and "\n" not in text:
             layout = "prose"
         return tuple(islice(split_sentences(text, layout), PAGE_SENTENCES))
+
+
+def _place_of_caret(text: str, before: str) -> int:
+    """The character just typed or, after a space, the word that comes next."""
+    if not before[-1:].isspace():
+        return max(len(before) - 1, 0)
+    return len(before) if text[len(before) :].strip() else len(text) + 1

@@ -20,9 +20,12 @@ from lmstudio.progress import Progress
 T = TypeVar("T")
 
 #: Each lane is one thread. "quick" answers about one sentence, and never waits behind the rest;
-#: "views" takes up to a second; "slow" is for long analyses. Costly models have two of their own:
-#: "costly" loads and measures them, and "costly questions" asks them about a sentence.
-Lane = Literal["quick", "views", "slow", "fit", "train", "files", "costly", "costly questions"]
+#: "views" takes up to a second; "slow" is for long analyses; "suggestions" follows the caret.
+#: Costly models have two of their own: "costly" loads and measures them, and "costly questions"
+#: asks them about a sentence.
+Lane = Literal[
+    "quick", "suggestions", "views", "slow", "fit", "train", "files", "costly", "costly questions"
+]
 
 
 class JobProgress(Progress):

@@ -11,6 +11,7 @@ from lmstudio.workspace.jobs import Lane
 
 _COSTLY_LANES: dict[Lane, Lane] = {
     "quick": "costly questions",
+    "suggestions": "costly questions",
     "views": "costly questions",
     "slow": "costly",
 }

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from lmstudio.analysis.decoding.beam import BeamSettings, beam_search
+from lmstudio.analysis.decoding.draft import Draft
 from lmstudio.analysis.decoding.generate import Sampling, generate
-from lmstudio.analysis.decoding.stepwise import Sentence, draw_to_the_end, next_draw
+from lmstudio.analysis.decoding.stepwise import draw_to_the_end, next_draw
 from lmstudio.models.base import Context
 from tests.models.making import dataset_of, fit, zipfian
 
@@ -52,8 +53,8 @@ def test_the_cursors_of_a_cache_and_a_mixture_follow_the_scores(combined):
     ("write", "width"),
     [
         (lambda model: generate(model, "", Sampling(max_tokens=200)), 1),
-        (lambda model: draw_to_the_end(model, Sentence(), Sampling(max_tokens=200)), 1),
-        (lambda model: beam_search(model, Context(), BeamSettings(3, 200)), 3),
+        (lambda model: draw_to_the_end(model, Draft(), Sampling(max_tokens=200)), 1),
+        (lambda model: beam_search(model, Draft(), BeamSettings(3, 200)), 3),
     ],
 )
 def test_no_token_is_read_again_and_again(write, width, combined, monkeypatch):
@@ -69,15 +70,15 @@ def test_no_token_is_read_again_and_again(write, width, combined, monkeypatch):
 
 
 def test_finishing_takes_the_draws_that_single_steps_would(combined):
-    taken = draw_to_the_end(combined, Sentence("w1"), Sampling(max_tokens=12), roll=2)
+    taken = draw_to_the_end(combined, Draft("w1"), Sampling(max_tokens=12), roll=2)
     for step, symbol in enumerate(taken):
-        context = Sentence("w1", taken[:step]).context(combined)
-        choice = next_draw(combined, context, Sampling(), roll=0 if step else 2).choice
+        draft = Draft("w1", taken[:step])
+        choice = next_draw(combined, draft, Sampling(), roll=0 if step else 2).choice
         assert combined.vocabulary.symbol(choice.word) == symbol
     assert len(taken) == 12
 
 
 def test_a_beams_probabilities_are_those_of_its_sentences(combined):
-    for result in beam_search(combined, Context(), BeamSettings(max_tokens=8)).results:
+    for result in beam_search(combined, Draft(), BeamSettings(max_tokens=8)).results:
         text = " ".join(combined.vocabulary.spell(result.ids))
         assert result.log_prob == pytest.approx(combined.log_probs(combined.encode([text])).sum())

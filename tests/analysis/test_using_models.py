@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from lmstudio.analysis.decoding.beam import BeamSettings, beam_search
+from lmstudio.analysis.decoding.draft import Draft
 from lmstudio.analysis.decoding.generate import Sampling
 from lmstudio.analysis.decoding.stepwise import next_draw
 from lmstudio.analysis.evaluation.passage import Passage
@@ -15,7 +16,6 @@ from lmstudio.analysis.tasks import gaps
 from lmstudio.analysis.tasks.gaps import fill_gap
 from lmstudio.analysis.tasks.rank import OrderTest, disordered, rank
 from lmstudio.errors import InputError
-from lmstudio.models.base import Context
 from lmstudio.models.kind import Fitting
 from lmstudio.models.registry import Spec
 from lmstudio.text.corpus import Corpus
@@ -108,7 +108,7 @@ def test_one_gap_is_needed(text):
 
 def test_the_draw_picks_the_segment_that_holds_it():
     model = fit("mle:order=2")
-    draws = [next_draw(model, model.context("a"), Sampling(), roll) for roll in range(30)]
+    draws = [next_draw(model, Draft("a"), Sampling(), roll) for roll in range(30)]
     assert [s.end for s in draws[0].segments] == pytest.approx([2 / 3, 1])
     words = [model.vocabulary.symbol(draw.choice.word) for draw in draws]
     assert words == ["bee" if draw.random_number < 2 / 3 else "bat" for draw in draws]
@@ -117,15 +117,15 @@ def test_the_draw_picks_the_segment_that_holds_it():
 
 def test_temperature_changes_the_segments_and_not_the_models_probability():
     model = fit("mle:order=2")
-    bee, _ = next_draw(model, model.context("a"), Sampling(temperature=0.5)).segments
+    bee, _ = next_draw(model, Draft("a"), Sampling(temperature=0.5)).segments
     assert (bee.probability, bee.width) == pytest.approx((2 / 3, 4 / 5))
-    assert next_draw(model, model.context("wasp"), Sampling()).choice is None
+    assert next_draw(model, Draft("wasp"), Sampling()).choice is None
 
 
 def test_a_wider_beam_finds_the_sentence_that_greedy_search_misses():
     model = fit("mle:order=2", "a x\na y\na z\nb w\nb w")
-    (greedy,) = beam_search(model, Context(), BeamSettings(width=1)).results
-    search = beam_search(model, Context(), BeamSettings(width=2))
+    (greedy,) = beam_search(model, Draft(), BeamSettings(width=1)).results
+    search = beam_search(model, Draft(), BeamSettings(width=2))
     assert math.exp(greedy.log_prob) == pytest.approx(1 / 5)
     assert model.vocabulary.spell(search.results[0].ids) == ["b", "w", "</s>"]
     assert math.exp(search.results[0].log_prob) == pytest.approx(2 / 5)
@@ -135,7 +135,7 @@ def test_a_wider_beam_finds_the_sentence_that_greedy_search_misses():
 def test_results_can_be_ordered_per_token_and_stop_at_the_limit():
     model = fit("mle:order=2", "a\na\nb c d e f g")
     for per_token, lengths in ((False, [2, 7]), (True, [7, 2])):
-        results = beam_search(model, Context(), BeamSettings(per_token=per_token)).results
+        results = beam_search(model, Draft(), BeamSettings(per_token=per_token)).results
         assert [len(h.ids) for h in results] == lengths
-    cut = beam_search(model, Context(), BeamSettings(max_tokens=2)).results
+    cut = beam_search(model, Draft(), BeamSettings(max_tokens=2)).results
     assert [h.ended for h in cut] == [True, False]

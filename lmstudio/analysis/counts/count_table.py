@@ -18,7 +18,7 @@ from lmstudio.text.vocabulary import Vocabulary
 
 #: A corpus with more contexts or words than this is shown by its most frequent ones.
 MOST_SHOWN = 60
-#: A longer fraction does not fit in a cell, and one over a larger total is hard to compare.
+#: A longer fraction, or one over a larger total, is hard to compare with its neighbours.
 LONGEST_FRACTION, LARGEST_TOTAL = 7, 999
 
 Ids = tuple[int, ...]
@@ -45,14 +45,16 @@ class Grid:
     #: Each row's total count, or else the denominator of its probabilities where there is one.
     totals: tuple[float | None, ...]
     holds_counts: bool
+    #: Whether every probability is a short fraction. One table never mixes them with decimals.
+    in_fractions: bool = False
 
     def text(self, row: int, column: int) -> str:
         value = float(self.values[row, column])
         if self.holds_counts:
             return f"{value:,.0f}"
-        total = self.totals[row]
-        quotient = as_quotient(value, total) if value and (total or 0) <= LARGEST_TOTAL else ""
-        return quotient if 0 < len(quotient) <= LONGEST_FRACTION else probability(value)
+        if self.in_fractions and value > 0:
+            return _short_fraction(value, self.totals[row])
+        return probability(value)
 
     def probe(self, row: int, column: int) -> Probe:
         context = _without_start(self.axes.contexts[row], self.vocabulary)
@@ -122,7 +124,19 @@ def probability_grid(
         normaliser = normaliser_of(model.explain(context, int(p.argmax())))
         totals.append(normaliser.value if normaliser else None)
     names = _names(model.vocabulary, axes, notation)
-    return Grid(model.vocabulary, axes, *names, values, tuple(totals), False)
+    in_fractions = all(
+        _short_fraction(value, total)
+        for row_values, total in zip(values.tolist(), totals, strict=True)
+        for value in row_values
+        if value > 0
+    )
+    return Grid(model.vocabulary, axes, *names, values, tuple(totals), False, in_fractions)
+
+
+def _short_fraction(value: float, total: float | None) -> str:
+    """Empty where there is none."""
+    quotient = as_quotient(value, total) if (total or 0) <= LARGEST_TOTAL else ""
+    return quotient if len(quotient) <= LONGEST_FRACTION else ""
 
 
 def _without_start(context: Ids, vocabulary: Vocabulary) -> Ids:

@@ -8,8 +8,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from lmstudio.analysis.decoding.draft import Draft
 from lmstudio.arrays import largest
-from lmstudio.models.base import Context, Cursor, Model
+from lmstudio.models.base import Cursor, Model
 from lmstudio.progress import SILENT, Progress
 from lmstudio.settings import Settings, setting
 
@@ -47,12 +48,12 @@ class Search:
 
 
 def beam_search(
-    model: Model, start: Context, settings: BeamSettings, progress: Progress = SILENT
+    model: Model, start: Draft, settings: BeamSettings, progress: Progress = SILENT
 ) -> Search:
     """`<unk>` is never chosen: it stands for so many words that it would fill the beam."""
     beam, steps, ended = [Hypothesis((), 0.0, 1.0, 0, False)], [], list[Hypothesis]()
     # The model's place after each hypothesis that goes on, by its place in the beam.
-    cursors = {0: model.cursor(start)}
+    cursors = {0: start.cursor(model)}
     for step in range(settings.max_tokens):
         progress.report(step / settings.max_tokens, "Searching")
         room = settings.width - len(ended)

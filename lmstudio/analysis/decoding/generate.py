@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from lmstudio.analysis.decoding.draft import Draft
 from lmstudio.arrays import Floats, largest
 from lmstudio.errors import InputError
 from lmstudio.models.base import Model
@@ -70,6 +71,8 @@ class Sample:
     tokens: tuple[str, ...]
     ids: tuple[int, ...]
     prompt_length: int
+    prompt: str
+    #: It begins with the prompt, letter for letter.
     text: str
     ending: Ending
 
@@ -104,6 +107,11 @@ def draw(p: Floats, random_number: float) -> int:
     return int(np.searchsorted(running, random_number * running[-1], side="right"))
 
 
+def random_stream(seed: int, sample: int) -> np.random.Generator:
+    """It gives one number for each token of the sample with this index."""
+    return np.random.default_rng([seed, sample])
+
+
 def generate(
     model: Model,
     prompt: str = "",
@@ -115,12 +123,11 @@ def generate(
     """Each sample has its own random stream, so asking for more leaves the first ones alone."""
     sampling, vocabulary = sampling or Sampling(), model.vocabulary
     sampling.check_count(count)
-    start = model.context(prompt, label)
-    after_prompt = model.cursor(start)
-    typed = model.tokenizer.tokenize(prompt, unfinished=True)
+    draft = Draft(prompt, label=label)
+    start, after_prompt, typed = draft.context(model), draft.cursor(model), draft.tokens(model)
     samples = []
     for index in range(count):
-        random, cursor = np.random.default_rng([sampling.seed, index]), after_prompt
+        random, cursor = random_stream(sampling.seed, index), after_prompt
         drawn: list[int] = []
         ending: Ending = "limit"
         for step in range(sampling.max_tokens):
@@ -136,6 +143,8 @@ def generate(
                 ending = "end"
                 break
             drawn.append(word)
-        tokens, ids = (*typed, *vocabulary.spell(drawn)), (*start.ids, *drawn)
-        samples.append(Sample(tokens, ids, len(typed), model.tokenizer.join(tokens), ending))
+        added = vocabulary.spell(drawn)
+        tokens, ids = (*typed, *added), (*start.ids, *drawn)
+        text = model.tokenizer.continued(prompt, added)
+        samples.append(Sample(tokens, ids, len(typed), prompt, text, ending))
     return samples

@@ -27,25 +27,31 @@ class Copy:
 @dataclass(frozen=True)
 class MarkedSample:
     sample: Sample
-    prompt_end: int
     copies: tuple[Copy, ...]
 
 
 def mark(model: Model, sample: Sample) -> MarkedSample:
     """A stretch that lies wholly in the prompt is the user's own, and is not marked."""
 
+    typed = model.tokenizer.spans(sample.prompt)
+
     def end_of(count: int) -> int:
-        return len(model.tokenizer.join(sample.tokens[:count]))
+        """Where the first `count` tokens end, if they reach past the prompt."""
+        drawn = sample.tokens[sample.prompt_length : count]
+        return len(model.tokenizer.continued(sample.prompt, drawn))
+
+    def start_of(index: int) -> int:
+        start = typed[index][0] if index < len(typed) else end_of(index)
+        return len(sample.text) - len(sample.text[start:].lstrip(" "))
 
     def copy(dataset: Dataset, span: CopiedSpan) -> Copy:
-        train, start = dataset.train.stretches, end_of(span.start)
+        train, start = dataset.train.stretches, start_of(span.start)
         # In running text, a copy may go on through several stretches.
         last = train.offsets[span.sentence] + span.position + span.end - span.start - 1
         (last_stretch,) = train.sentence_at(np.array([last]))
         sentence = "".join(train.texts[span.sentence : last_stretch + 1])
         spans = model.tokenizer.spans(sentence)[span.position :][: span.end - span.start]
         document = dataset.corpus.documents[train.documents[span.sentence]]
-        start += sample.text[start : start + 1] == " "
         name = document.name or dataset.corpus.name
         return Copy(start, end_of(span.end), name, sentence, spans[0][0], spans[-1][1])
 
@@ -53,4 +59,4 @@ def mark(model: Model, sample: Sample) -> MarkedSample:
     if dataset := model.dataset:
         spans = copied_spans(dataset, sample.ids)
         copies = [copy(dataset, span) for span in spans if span.end > sample.prompt_length]
-    return MarkedSample(sample, end_of(sample.prompt_length), tuple(copies))
+    return MarkedSample(sample, tuple(copies))

@@ -6,30 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lmstudio.analysis.decoding.generate import Sampling, draw, reshape
-from lmstudio.arrays import Floats, largest
-from lmstudio.models.base import Context, Model
+from lmstudio.analysis.decoding.draft import Draft
+from lmstudio.analysis.decoding.generate import Sampling, draw, random_stream, reshape
+from lmstudio.arrays import largest
+from lmstudio.models.base import Model
 from lmstudio.progress import SILENT, Progress
-from lmstudio.text.vocabulary import END, Vocabulary
-
-
-@dataclass(frozen=True)
-class Sentence:
-    """A prompt, and the symbols that have been taken after it."""
-
-    prompt: str = ""
-    taken: tuple[str, ...] = ()
-    label: str | None = None
-
-    @property
-    def ended(self) -> bool:
-        return self.taken[-1:] == (END,)
-
-    def tokens(self, model: Model) -> tuple[str, ...]:
-        return (*model.tokenizer.tokenize(self.prompt, unfinished=True), *self.taken)
-
-    def context(self, model: Model) -> Context:
-        return Context(tuple(model.vocabulary.ids(self.tokens(model))), self.label)
 
 
 @dataclass(frozen=True)
@@ -60,50 +41,45 @@ class Draw:
 
 
 def next_draw(
-    model: Model, context: Context, sampling: Sampling, roll: int = 0, shown: int = 10
+    model: Model, draft: Draft, sampling: Sampling, roll: int = 0, shown: int = 10
 ) -> Draw:
-    """The random number depends only on the seed, the place in the sentence and `roll`."""
-    random_number = _random_number(sampling, len(context.ids), roll)
-    return _draw(model.distribution(context), model.vocabulary, sampling, random_number, shown)
-
-
-def _random_number(sampling: Sampling, place: int, roll: int) -> float:
-    return np.random.default_rng([sampling.seed, place, roll]).random()
-
-
-def _draw(
-    distribution: Floats,
-    vocabulary: Vocabulary,
-    sampling: Sampling,
-    random_number: float,
-    shown: int,
-) -> Draw:
-    p = reshape(distribution, sampling, vocabulary)
+    """With `roll` 0 it is the draw that `generate` makes at this place of its first sample."""
+    distribution = draft.cursor(model).distribution()
+    p = reshape(distribution, sampling, model.vocabulary)
+    random_number = _random_number(sampling, len(draft.taken), roll)
     order = largest(p, int(np.count_nonzero(p)))
     if not len(order):
         return Draw((), 0, random_number, None)
-    edges, chosen = np.r_[0, np.cumsum(p[order])].tolist(), draw(p[order], random_number)
+    word = draw(p, random_number)
+    edges, chosen = np.r_[0, np.cumsum(p[order])].tolist(), int(np.argmax(order == word))
     segments = {
         i: Segment(int(order[i]), float(distribution[order[i]]), edges[i], edges[i + 1])
         for i in [*range(min(shown, len(order))), chosen]
     }
-    return Draw(tuple(segments.values()), len(order), random_number, segments[chosen])
+    # `draw` lays the symbols out in the vocabulary's order. Sorting the segments carries the
+    # number along with the one that it fell in, which leaves it uniform from 0 to 1.
+    within = float(np.clip(random_number - p[:word].sum(), 0, p[word]))
+    return Draw(tuple(segments.values()), len(order), edges[chosen] + within, segments[chosen])
+
+
+def _random_number(sampling: Sampling, place: int, roll: int) -> float:
+    """`place` counts the tokens after the prompt. Each roll has a stream of its own."""
+    return float(random_stream(sampling.seed, roll).random(place + 1)[-1])
 
 
 def draw_to_the_end(
-    model: Model, sentence: Sentence, sampling: Sampling, roll: int = 0, progress: Progress = SILENT
+    model: Model, draft: Draft, sampling: Sampling, roll: int = 0, progress: Progress = SILENT
 ) -> tuple[str, ...]:
     """The symbols that taking each draw would add. `roll` is that of the first."""
-    start, vocabulary = sentence.context(model), model.vocabulary
-    cursor, added = model.cursor(start), []
+    cursor, vocabulary, added = draft.cursor(model), model.vocabulary, []
     for step in range(sampling.max_tokens):
         progress.report(step / sampling.max_tokens, "Generating")
-        random_number = _random_number(sampling, len(start.ids) + step, 0 if step else roll)
-        choice = _draw(cursor.distribution(), vocabulary, sampling, random_number, shown=0).choice
-        if choice is None:
+        p = reshape(cursor.distribution(), sampling, vocabulary)
+        if not p.any():
             break
-        added.append(vocabulary.symbol(choice.word))
-        if choice.word == vocabulary.end:
+        word = draw(p, _random_number(sampling, len(draft.taken) + step, 0 if step else roll))
+        added.append(vocabulary.symbol(word))
+        if word == vocabulary.end:
             break
-        cursor = cursor.then(choice.word)
+        cursor = cursor.then(word)
     return tuple(added)

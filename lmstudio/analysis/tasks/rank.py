@@ -33,6 +33,8 @@ class Ranking:
     #: Natural logs, with the spelling of unknown words paid for.
     log_probs: Floats
     lengths: Ints
+    #: How many of its tokens are outside the vocabulary.
+    unknown: Ints
 
     @property
     def ranks(self) -> Ints:
@@ -51,7 +53,9 @@ def rank(
     model: Model, candidates: Sequence[str], label: str | None = None, progress: Progress = SILENT
 ) -> Ranking:
     sentences = model.encode_excerpts(candidates, [label] * len(candidates) if label else ())
-    return Ranking(_whole_log_probs(model, sentences, progress), sentences.lengths)
+    is_unknown = (sentences.ids == model.vocabulary.new_word).astype(np.float64)
+    unknown = sentence_totals(is_unknown, sentences).astype(np.int64)
+    return Ranking(_whole_log_probs(model, sentences, progress), sentences.lengths, unknown)
 
 
 def log_probs_apart(model: Model, sentences: Sentences, progress: Progress = SILENT) -> Floats:

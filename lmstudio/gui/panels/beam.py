@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox
 
 from lmstudio.analysis.decoding.beam import BeamSettings, Hypothesis, Search, beam_search
-from lmstudio.analysis.decoding.stepwise import Sentence
+from lmstudio.analysis.decoding.draft import Draft
 from lmstudio.analysis.notation import number
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import comparing, terms
@@ -17,11 +18,18 @@ from lmstudio.gui.widgets.beam_lattice import BeamLattice
 from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.models.base import Model
 from lmstudio.progress import Progress
+from lmstudio.text.stretches import on_one_line
 from lmstudio.workspace.entries import ModelEntry
 
 
-def _search(model: Model, start: Sentence, settings: BeamSettings, progress: Progress) -> Search:
-    return beam_search(model, start.context(model), settings, progress)
+def _search(
+    model: Model, start: Draft, settings: BeamSettings, progress: Progress
+) -> tuple[Search, dict[Hypothesis, str]]:
+    """The search, and the text of each of its results."""
+    search, spell = beam_search(model, start, settings, progress), model.vocabulary.spell
+    return search, {
+        found: replace(start, taken=tuple(spell(found.ids))).text(model) for found in search.results
+    }
 
 
 class BeamPanel(Panel):
@@ -50,19 +58,20 @@ class BeamPanel(Panel):
         self.body.addWidget(scrolling(self.lattice), 6)
         self.body.addWidget(self.results, 5)
         self.reveal = self.reveal_button(self.lattice)
-        self._shown: tuple[ModelEntry, Sentence] | None = None
+        self._shown: tuple[ModelEntry, Draft] | None = None
+        self._texts: dict[Hypothesis, str] = {}
 
     def refresh(self) -> None:
         if self.needs_models("The likeliest continuations, and the search for them,"):
             return
         entry = self.model.offer(self.workspace.shown, self.selection.model_id)
         assert entry is not None
-        start = Sentence(self.prompt.text(), (), self.selection.focus.label)
+        start = Draft(self.prompt.text(), (), self.selection.focus.label)
         values = self.beam_width.value(), self.length.value(), self.per_token.isChecked()
         then = partial(self._show, entry, start)
         self.ask(_search, entry.model, start, BeamSettings(*values), then=then)
 
-    def _follow(self, hypothesis: Hypothesis) -> tuple[ModelEntry, Sentence]:
+    def _follow(self, hypothesis: Hypothesis) -> tuple[ModelEntry, Draft]:
         assert self._shown is not None
         self.lattice.followed = hypothesis.ids
         self.lattice.update()
@@ -74,16 +83,19 @@ class BeamPanel(Panel):
         self.selection.select_word(last, (*start.tokens(entry.model), *before), entry.id)
 
     def _open(self, hypothesis: Hypothesis) -> None:
-        entry, start = self._follow(hypothesis)
-        self.selection.select_sentence(_text(entry.model, start, hypothesis))
+        entry, _ = self._follow(hypothesis)
+        self.selection.select_sentence(self._texts[hypothesis])
         self.selection.select_total(entry.id)
 
-    def _show(self, entry: ModelEntry, start: Sentence, search: Search) -> None:
+    def _show(
+        self, entry: ModelEntry, start: Draft, answer: tuple[Search, dict[Hypothesis, str]]
+    ) -> None:
+        search, self._texts = answer
         self._shown, unit = (entry, start), self.notation.unit_name
         self.lattice.show_search(search, entry.model.vocabulary, self.notation, entry.color)
         rows = []
         for found in search.results:
-            text = _text(entry.model, start, found) + " …" * (not found.ended)
+            text = on_one_line(self._texts[found]) + ("" if found.ended else " …")
             cost = self.notation.from_nats(0.0 - found.log_prob)
             figures = [Cell(number(value), value) for value in (cost, cost / len(found.ids))]
             rows.append([Cell(text, target=found), *figures])
@@ -95,8 +107,3 @@ class BeamPanel(Panel):
         nothing = [[Cell("The model has no token to offer after this prompt."), Cell(""), Cell("")]]
         self.results.show_table(Table(columns, rows or nothing, self.title))
         self.set_subtitle(f"surprise so far, in {unit} · lower is better")
-
-
-def _text(model: Model, start: Sentence, hypothesis: Hypothesis) -> str:
-    ids = hypothesis.ids[: len(hypothesis.ids) - hypothesis.ended]
-    return model.tokenizer.join([*start.tokens(model), *model.vocabulary.spell(ids)])

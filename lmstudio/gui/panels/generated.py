@@ -5,11 +5,12 @@ from __future__ import annotations
 import html
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QApplication, QLineEdit, QSpinBox
 
 from lmstudio.analysis.decoding.generate import Sampling, generate
 from lmstudio.analysis.decoding.samples import MarkedSample, mark
@@ -18,19 +19,34 @@ from lmstudio.analysis.table import Record
 from lmstudio.errors import InputError
 from lmstudio.gui import theme
 from lmstudio.gui.panel import Panel
-from lmstudio.gui.widgets.basics import Label, button, frame, holder, row, scrolling, tooltip
+from lmstudio.gui.widgets.basics import (
+    Label,
+    button,
+    column,
+    frame,
+    holder,
+    row,
+    scrolling,
+    tooltip,
+)
 from lmstudio.gui.widgets.sample_cards import Pick, SampleCards
 from lmstudio.gui.widgets.settings_form import SettingsForm
 from lmstudio.gui.widgets.slider import Slider
 from lmstudio.models.base import Model
 from lmstudio.progress import Progress
+from lmstudio.text.stretches import on_one_line
 from lmstudio.workspace.model_rows import ModelRow, model_rows
 from lmstudio.workspace.options import Option
 
-MOST_SAMPLES = 5
+USUAL_SAMPLES, MOST_SAMPLES = 5, 100
+#: A network in training writes anew every moment, so it writes no more than this many.
+_WHILE_TRAINING = 2
+#: How many presses of Generate are remembered.
+_KEPT_BATCHES = 20
 #: The usual length limit, where every model writes character by character.
 CHARACTERS = 200
 _AROUND_A_COPY = 70
+_Key = tuple[int, str | None]
 #: By the name of each setting. None leaves it at its default.
 _SAMPLING = {
     name: Option[object](f"generated.{name}", described.type | None, None)
@@ -38,16 +54,38 @@ _SAMPLING = {
 }
 
 
+@dataclass(frozen=True)
+class Batch:
+    """The samples that one model drew at one time."""
+
+    prompt: str
+    sampling: Sampling
+    samples: tuple[MarkedSample, ...]
+
+
 def draw_samples(
     model: Model, label: str | None, prompt: str, sampling: Sampling, count: int, progress: Progress
-) -> list[MarkedSample]:
-    return [mark(model, s) for s in generate(model, prompt, sampling, count, label, progress)]
+) -> Batch:
+    samples = generate(model, prompt, sampling, count, label, progress)
+    return Batch(prompt, sampling, tuple(mark(model, sample) for sample in samples))
+
+
+def _described(sampling: Sampling) -> list[str]:
+    if sampling.is_greedy:
+        return ["greedy"]
+    words = []
+    if sampling.top_k:
+        words.append(f"top-k {sampling.top_k}")
+    if sampling.top_p < 1:
+        words.append(f"top-p {sampling.top_p:g}")
+    return [*words, f"seed {sampling.seed}"]
 
 
 class GeneratedPanel(Panel):
     """Each setting of `Sampling` is an option, such as "generated.temperature"."""
 
     delay = 250
+    view_state = ("_earlier",)
 
     def build(self) -> None:
         self.prompt = self.option("prompt", QLineEdit(placeholderText="Prompt (optional)"))
@@ -62,14 +100,28 @@ class GeneratedPanel(Panel):
         self.form.edited.connect(self._set)
         self.form.setContentsMargins(10, 8, 10, 8)
         self.more = button(
-            "Sampling…", self._open_form, "link", "Top-k, top-p, greedy, length, seed"
+            "Sampling…",
+            self._open_form,
+            "link",
+            "How many samples; top-k, top-p, greedy, length, seed",
         )
-        self.again = button("Generate", self._draw_again, "primary", "Draw with the next seed")
+        self.again = button(
+            "Generate", self._draw_again, "primary", "Draw with the next seed, and keep these"
+        )
+        self.copy = button("Copy", self._copy, "link", "Copy every sample, one on each line")
+        self.clear = button("Clear", self._clear, "link", "Remove the earlier samples")
+        self.count = QSpinBox(minimum=1, maximum=MOST_SAMPLES, value=USUAL_SAMPLES)
+        self.count.setKeyboardTracking(False)
+        self.count.setAccessibleName("Samples for each model")
+        self.option("samples", self.count)
+        how_many = row(Label("samples for each model", "muted"), None, self.count)
+        how_many.setContentsMargins(10, 8, 10, 0)
         self._popup = frame("card")
         self._popup.setParent(self, Qt.WindowType.Popup)
-        self._popup.setLayout(row(self.form))
-        parts = self.prompt, self._temperature, self.temperature, self.more, self.again
-        self._bar = holder(row(*parts, stretch=0))
+        self._popup.setLayout(column(how_many, self.form, spacing=0))
+        parts = self.prompt, self._temperature, self.temperature, self.more, self.copy, self.clear
+        self._bar = holder(row(*parts, self.again, spacing=4, stretch=0))
+        self.clear.hide()
         self.controls.addWidget(self._bar)
 
         self.view = SampleCards()
@@ -84,7 +136,12 @@ class GeneratedPanel(Panel):
         self.body.addWidget(scrolling(self.view), 1)
         self.body.addWidget(self._source_box)
         self._model_rows: Sequence[ModelRow] = ()
-        self._samples: dict[tuple[int, str | None], list[MarkedSample]] = {}
+        #: By the key of a model's row: what it wrote last, and what is kept, newest first.
+        self._batches: dict[_Key, Batch] = {}
+        self._earlier: dict[_Key, tuple[Batch, ...]] = {}
+        #: The prompt and the settings of the last press of Generate.
+        self._pressed: tuple[str, Sampling] | None = None
+        self._undo_stack = self.workspace.undo_stack
 
     @property
     def sampling(self) -> Sampling:
@@ -101,14 +158,18 @@ class GeneratedPanel(Panel):
         self.form.show_settings(sampling)
         self.temperature.show_number(sampling.temperature)
         self._temperature.setText(f"temperature {sampling.temperature:.2f}")
+        if self._undo_stack is not self.workspace.undo_stack:
+            # Other work has been opened, whose models may have the same ids.
+            self._undo_stack, self._earlier, self._pressed = self.workspace.undo_stack, {}, None
+        self.copy.setEnabled(bool(self.workspace.shown))
         if self.needs_models("Text that each model writes"):
             return
         self._model_rows = model_rows(self.steady, self.selection.focus.label)
         keys = {model_row.key for model_row in self._model_rows}
         self.forget(keep=keys.__contains__)
-        self._samples = {key: kept for key, kept in self._samples.items() if key in keys}
-        count = min(max(self.height() // theme.current().px(150), 1), MOST_SAMPLES)
+        self._batches = {key: batch for key, batch in self._batches.items() if key in keys}
         for model_row in self._model_rows:
+            count = self._count_for(model_row)
             self.ask(
                 draw_samples,
                 *(model_row.model, model_row.label, self.prompt.text(), sampling, count),
@@ -116,9 +177,7 @@ class GeneratedPanel(Panel):
                 name=model_row.key,
                 dims=not model_row.model.history,
             )
-        cuts = [f"top-k {sampling.top_k}"] * bool(sampling.top_k)
-        cuts += [f"top-p {sampling.top_p:g}"] * (sampling.top_p < 1)
-        how = ["greedy"] if sampling.is_greedy else [*cuts, f"seed {sampling.seed}"]
+        how = _described(sampling)
         notes = (
             note for v in self._model_rows for note in on_new_words(v.model, self.prompt.text())
         )
@@ -139,12 +198,43 @@ class GeneratedPanel(Panel):
             widget.setVisible(self.width() > px(480))
         self.invalidate()
 
+    def _count_for(self, model_row: ModelRow) -> int:
+        count, look = self.count.value(), theme.current()
+        if look.presenting and count == USUAL_SAMPLES:
+            # A hall cannot scroll, so it gets about as many as fit.
+            count = min(max(self.height() // look.px(150), 1), count)
+        entry = self.workspace.entry(model_row.model_id)
+        is_paused = self.workspace.controls(entry.id).paused
+        if entry.trains_in_steps and entry.status == "working" and not is_paused:
+            return min(count, _WHILE_TRAINING)
+        return count
+
+    def _keep(self, key: _Key, batch: Batch) -> None:
+        if batch not in (kept := self._earlier.get(key, ())):
+            self._earlier[key] = (batch, *kept)[:_KEPT_BATCHES]
+
+    def _clear(self) -> None:
+        self._earlier, self._pressed = {}, None
+        self._show()
+
+    def _copy(self) -> None:
+        """Several models' lists each stand under the model's name."""
+        lists = []
+        for model_row, samples in self.view.cards:
+            heading = [model_row.name] if len(self.view.cards) > 1 else []
+            lines = (on_one_line(marked.sample.text) for marked in samples)
+            lists.append("\n".join([*heading, *lines]))
+        QApplication.clipboard().setText("\n\n".join(lists))
+
     def _set(self, name: str, value: object) -> None:
         self.selection.set_option(_SAMPLING[name], value)
         self.refresh_now()
 
     def _draw_again(self) -> None:
+        for key, batch in self._batches.items():
+            self._keep(key, batch)
         self._set("seed", (self.sampling.seed + 1) % 2**63)
+        self._pressed = self.prompt.text(), self.sampling
         self._source_box.hide()
 
     def _open_form(self) -> None:
@@ -156,28 +246,43 @@ class GeneratedPanel(Panel):
         self._popup.show()
         self._popup.focusNextChild()
 
-    def _arrived(self, key: tuple[int, str | None], samples: list[MarkedSample]) -> None:
-        self._samples[key] = samples
+    def _arrived(self, key: _Key, batch: Batch) -> None:
+        old = self._batches.get(key)
+        # What was drawn with the button outlasts a change of settings. A slider's steps do not.
+        if old and (old.prompt, old.sampling) == self._pressed != (batch.prompt, batch.sampling):
+            self._keep(key, old)
+        self._batches[key] = batch
         self._show(always=True)
 
     def _show(self, always: bool = False) -> None:
-        cards = [
-            (model_row, self._samples.get(model_row.key, [])) for model_row in self._model_rows
-        ]
+        cards, captions = [], list[dict[int, str]]()
+        for model_row in self._model_rows:
+            newest = self._batches.get(model_row.key)
+            samples = list(newest.samples) if newest else []
+            captions.append({})
+            for batch in self._earlier.get(model_row.key, ()):
+                if newest is None or batch.samples != newest.samples:
+                    how = [*_described(batch.sampling), f"T {batch.sampling.temperature:.2f}"]
+                    captions[-1][len(samples)] = f" Earlier: {', '.join(how)}"
+                    samples += batch.samples
+            cards.append((model_row, samples))
+        self.clear.setVisible(any(captions))
         if always or cards != self.view.cards:
-            self.view.show_cards(cards)
+            self.view.show_cards(cards, captions)
 
     def _clicked(self, pick: Pick) -> None:
         sample, copy = pick.sample, pick.copy
         if pick.model_row.label is not None:
             self.selection.set_label(pick.model_row.label)
-        position = copy.start if copy else sample.prompt_end
+        position = copy.start if copy else len(sample.sample.prompt)
         self.selection.select_sentence(sample.sample.text, position, pick.model_row.model_id)
         self._source_box.setVisible(copy is not None)
         if copy:
             before, after = copy.sentence[: copy.first], copy.sentence[copy.last :]
-            before = "…" * (len(before) > _AROUND_A_COPY) + before[-_AROUND_A_COPY:]
-            after = after[:_AROUND_A_COPY] + "…" * (len(after) > _AROUND_A_COPY)
+            if len(before) > _AROUND_A_COPY:
+                before = "…" + before[-_AROUND_A_COPY:]
+            if len(after) > _AROUND_A_COPY:
+                after = after[:_AROUND_A_COPY] + "…"
             parts = copy.document, before, copy.sentence[copy.first : copy.last], after
             self.source.setText("<i>{}:</i> {}<b>{}</b>{}".format(*map(html.escape, parts)))
         else:

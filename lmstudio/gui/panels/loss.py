@@ -152,11 +152,7 @@ class LossPanel(Panel):
                 targets=[entry.id] * len(curve),
             )
         if main:
-            # The label stands above the highest that the curves get in the stretch beneath it.
-            points = (*history.training, *history.validation)
-            late = [p for p in points if self._x(p) >= self._x(main[-1]) / 2]
-            beside = max(late, key=lambda point: point.loss)
-            self.plot.label(self._y(beside.loss), entry.color, entry.name)
+            self.plot.label(self._x(main[-1]), self._y(main[-1].loss), entry.color, entry.name)
         if best := history.best:
             self._mark(entry, best, f"{entry.name}, best so far", ring=True)
         if history.exact:

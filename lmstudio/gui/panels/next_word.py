@@ -19,6 +19,7 @@ from lmstudio.gui.widgets.basics import Label, scrolling
 from lmstudio.gui.widgets.canvas import RIGHT, Canvas, fill, text_width, write
 from lmstudio.gui.widgets.cards import GAP, TITLE, card_columns, draw_card_title
 from lmstudio.progress import Progress
+from lmstudio.text.stretches import on_one_line
 from lmstudio.workspace.entries import ModelEntry
 
 MOST_WORDS, FEWEST_WORDS = 20, 4
@@ -78,13 +79,13 @@ class WordLists(Canvas):
                 self.mark(line, "This model has no distribution after an unseen context.")
             else:
                 listed = list(found.likeliest[: self._lines])
-                if found.selected not in listed:
+                if found.has_selected and found.selected not in listed:
                     listed[self._lines - 1 :] = [found.selected]
                 for candidate in listed:
                     self._draw_bar(painter, line, entry, candidate, found, longest)
                     line = line.translated(0, px(_LINE))
         tokens = self.lists[0][1].context
-        context = self.lists[0][0].model.tokenizer.join(tokens)
+        context = on_one_line(self.lists[0][1].written)
         context = context if len(context) <= 30 else f"…{context[-28:]}"
         caption = (
             f"probability after “{context}”" if tokens else "probability of opening a sentence"
@@ -106,7 +107,8 @@ class WordLists(Canvas):
         color.setAlphaF(0.15 if entry.stale else 0.4)
         bar = line.adjusted(0, 1, -line.width() * (1 - p / longest), -1)
         fill(painter, bar, color, 2)
-        word, chosen = self.notation.symbol(vocabulary, candidate.word), candidate == found.selected
+        word = self.notation.symbol(vocabulary, candidate.word)
+        chosen = found.has_selected and candidate == found.selected
         ink = "muted" if entry.stale else "text"
         write(painter, line, probability(p), RIGHT, ink, 11, chosen)
         name = line.adjusted(px(3), 0, -text_width(probability(p), 11, chosen) - px(4), 0)

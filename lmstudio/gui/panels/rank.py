@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 
 from lmstudio.analysis.evaluation.fairness import ENDS_LEFT_OUT, why_not_perplexity
 from lmstudio.analysis.evaluation.measurement import Accuracy, Measurement, counts_ends, measure
+from lmstudio.analysis.notes import on_new_words
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.analysis.tasks.rank import Disorder, OrderTest, Ranking, disordered, rank
 from lmstudio.errors import InputError
@@ -26,6 +28,7 @@ from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.other_texts import TextToMeasure
 
 MOST_CANDIDATES, LONGEST = 50, 2000
+_LONGEST_NOTE = 240
 _VIEWS = {
     "candidates": "these candidates",
     "shuffle": "sentences among shuffles",
@@ -34,7 +37,8 @@ _VIEWS = {
 _TESTS: dict[str, Disorder] = {"shuffle": "shuffle", "swap": "swap"}
 _RIVALS = {"shuffle": "shuffled copies", "swap": "copies with two neighbouring words swapped"}
 
-Ranked = tuple[list[str], list[Ranking]]
+#: The candidates, each model's ranking, and the notes on words that models do not know.
+Ranked = tuple[list[str], list[Ranking], list[str]]
 Sat = tuple[float, list[tuple[Accuracy, Measurement]]]
 
 
@@ -47,7 +51,20 @@ def _rank(
         raise InputError(f"Give up to {MOST_CANDIDATES} lines of up to {LONGEST:,} characters.")
     lines = lines or [sentence, *disordered(sentence, 3, "swap")]
     candidates = list(dict.fromkeys(line.strip() for line in lines))
-    return candidates, [rank(entry.model, candidates, label, progress) for entry in entries]
+    rankings = [rank(entry.model, candidates, label, progress) for entry in entries]
+    return candidates, rankings, _notes_on_new_words(entries, candidates)
+
+
+def _notes_on_new_words(entries: Sequence[ModelEntry], candidates: list[str]) -> list[str]:
+    """A note that holds for only some of the models names them."""
+    names: dict[str, list[str]] = {}
+    for entry in entries:
+        for note in on_new_words(entry.model, *candidates):
+            names.setdefault(note, []).append(entry.name)
+    return [
+        note if len(some) == len(entries) else f"{', '.join(some)}: {note}"
+        for note, some in names.items()
+    ]
 
 
 @lru_cache(maxsize=2)
@@ -99,8 +116,12 @@ class RankPanel(Panel):
         self._area, self.table = scrolling(self.matrix), TableView("Ranking accuracy")
         self.table.chosen.connect(lambda model_id: self.selection.set(model_id=model_id))
         self.note = Label(role="muted", wrap=True)
-        for widget in (self._area, self.table, self.note):
-            self.body.addWidget(widget, int(widget is not self.note))
+        self.unknown = Label(role="warning", wrap=True)
+        self.unknown.hide()
+        self.body.addWidget(self.unknown)
+        for widget in (self._area, self.table):
+            self.body.addWidget(widget, 1)
+        self.body.addWidget(self.note)
         self._draws = 0
 
     def refresh(self) -> None:
@@ -108,6 +129,7 @@ class RankPanel(Panel):
         for widget in (self.shuffle, self.swap, self.candidates, self._area):
             widget.setVisible(not how)
         self.table.setVisible(bool(how))
+        self.unknown.setVisible(not how and bool(self.unknown.text()))
         self.text.set_visible(bool(how))
         self.candidates.setFixedHeight(theme.current().px(74))
         focus, typed = self.selection.focus, self.candidates.toPlainText().strip()
@@ -144,7 +166,8 @@ class RankPanel(Panel):
         self.selection.select_total(target[1])
 
     def _show_ranks(self, entries: Sequence[ModelEntry], ranked: Ranked) -> None:
-        candidates, rankings = ranked
+        candidates, rankings, notes = ranked
+        self.unknown.say(textwrap.shorten(" ".join(notes), _LONGEST_NOTE, placeholder=" …"))
         columns = [
             self._boxes(entry, candidates, ranking)
             for entry, ranking in zip(entries, rankings, strict=True)
@@ -157,16 +180,20 @@ class RankPanel(Panel):
         )
         self.set_subtitle("#1 is the model's choice")
         uneven = any(len(set(ranking.lengths.tolist())) > 1 for ranking in rankings)
-        self.note.setText(
-            "Each box has the candidate's rank, and its share of their total probability."
-            + " Every token costs something, which favours the shorter ones." * uneven
-        )
+        note = "Each box has the candidate's rank, and its share of their total probability."
+        if uneven:
+            note += " Every token costs something, which favours the shorter ones."
+        self.note.setText(note)
 
     def _boxes(self, entry: ModelEntry, candidates: list[str], ranking: Ranking) -> list[Box]:
         boxes = []
         figures = ranking.ranks.tolist(), ranking.shares.tolist(), ranking.log_probs.tolist()
-        for text, place, share, log_prob in zip(candidates, *figures, strict=True):
+        for text, unknown, place, share, log_prob in zip(
+            candidates, ranking.unknown, *figures, strict=True
+        ):
             about, target = f"{entry.name}\n{text}", (text, entry.id)
+            if unknown:
+                about += f"\nTokens that it does not know: {unknown}"
             if log_prob == -math.inf:
                 boxes.append(Box("zero", tip=f"{about}\nProbability 0", target=target, value=0))
                 continue
@@ -174,7 +201,8 @@ class RankPanel(Panel):
                 f"{about}\nShare {share:.6g}. Surprise {self.notation.surprise(log_prob)}, with "
                 "the spelling of any unknown words."
             )
-            boxes.append(Box(f"#{place}", percent(share), share, tip, target, place == 1, share))
+            figure = f"{percent(share)} · {unknown} <unk>" if unknown else percent(share)
+            boxes.append(Box(f"#{place}", figure, share, tip, target, place == 1, share))
         return boxes
 
     def _show_accuracy(self, entries: Sequence[ModelEntry], how: Disorder, sat: Sat) -> None:

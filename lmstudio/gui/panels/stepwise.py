@@ -7,8 +7,9 @@ from functools import partial
 
 from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QSpinBox
 
+from lmstudio.analysis.decoding.draft import Draft
 from lmstudio.analysis.decoding.generate import Sampling
-from lmstudio.analysis.decoding.stepwise import Draw, Sentence, draw_to_the_end, next_draw
+from lmstudio.analysis.decoding.stepwise import Draw, draw_to_the_end, next_draw
 from lmstudio.analysis.notation import probability
 from lmstudio.analysis.table import Record
 from lmstudio.gui import comparing
@@ -28,9 +29,11 @@ _TAKEN = Option[tuple[str, ...]]("stepwise.taken", tuple[str, ...], ())
 
 
 def _draw(
-    model: Model, sentence: Sentence, sampling: Sampling, roll: int, progress: Progress
-) -> Draw | None:
-    return None if sentence.ended else next_draw(model, sentence.context(model), sampling, roll)
+    model: Model, sentence: Draft, sampling: Sampling, roll: int, progress: Progress
+) -> tuple[Draw | None, str]:
+    """The next draw unless the sentence has ended, and the text so far."""
+    draw = None if sentence.ended else next_draw(model, sentence, sampling, roll)
+    return draw, sentence.text(model)
 
 
 class StepwisePanel(Panel):
@@ -42,7 +45,7 @@ class StepwisePanel(Panel):
         self.top_k = QSpinBox(maximum=9999)
         self.top_k.setSpecialValueText("all")
         self.top_p = QDoubleSpinBox(minimum=0.05, maximum=1, singleStep=0.05, value=1)
-        self.seed = QSpinBox(maximum=9999)
+        self.seed = QSpinBox(maximum=999_999)
         for name in ("temperature", "top_k", "top_p", "seed"):
             setting, control = Sampling.setting(name), getattr(self, name)
             self.option(name, control, setting.label).setToolTip(tooltip(setting.help))
@@ -69,16 +72,17 @@ class StepwisePanel(Panel):
         self.body.addLayout(sides, 1)
         self.body.addWidget(self.line)
         self._roll = 0
-        self._shown: tuple[ModelEntry, Sentence, Draw | None] | None = None
+        self._text = ""
+        self._shown: tuple[ModelEntry, Draft, Draw | None] | None = None
 
     def refresh(self) -> None:
         if self.needs_models("The next token's distribution, and the random draw from it,"):
             return
         entry = self.model.offer(self.workspace.shown, self.selection.model_id)
         assert entry is not None
-        sentence = Sentence(self.prompt.text(), self._taken(), self.selection.focus.label)
+        sentence = Draft(self.prompt.text(), self._taken(), self.selection.focus.label)
         arguments = entry.model, sentence, self._sampling(), self._roll
-        self.ask(_draw, *arguments, then=partial(self._show, entry, sentence), lane="quick")
+        self.ask(_draw, *arguments, then=partial(self._arrived, entry, sentence), lane="quick")
         if self._shown:
             self._show(*self._shown)
 
@@ -109,7 +113,7 @@ class StepwisePanel(Panel):
         self.selection.set_option(_TAKEN, (*self._start(), *taken))
         self.invalidate()
 
-    def _extend(self, entry: ModelEntry, sentence: Sentence, more: Sequence[str]) -> None:
+    def _extend(self, entry: ModelEntry, sentence: Draft, more: Sequence[str]) -> None:
         """Select the newest token as well, so that its probability is explained."""
         self.forget(keep=lambda name: name != "finish")
         if more and (sentence.prompt, sentence.taken) == (self.prompt.text(), self._taken()):
@@ -143,7 +147,11 @@ class StepwisePanel(Panel):
             tokens = sentence.tokens(entry.model)
             self.selection.select_word(tokens[index], tokens[:index], entry.id)
 
-    def _show(self, entry: ModelEntry, sentence: Sentence, draw: Draw | None) -> None:
+    def _arrived(self, entry: ModelEntry, sentence: Draft, answer: tuple[Draw | None, str]) -> None:
+        draw, self._text = answer
+        self._show(entry, sentence, draw)
+
+    def _show(self, entry: ModelEntry, sentence: Draft, draw: Draw | None) -> None:
         self._shown, vocabulary = (entry, sentence, draw), entry.model.vocabulary
         tokens = sentence.tokens(entry.model)
         shown = [self.notation.end if token == END else token for token in tokens]
@@ -158,17 +166,17 @@ class StepwisePanel(Panel):
         for chart in (self.line, self.bars):
             chart.setVisible(not self.cover.hides() and going)
         if draw is None:
-            self.note.setText(f"Ended: {entry.model.tokenizer.join(tokens[:-1])}")
+            self.note.setText(f"Ended: {self._text}")
         elif not going:
             self.note.setText("The model never saw this context, and has no token to offer.")
         else:
             names = [self.notation.symbol(vocabulary, s.word) for s in draw.segments]
             self.line.show_draw(draw, names, entry.color)
             self.bars.show_rows(rows := _bar_rows(draw, names, entry.color))
-            self.note.setText(
-                "Take the drawn token, or click a bar to choose your own."
-                + " Frames are the model's own probabilities." * any(r.reference for r in rows)
-            )
+            note = "Take the drawn token, or click a bar to choose your own."
+            if any(bar_row.reference for bar_row in rows):
+                note += " Frames are the model's own probabilities."
+            self.note.setText(note)
         self.set_subtitle(f"{draw.possible:,} tokens could be drawn" if draw else "")
 
 

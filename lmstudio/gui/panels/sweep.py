@@ -28,6 +28,9 @@ from lmstudio.workspace.jobs import JobProgress
 from lmstudio.workspace.options import Option
 
 Curve = tuple[SweepPoint, ...]
+_RANGES = {"best": "near the best", "all": "everything"}
+#: "Near the best" reaches up to this many times the lowest validation perplexity.
+_NEAR = 3
 #: The name of a setting, or `AMOUNT`.
 _AXIS = Option("sweep.setting", str, "")
 
@@ -47,6 +50,10 @@ class SweepPanel(Panel):
         self.training = QCheckBox("Training text (dashed)")
         self.training.setChecked(True)
         self.option("training", self.training, "training")
+        self.range = self.choice("range", _RANGES)
+        self.range.setAccessibleName("Vertical range")
+        self.range.setToolTip(tooltip("How much of the vertical axis to show."))
+        self.controls.addWidget(self.range)
         self.plot = Plot("Sweep")
         self.plot.clicked.connect(lambda target: self._adopt(*target))
         self.plot.cover.changed.connect(self.invalidate)
@@ -94,19 +101,27 @@ class SweepPanel(Panel):
             if sweep.can_sweep(request, axis)
         }
         self._gather_curves()
+        measure = self.measure.currentText().capitalize()
+        self.title = f"{measure} against {self._axis_title()}"
         self.set_subtitle("lower is better")
         self._follow_run()
         self._draw()
 
     def records(self) -> Iterator[Record]:
+        """A row for each value, and a column for each curve."""
+        columns: dict[str, dict[float, float]] = {}
         for model_id, curve in self.curves.items():
-            for point in curve:
-                yield {
-                    "model": self._name(self.workspace.entry(model_id)),
-                    self._axis_title(): point.value,
-                    f"training {self._measure_title()}": self._height(point.training),
-                    f"validation {self._measure_title()}": self._height(point.validation),
+            name, measure = self._name(self.workspace.entry(model_id)), self._measure_title()
+            columns[f"{name}: validation {measure}"] = {
+                p.value: self._height(p.validation) for p in curve
+            }
+            if self.training.isChecked() or curve[0].validation is None:
+                columns[f"{name}: training {measure}"] = {
+                    p.value: self._height(p.training) for p in curve
                 }
+        for value in sorted({value for heights in columns.values() for value in heights}):
+            cells = {name: heights.get(value) for name, heights in columns.items()}
+            yield {self._axis_title(): value, **cells}
 
     def _gather_curves(self) -> None:
         axis, curves = self._axis, {}
@@ -172,14 +187,20 @@ class SweepPanel(Panel):
         named = [(entry.color, entry.name, curve) for entry, curve in curves]
         error = self.workspace.sweeps.error
         titles = title, self._measure_title()
-        drawn = (named, titles, self.training.isChecked(), self._waiting(), error, theme.current())
+        near = _near_the_best(list(self.curves.values()))
+        self.range.setVisible(near is not None)
+        choices = self.training.isChecked(), self.range.currentData()
+        drawn = (named, titles, choices, self._waiting(), error, theme.current())
         if drawn == self._drawn:
             return
         self._drawn = drawn
         log_x = axis == AMOUNT or sweep.is_logarithmic(self._settings[axis])
         legend = [(entry.color, self._name(entry)) for entry, _ in curves]
-        self.plot.reset(*titles, log_x, not self._as_loss, legend)
+        whole_x = axis == AMOUNT or self._settings[axis].type is int
+        self.plot.reset(*titles, log_x, not self._as_loss, legend, whole_x)
         notes = [error] if error else []
+        if near and self.range.currentData() == "best":
+            self.plot.set_range(y=(self._height(near[0]), self._height(near[1])))
         for entry, curve in curves:
             x, training = [p.value for p in curve], [self._height(p.training) for p in curve]
             validation = [self._height(p.validation) for p in curve]
@@ -264,6 +285,20 @@ class SweepPanel(Panel):
             self._clock.start()
         else:
             self._clock.stop()
+
+
+def _near_the_best(curves: list[Curve]) -> tuple[float, float] | None:
+    """The perplexities to show where a far worse curve would squeeze the good ones together."""
+    bests = {point.validation for point in map(sweep.best, curves) if point and point.validation}
+    if len(bests) < 2:
+        return None
+    heights = (height for curve in curves for p in curve for height in (p.training, p.validation))
+    finite = [height for height in heights if height and math.isfinite(height)]
+    # The runner-up's best point is always in view.
+    lowest, second = sorted(bests)[:2]
+    low, high = max(lowest / 1.5, min(finite)), min(max(_NEAR * lowest, 1.2 * second), max(finite))
+    is_squeezed = math.log(max(finite) / min(finite)) > 2 * math.log(high / low)
+    return (low, high) if is_squeezed else None
 
 
 def _tip(name: str, title: str, curve: Curve, index: int) -> str:

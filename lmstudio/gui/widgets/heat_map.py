@@ -34,7 +34,8 @@ class HeatMap(Canvas):
         names = [text_width(_CORNER, 11), *map(text_width, grid.row_names)]
         self._left = min(max(names) + px(12), px(190))
         widest = max((text_width(name, 11) for name in grid.column_names), default=0)
-        self._cell_width = min(max(widest + px(2), px(46)), px(64))
+        # A long heading is cut, but never a number.
+        self._cell_width = max(min(widest + px(2), px(64)), _widest_number(grid) + px(6), px(46))
         width = self._left + self._cell_width * (len(grid.column_names) + 1) + px(16)
         self.setMinimumSize(int(width), px(22) * (len(grid.row_names) + 1))
         self.update()
@@ -142,6 +143,17 @@ class HeatMap(Canvas):
         if (row, column) == self.selected and not look.printing:
             outline(painter, area, look.color("text"), 1.5)
         self.mark(area, tip, (row, column))
+
+
+def _widest_number(grid: Grid) -> float:
+    if grid.holds_counts:
+        return text_width(f"{grid.values.max(initial=0):,.0f}", 11)
+    if grid.in_fractions:
+        cells = np.argwhere(grid.values > 0).tolist()
+        return text_width(max((grid.text(*cell) for cell in cells), key=len, default=""), 11)
+    # The longest decimal, and the smallest number, whose exponent may have two digits.
+    smallest = float(grid.values[grid.values > 0].min(initial=1))
+    return max(text_width("0.0088", 11), text_width(f"8.8e{math.floor(math.log10(smallest))}", 11))
 
 
 def _end_of(text: str, width: float) -> str:

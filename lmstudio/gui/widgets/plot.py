@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QPainter, QPen
 from PySide6.QtWidgets import QGridLayout, QToolTip, QWidget
 
@@ -21,7 +20,6 @@ from lmstudio.gui.widgets.basics import tooltip
 from lmstudio.gui.widgets.canvas import (
     CENTRE,
     MOVES,
-    RIGHT,
     Canvas,
     draw_legend,
     fill,
@@ -30,6 +28,7 @@ from lmstudio.gui.widgets.canvas import (
     write,
 )
 from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL
+from lmstudio.gui.widgets.label_placing import LabelPlacer
 from lmstudio.gui.widgets.markers import marker_path, paint_marker
 
 #: A model's colour number, a role of the theme, or a colour.
@@ -71,6 +70,21 @@ def _color(ink: Ink) -> QColor:
 
 
 class _Axis(pg.AxisItem):  # type: ignore[misc]
+    #: An empty plot has no range worth numbering.
+    is_empty = True
+    #: Whether its values are whole numbers, such as an order, with nothing between them.
+    is_whole = False
+
+    def tickValues(self, low: float, high: float, size: float) -> Any:
+        if self.is_empty:
+            return []
+        levels = super().tickValues(low, high, size)
+        if not self.is_whole or self.logMode:
+            return levels
+        if high - low <= 12:
+            return [(1, np.arange(np.ceil(low), np.floor(high) + 1).tolist())]
+        return [(step, [v for v in values if v == round(v)]) for step, values in levels]
+
     def logTickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         """Plain numbers, and between the powers of ten only as many as can be read."""
         decades = abs(self.range[1] - self.range[0])
@@ -102,6 +116,8 @@ class _Overlay(Canvas):
         self._plot = plot
         #: The series and the point that the arrow keys have reached.
         self._reached: tuple[int, int] | None = None
+        #: Where the last `draw` wrote the name of each curve and level.
+        self.names: dict[str, QRectF] = {}
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -134,8 +150,7 @@ class _Overlay(Canvas):
     def draw(self, painter: QPainter) -> None:
         plot, px = self._plot, theme.current().px
         area = plot.item.vb.sceneBoundingRect()
-        self._draw_labels(painter, plot.labels)
-        self._draw_levels(painter)
+        self._draw_names(painter, area)
         self._draw_titles(painter, area)
         if self.cover.hides():
             fill(painter, area.adjusted(0, 0, 1, 0), theme.current().color("inset"), 0)
@@ -176,40 +191,37 @@ class _Overlay(Canvas):
             place = QRectF(box.left() + px(4), box.top() + px(15) * row, width - px(4), px(15))
             write(painter, place, line, size=11)
 
-    def _draw_levels(self, painter: QPainter) -> None:
-        """From the lowest up. A name with no room above its line gives way to its model's mark."""
-        box, px = self._plot.item.vb, theme.current().px
-        area, free_from, marks = box.sceneBoundingRect(), math.inf, 0
-        levels = sorted(self._plot.levels, key=lambda level: level[0])
-        heights = [box.mapViewToScene(QPointF(0, y)).y() - 1 for y, _, _ in levels]
-        for bottom, (_, text, ink) in zip(heights, levels, strict=True):
-            if bottom <= free_from:
-                free_from = bottom - px(13)
-                width = min(text_width(text, 10) + 2, area.width() - px(4))
-                place = QRectF(area.left() + px(4), free_from, width, px(13))
-                if any(free_from < other < bottom - 1 for other in heights):
-                    fill(painter, place.adjusted(0, 1, 0, -1), _backing())
-                write(painter, place, text, color=_color(ink), size=10)
-            elif isinstance(ink, int):
-                marks += 1
-                paint_marker(painter, QPointF(area.center().x() + px(12) * marks, bottom + 1), ink)
-
-    def _draw_labels(self, painter: QPainter, wanted: Sequence[tuple[float, str, Ink]]) -> None:
-        box = self._plot.item.vb
-        area, line = box.sceneBoundingRect(), theme.current().px(13)
-        labels = sorted(
-            ((box.mapViewToScene(QPointF(0, y)).y(), text, ink) for y, text, ink in wanted),
-            key=lambda label: -label[0],
+    def _draw_names(self, painter: QPainter, area: QRectF) -> None:
+        """A level's name that finds no clear place gives way to its model's mark."""
+        plot, px = self._plot, theme.current().px
+        self.names = {}
+        if not (plot.labels or plot.levels):
+            return
+        to_scene = plot.item.vb.mapViewToScene
+        origin, unit = to_scene(QPointF(0, 0)), to_scene(QPointF(1, 1)) - to_scene(QPointF(0, 0))
+        curves = (
+            (origin.x() + unit.x() * s.x[s.shown], origin.y() + unit.y() * s.y[s.shown])
+            for s in plot.series
         )
-        bottoms: list[float] = []
-        for y, _, _ in labels:
-            bottoms.append(min(y - 1, bottoms[-1] - line if bottoms else area.bottom()))
-        for index, (bottom, (_, text, ink)) in enumerate(zip(bottoms, labels, strict=True)):
-            bottom = max(bottom, area.top() + line * (len(labels) - index))
-            width = min(text_width(text, 10) + 4, area.width())
-            place = QRectF(area.right() - width, bottom - line, width, line - 1)
+        placer = LabelPlacer(area, curves)
+
+        def size_of(text: str) -> QSizeF:
+            return QSizeF(min(text_width(text, 10) + 4, area.width() - 4), px(14))
+
+        def name(place: QRectF, text: str, ink: Ink) -> None:
+            self.names[text] = place
             fill(painter, place, _backing())
-            write(painter, place, text, RIGHT, _color(ink), 10)
+            write(painter, place, text, CENTRE, _color(ink), 10)
+
+        for x, y, text, ink in plot.labels:
+            name(placer.at_end(to_scene(QPointF(x, y)), size_of(text)), text, ink)
+        heights = [to_scene(QPointF(0, y)).y() for y, _, _ in plot.levels]
+        for height, (_, text, ink) in zip(heights, plot.levels, strict=True):
+            size = size_of(text)
+            if place := placer.along(height, size, heights) or placer.on(height, size):
+                name(place, text, ink)
+            elif isinstance(ink, int) and (place := placer.on(height, QSizeF(px(10), px(10)))):
+                paint_marker(painter, place.center(), ink)
 
 
 class Plot(QWidget):
@@ -229,7 +241,7 @@ class Plot(QWidget):
         self.item.setMouseEnabled(False, False)
         self.item.hideButtons()
         self.series: list[_Series] = []
-        self.labels: list[tuple[float, str, Ink]] = []
+        self.labels: list[tuple[float, float, str, Ink]] = []
         self.levels: list[tuple[float, str, Ink]] = []
         #: The colour number and name of each model, drawn above the plot.
         self.legend: Sequence[tuple[int, str]] = ()
@@ -253,8 +265,11 @@ class Plot(QWidget):
         log_x: bool = False,
         log_y: bool = False,
         legend: Sequence[tuple[int, str]] = (),
+        whole_x: bool = False,
     ) -> None:
         self.item.clear()
+        self.item.getAxis("bottom").is_whole = whole_x
+        self._set_empty(True)
         self.series, self.labels, self.legend, self._log = [], [], legend, (log_x, log_y)
         self.levels, self.titles, look = [], (x_title, y_title), theme.current()
         if self._style != (style := (look, log_x, log_y, bool(legend))):
@@ -308,14 +323,15 @@ class Plot(QWidget):
         self._add(x, y, tip, targets, None, symbol)
 
     def level(self, y: float, ink: Ink, name: str) -> None:
-        """A dashed line right across, with its name at the left. It does not widen the range."""
+        """A dashed line right across, named clear of curves. It does not widen the range."""
         pen = pg.mkPen(_color(ink), width=theme.current().line(1.3), style=Qt.PenStyle.DashLine)
         self.item.addItem(pg.InfiniteLine(float(self._viewed(y, 1)), 0, pen), ignoreBounds=True)
+        self._set_empty(False)
         self.levels.append((float(self._viewed(y, 1)), name, ink))
 
-    def label(self, y: float, ink: Ink, text: str) -> None:
-        """Plain text at the right edge, as near this height as other labels allow."""
-        self.labels.append((float(self._viewed(y, 1)), text, ink))
+    def label(self, x: float, y: float, ink: Ink, text: str) -> None:
+        """Plain text as near to this end of a curve as the curves and other labels allow."""
+        self.labels.append((float(self._viewed(x, 0)), float(self._viewed(y, 1)), text, ink))
 
     def set_range(
         self, x: tuple[float, float] | None = None, y: tuple[float, float] | None = None
@@ -341,6 +357,12 @@ class Plot(QWidget):
             )
             return True
         return False
+
+    def _set_empty(self, is_empty: bool) -> None:
+        for axis in map(self.item.getAxis, ("bottom", "left")):
+            # An axis keeps a picture of itself until its range changes.
+            axis.is_empty, axis.picture = is_empty, None
+            axis.update()
 
     def _levels_near(self, height: int) -> str:
         return "\n".join(
@@ -376,6 +398,7 @@ class Plot(QWidget):
         self.series.append(_Series(across, up, tip, targets, np.flatnonzero(finite)))
         if not finite.any():
             return
+        self._set_empty(False)
         # These are quicker to add than a PlotDataItem. They ignore log mode, so take viewed values.
         shown = across[finite], up[finite]
         if pen is not None:

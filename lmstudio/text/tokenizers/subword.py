@@ -37,8 +37,7 @@ class SubwordTokenizer(RuleTokenizer):
         """After a space, a word must begin."""
         if not text.endswith(" ") or text.isspace():
             return None
-        starts = (bpe.WORD_START, LINE_END, END)
-        return np.array([symbol.startswith(starts) for symbol in self.vocabulary.symbols])
+        return self._word_starts
 
     def runs(self, text: str) -> list[str]:
         return between_spaces(text)
@@ -60,6 +59,11 @@ class SubwordTokenizer(RuleTokenizer):
 
     def join_line(self, tokens: Sequence[str]) -> str:
         return "".join(map(bpe.spelling, tokens)).removeprefix(" ")
+
+    @cached_property
+    def _word_starts(self) -> Bools:
+        starts = (bpe.WORD_START, LINE_END, END)
+        return np.array([symbol.startswith(starts) for symbol in self.vocabulary.symbols])
 
     @cached_property
     def _ranks(self) -> dict[bpe.Pair, int]:

@@ -19,6 +19,11 @@ _LOCAL_KEYS = (
     ("Enter", "Select the one that the arrows reached"),
     ("Left, Right in a plot", "Read the points of a line, faster with Shift"),
     ("Up, Down in a plot", "Change line"),
+    ("Space or Down in the sentence", "Show each model's likeliest next words"),
+    ("Tab among suggestions", "Take the outlined word"),
+    ("Down, arrows, Enter among suggestions", "Choose a word, and take it"),
+    ("Ctrl+Enter among suggestions", "Let the model finish the sentence"),
+    ("Esc among suggestions", "Close them"),
     ("F2, Delete", "Rename or remove the model whose card has the focus"),
 )
 

@@ -10,9 +10,12 @@ from lmstudio.gui import terms
 from lmstudio.gui.help import manual
 from lmstudio.gui.help.tour import STOPS
 from lmstudio.gui.panels import PANELS
+from lmstudio.gui.widgets import canvas
+from lmstudio.gui.widgets.basics import ElidedLabel
+from lmstudio.gui.widgets.cards import fitted_name
 from lmstudio.lessons.built_in import built_in
 from lmstudio.text.corpus import Corpus, Document
-from lmstudio.workspace import starter
+from lmstudio.workspace import layouts, starter
 
 TOY = "the cat saw the mouse\nthe cat heard a mouse\nthe mouse heard\na mouse saw\na cat ran"
 Key = Qt.Key
@@ -122,6 +125,43 @@ def test_counts_that_differ_by_the_unknown_word_say_so(studio):
     labels = [studio.panel(name).caption for name in ("zipf", "growth", "counts_of_counts")]
     for label in (*labels, studio.panel("sparsity").rare):
         assert "the 2 rarest words as <unk>" in label.text()
+
+
+def test_a_network_in_the_queue_can_go_first(studio):
+    studio.start(TOY)
+    endless = "ffnn:epochs=100000,early_stopping=no"
+    first, second = (studio.workspace.add_model(f"{endless},seed={seed}") for seed in (0, 1))
+    cards = studio.window.sidebar.model_cards
+    studio.wait_until(lambda: studio.workspace.entry(first).history)
+    studio.wait_until(lambda: second in cards and cards[second].run.go_first.isVisible())
+    studio.click(cards[second].run.go_first)
+    studio.wait_until(lambda: studio.workspace.entry(second).history)
+    assert studio.workspace.controls(first).paused
+
+
+@pytest.mark.parametrize("layout", layouts.LAYOUTS)
+def test_no_heading_is_cut_in_the_smallest_window(studio, monkeypatch, layout):
+    studio.start(TOY, *starter.MODELS[:3], sentence="the cat saw")
+    studio.selection.set(layout=layout)
+    drawn = []
+    monkeypatch.setattr(canvas, "directed", lambda text: drawn.append(text) or text)
+    for name in layouts.LAYOUTS[layout].panels:
+        studio.panel(name)
+        tile = next(tile for tile in studio.window.area.tiles if name in tile.names)
+        drawn.clear()
+        tile.grab()
+        cut = [text for text in drawn if text.endswith("…") and text[:-1].strip() not in TOY]
+        for label in tile.findChildren(ElidedLabel):
+            width = label.fontMetrics().horizontalAdvance(label.text())
+            if label.isVisible() and width > label.width():
+                cut.append(label.text())
+        assert not cut and tile.tabs.sizeHint().width() <= tile.tabs.width(), name
+
+
+def test_a_shortened_name_keeps_what_tells_it_apart(studio):
+    name = "Feedforward, hidden 256"
+    assert fitted_name(name, 400, 12) == name
+    assert re.fullmatch("Fe.*…, hidden 256", fitted_name(name, canvas.text_width(name) - 15, 12))
 
 
 def test_the_tour_stays_on_screen_beside_each_part_and_is_offered_once(studio, window):

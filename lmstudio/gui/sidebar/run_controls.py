@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from lmstudio.gui.widgets.basics import button, column, row, set_flag
 from lmstudio.gui.widgets.settings_form import SettingEditor
+from lmstudio.models.history import Controls
 from lmstudio.settings import Setting
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.workspace import Workspace
@@ -41,10 +42,16 @@ class RunControls(QWidget):
             "link",
             "Stop, and keep the best weights.",
         )
+        self.go_first = button(
+            "Pause the others and start",
+            self._pause_others,
+            "link",
+            "Networks train one at a time. Resume the others on their cards.",
+        )
         self.rate = SettingEditor(_RATE)
         self.rate.edited.connect(self._set_rate)
         buttons = row(self.train, self.pause, self.step, self.stop, self.reset, None, spacing=0)
-        self.setLayout(column(buttons, self.rate, spacing=2))
+        self.setLayout(column(buttons, row(self.go_first, None), self.rate, spacing=2))
 
     def follow(self, entry: ModelEntry, selected: bool) -> None:
         controls = self._workspace.controls(self._id)
@@ -54,6 +61,7 @@ class RunControls(QWidget):
         for shown in (self.pause, self.step, self.stop):
             shown.setVisible(working and not queued)
             shown.setEnabled(not controls.stopping)
+        self.go_first.setVisible(queued and not controls.paused and bool(self._others_running()))
         self.pause.setText("Resume" if controls.paused else "Pause")
         self.train.setVisible(entry.status in ("idle", "ready", "failed"))
         going_on = "Train further" if history and history.finished else "Go on"
@@ -69,6 +77,16 @@ class RunControls(QWidget):
         if controls.paused:
             controls.resume()
         else:
+            controls.pause()
+
+    def _others_running(self) -> list[Controls]:
+        workspace = self._workspace
+        runs = (e for e in workspace.models if e.trains_in_steps and e.status == "working")
+        others = (workspace.controls(entry.id) for entry in runs if entry.id != self._id)
+        return [controls for controls in others if not controls.paused]
+
+    def _pause_others(self) -> None:
+        for controls in self._others_running():
             controls.pause()
 
     def _set_rate(self, rate: float) -> None:

@@ -122,7 +122,7 @@ class Tile(QFrame):
         """Once on the second line it stays there, so that the panel does not jump as it changes."""
         margins = self._box.contentsMargins()
         taken = sum(part.sizeHint().width() for part in (self.tabs, self.enlarge, self.more))
-        room = self.width() - margins.left() - margins.right() - taken
+        room = self.contentsRect().width() - margins.left() - margins.right() - taken
         too_long = bool(text) and self._subtitle.fontMetrics().horizontalAdvance(text) > room
         # In a hall, the panel needs the height more.
         below = (too_long or not self._second_line.isHidden()) and not theme.current().presenting

@@ -19,7 +19,6 @@ from lmstudio.gui.sentence_bar import SentenceBar
 from lmstudio.gui.sidebar.sidebar import Sidebar
 from lmstudio.gui.widgets.basics import discard
 from lmstudio.lessons import own
-from lmstudio.lessons.built_in import built_in
 from lmstudio.lessons.lesson import Lesson
 from lmstudio.lessons.player import Player
 from lmstudio.models.kind import Kind
@@ -35,6 +34,8 @@ Catalogue = tuple[tuple[Lesson, ...], list[Kind]]
 
 
 def _read_catalogue(progress: Progress) -> Catalogue:
+    from lmstudio.lessons.built_in import built_in
+
     return built_in(), all_kinds()
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,7 +15,7 @@ from lmstudio.models.base import Model
 from lmstudio.models.fitting import FitRequest, fit
 from lmstudio.models.registry import Spec
 from lmstudio.progress import Progress, Sink
-from lmstudio.text.corpus import Corpus, Part
+from lmstudio.text.corpus import Corpus, Part, labelled_lines
 from lmstudio.text.dataset import Dataset, DatasetSettings, build_dataset
 from lmstudio.text.reading import ReadingSettings, read_corpus, read_parts, read_pasted
 
@@ -78,14 +78,15 @@ def dataset(
     valid: FilePath | None = None,
     test: FilePath | None = None,
     text: str | None = None,
-    toy: str | None = None,
+    toy: str | Mapping[str, str | Sequence[str]] | Sequence[tuple[str, str]] | None = None,
     progress: Sink | None = None,
     **settings: Any,
 ) -> Dataset:
     """Tokenized text with its vocabulary and split, from exactly one source.
 
     `corpus` is a library name, or files and folders, and `text` is a string: these are split by a
-    seed. `train`, `valid` and `test` are a file each. `toy` is a string that is used whole.
+    seed. `train`, `valid` and `test` are a file each. `toy` is a string that is used whole, or with
+    labels `{"spam": "win now", "ham": "see you"}` or a list of (label, sentence) pairs.
     `settings` are such as `tokens="char"`, `min_count=2` or `encoding="latin-1"`.
     """
     if sum(source is not None for source in (corpus, train, text, toy)) != 1:
@@ -99,7 +100,7 @@ def dataset(
     stages = Progress(progress)
     first = stages.part(0, 0.2)
     if toy is not None:
-        read = Corpus.toy(toy)
+        read = _toy_corpus(toy)
     elif text is not None:
         read = read_pasted(text, settings=reading)
     elif corpus is None:
@@ -116,6 +117,15 @@ def dataset(
     if read.tokenized and "tokens" not in settings:
         chosen = chosen.replace(tokens="space")
     return build_dataset(read, chosen, stages.part(0.2, 1))
+
+
+def _toy_corpus(toy: str | Mapping[str, str | Sequence[str]] | Sequence[tuple[str, str]]) -> Corpus:
+    if isinstance(toy, str):
+        return Corpus.toy(toy)
+    pairs = list(toy.items() if isinstance(toy, Mapping) else toy)
+    if any(isinstance(pair, str) or len(pair) != 2 for pair in pairs):
+        raise InputError("Give toy as a string, as {label: text}, or as (label, sentence) pairs.")
+    return Corpus.labelled_toy(labelled_lines(pairs))
 
 
 def _is_library_name(corpus: str) -> bool:

@@ -51,7 +51,14 @@ LAYOUTS: dict[str, Tree] = {
         (
             67,
             tabs(
-                "forward_pass", "step", "layers", "embeddings", "features", "neuron", "why_it_wins"
+                "forward_pass",
+                "step",
+                "layers",
+                "embeddings",
+                "features",
+                "neuron",
+                "softmax",
+                "why_it_wins",
             ),
         ),
     ),

@@ -137,10 +137,10 @@ def test_neurons_are_typed_and_stepped_through(studio):
     studio.click(panel.again)
     for figure in ("−0.3225", "0.4201", "−0.3075", "0.4237"):
         studio.settle()
-        assert figure not in panel.working.text()
+        assert figure not in panel.working.accessibleDescription()
         studio.click(panel.next)
         studio.settle()
-        assert panel.working.text().strip().endswith(f"= {figure}")
+        assert panel.working.accessibleDescription().endswith(figure)
     assert not panel.next.isEnabled()
     assert studio.selection.panel_state["neuron.inputs"] == "0.05, 0.1"
 
@@ -152,9 +152,9 @@ def test_options_set_the_neurons_and_a_mistake_is_named(studio):
     studio.selection.set(layout="Neural")
     panel = studio.panel("neuron")
     assert values(panel.tables()[0]) == {"h1": [3, 3], "y1": [6, 6]}
-    studio.click_mark(panel.diagram, lambda mark: mark.target == 2)
+    studio.click_mark(panel.diagram, lambda mark: mark.tip.startswith("h1"))
     studio.settle()
-    assert panel.working.text().endswith("h1 = max(0, 3) = 3")
+    assert panel.working.accessibleDescription() == "h_1 = max(0, z) = max(0, 3) = 3"
     studio.type(panel.inputs, "2")
     studio.settle()
     assert panel.error.text().startswith("Line 1 needs 2 numbers, not 3")

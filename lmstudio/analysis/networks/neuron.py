@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from lmstudio.analysis.by_hand.typed_numbers import read_numbers
 from lmstudio.arrays import Floats
 from lmstudio.errors import InputError
 
 MOST_UNITS, MOST_LAYERS = 6, 4
 ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     # The logistic function 1 / (1 + exp(-z)), in a form that cannot overflow.
-    "sigmoid": lambda z: (1 + np.tanh(z / 2)) / 2,
+    "sigmoid": lambda z: np.exp(-np.logaddexp(0, -z)),
     "tanh": np.tanh,
     "relu": lambda z: np.maximum(z, 0),
     "linear": lambda z: z,
+    "softmax": lambda z: np.exp(z - z.max()) / np.exp(z - z.max()).sum(),
 }
 #: Each activation in words, with z for its argument.
 FORMULAS = {
@@ -43,34 +44,37 @@ class Neuron:
     sum: float
     output: float
 
-    def sum_in_numbers(self) -> str:
-        return weighted_sum(self.weights, self.inputs, self.bias, self.sum)
 
-    def activation_in_numbers(self) -> str:
-        return activated(self.activation, self.sum, self.output)
-
-
+@np.errstate(over="ignore", invalid="ignore")
 def work_through(
-    inputs: Sequence[float], layers: Sequence[Sequence[Sequence[float]]], activation: str
+    inputs: Sequence[float],
+    layers: Sequence[Sequence[Sequence[float]]],
+    activation: str,
+    output: str = "",
 ) -> list[Neuron]:
-    """The neurons in the order that they are worked out. A row of a layer is weights, then bias."""
-    neurons, values = [], np.array(inputs, float)
+    """The neurons in the order that they are worked out. A row of a layer is weights, then bias.
+
+    `output` is the activation of the last layer, if it has one of its own.
+    """
+    neurons, values = list[Neuron](), np.array(inputs, float)
     for depth, rows in enumerate(layers):
         table = np.array(rows, float)
         sums = table[:, :-1] @ values + table[:, -1]
-        outputs = ACTIVATIONS[activation](sums)
-        letter = "y" if depth == len(layers) - 1 else "h"
+        is_last = depth == len(layers) - 1
+        function = output if is_last and output else activation
+        outputs = ACTIVATIONS[function](sums)
         for unit, (*weights, bias) in enumerate(table.tolist()):
-            given = (tuple(values.tolist()), tuple(weights), bias, activation)
+            given = (tuple(values.tolist()), tuple(weights), bias, function)
+            name = f"y{unit + 1}" if is_last else f"h{len(neurons) + 1}"
             results = (float(sums[unit]), float(outputs[unit]))
-            neurons.append(Neuron(f"{letter}{unit + 1}", depth, unit, *given, *results))
+            neurons.append(Neuron(name, depth, unit, *given, *results))
         values = outputs
     return neurons
 
 
 def read_network(inputs: str, weights: str) -> tuple[list[float], list[list[list[float]]]]:
     """A neuron a line, its weights and then its bias. An empty line ends a layer."""
-    values = _numbers(inputs, "The inputs")
+    values = read_numbers(inputs, "The inputs")
     if not 0 < len(values) <= MOST_UNITS:
         raise InputError(f"Type from 1 to {MOST_UNITS} inputs, with spaces between them.")
     layers: list[list[list[float]]] = [[]]
@@ -78,7 +82,10 @@ def read_network(inputs: str, weights: str) -> tuple[list[float], list[list[list
         if not line.strip():
             layers += [[]] if layers[-1] else []
             continue
-        row, wanted = _numbers(line, f"Line {number}"), len(layers[-2] if layers[1:] else values)
+        row, wanted = (
+            read_numbers(line, f"Line {number}"),
+            len(layers[-2] if layers[1:] else values),
+        )
         if len(row) != wanted + 1:
             raise InputError(
                 f"Line {number} needs {wanted + 1} numbers, not {len(row)}: a weight for each "
@@ -90,22 +97,6 @@ def read_network(inputs: str, weights: str) -> tuple[list[float], list[list[list
     if not layers[0]:
         raise InputError("Type a line for each neuron: its weights, and then its bias.")
     return values, [layer for layer in layers if layer]
-
-
-def _numbers(line: str, where: str) -> list[float]:
-    """In "0,5 1,5" the commas are decimal. In "1,0" and "0.5,1.5" they separate."""
-    pieces = re.sub(r",(?!\d)|[][();|]", " ", line.replace("−", "-").replace("–", "-")).split()
-    decimal = len(pieces) > 1 and "." not in line and all(p.count(",") < 2 for p in pieces)
-    values = []
-    for piece in " ".join(pieces).replace(",", "." if decimal else " ").split():
-        above, slash, below = piece.partition("/")
-        try:
-            values.append(float(above) / float(below if slash else 1))
-        except (ValueError, ZeroDivisionError):
-            raise InputError(f"{where}: “{piece[:20]}” is not a number.") from None
-        if not abs(values[-1]) <= 1e6:
-            raise InputError(f"{where}: keep each number within a million of 0.")
-    return values
 
 
 def weighted_sum(

@@ -86,7 +86,8 @@ class ClassifyPanel(Panel):
         elif len(dataset.labels) < 2:
             self.hint(
                 f"Classifying needs two or more labels, which {dataset.corpus.name} does not have. "
-                "Open a table with a label column, or a folder with a file for each label.",
+                "Open a table with a label column or a folder with a file for each label, "
+                "or tick “labels” under a toy corpus.",
                 "Open a text",
                 "open_text",
             )

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import partial
 
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter
-from PySide6.QtWidgets import QFrame, QMenu
+from PySide6.QtWidgets import QCheckBox, QFrame, QMenu
 
 from lmstudio.analysis import notes
 from lmstudio.gui import terms, theme
@@ -22,6 +23,9 @@ from lmstudio.workspace.entries import DatasetEntry
 from lmstudio.workspace.workspace import Workspace
 
 _TOO_LONG = "That is too long for a toy corpus. Use File > Paste a text."
+_ABOUT_LABELS = (
+    "Each line starts with its label, and a colon or a tab. A line without one has the label above."
+)
 
 
 #: Notes on reading that are longer than this wait behind the Notes button.
@@ -88,6 +92,10 @@ class DatasetCard(QFrame):
         self.editor = CorpusEditor("Toy corpus", "One sentence on each line")
         self.editor.flooded.connect(lambda _: workspace.tell(_TOO_LONG))
         self.editor.textChanged.connect(self._typed)
+        self.labelled = QCheckBox("labels, as in “spam: win now”")
+        self.labelled.setToolTip(tooltip(_ABOUT_LABELS))
+        self.labelled.clicked.connect(self._typed)
+        self.labels = Label(role="muted", wrap=True)
         self.switches = SettingsForm(DatasetSettings, ["end_symbol", "unknown_word"])
         self.switches.edited.connect(lambda name, on: workspace.edit_dataset(self.id, **{name: on}))
         self.notes = Label(role="warning", wrap=True)
@@ -105,6 +113,8 @@ class DatasetCard(QFrame):
             self.shares,
             self.notes,
             self.switches,
+            self.labelled,
+            self.labels,
             self.error,
             self.progress,
             spacing=3,
@@ -126,9 +136,15 @@ class DatasetCard(QFrame):
         editable = entry.corpus.typed and active
         self.editor.setVisible(editable)
         self.editor.setFixedHeight(theme.current().px(104))
+        self.labelled.setVisible(editable)
+        self.labelled.setChecked(entry.corpus.labelled_text is not None)
+        lines = (
+            Counter(line.label for line in entry.corpus.documents if line.label) if editable else {}
+        )
+        self.labels.say(" · ".join(f"{label[:20]} {n}" for label, n in list(lines.items())[:8]))
         self.switches.setVisible(editable)
         self.switches.show_settings(entry.settings)
-        if editable and self.editor.toPlainText() != (text := entry.corpus.documents[0].text):
+        if editable and self.editor.toPlainText() != (text := entry.corpus.typed_text):
             self.editor.blockSignals(True)
             self.editor.setPlainText(text)
             self.editor.blockSignals(False)
@@ -192,5 +208,6 @@ class DatasetCard(QFrame):
 
     def _typed(self) -> None:
         if self._entry:
-            corpus = Corpus.toy(self.editor.toPlainText(), self._entry.corpus.name)
+            read = Corpus.labelled_toy if self.labelled.isChecked() else Corpus.toy
+            corpus = read(self.editor.toPlainText(), self._entry.corpus.name)
             self._workspace.edit_dataset(self.id, corpus)

@@ -69,6 +69,8 @@ def _datasets(workspace: Workspace, models: list[ModelEntry]) -> list[DatasetEnt
 
 def _source(corpus: Corpus) -> str:
     """The argument of `lmstudio.dataset` that gives this corpus, if there is one."""
+    if corpus.labelled_text is not None:
+        return f"toy={[(line.label or '', line.text) for line in corpus.documents]!r}"
     if corpus.typed and len(corpus.documents) == 1:
         return f"toy={corpus.documents[0].text!r}"
     for entry in library.catalogue().values():

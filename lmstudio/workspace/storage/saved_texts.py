@@ -33,12 +33,15 @@ def write_corpus(writer: Writer, folder: str, corpus: Corpus) -> CorpusRecord:
     labels = _write_labels(writer, folder, [document.label for document in documents])
     parts = np.array([_PARTS.index(document.part) for document in documents], np.int8)
     writer.arrays(f"{folder}/arrays", {"labels": labels, "parts": parts})
+    if corpus.labelled_text is not None:
+        writer.strings(f"{folder}/typed", [corpus.labelled_text])
     return CorpusRecord(
         folder=folder,
         name=corpus.name,
         credit=corpus.credit,
         typed=corpus.typed,
         notes=corpus.notes,
+        typed_with_labels=corpus.labelled_text is not None,
         layout=corpus.layout,
         tokenized=corpus.tokenized,
     )
@@ -57,6 +60,7 @@ def read_corpus(reader: Reader, record: CorpusRecord) -> Corpus:
         record.credit,
         record.typed,
         record.notes,
+        reader.strings(f"{folder}/typed", 1)[0] if record.typed_with_labels else None,
         record.layout,
         record.tokenized,
     )

@@ -35,6 +35,8 @@ class CorpusRecord(Struct, frozen=True, kw_only=True):
     credit: str
     typed: bool
     notes: tuple[str, ...]
+    #: Whether it is a toy corpus with labels, whose folder also holds the text as it was typed.
+    typed_with_labels: bool = False
     layout: Literal["", "lines", "prose"] = ""
     tokenized: bool = False
 

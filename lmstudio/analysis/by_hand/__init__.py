@@ -1,0 +1,1 @@
+"""The numbers on a slide, worked out: a softmax, a cross-entropy, a backward pass."""

@@ -18,7 +18,7 @@ _BOUNDARIES = {START: (START, END), "START": ("START", "END"), "BOS": ("BOS", "E
 #: Unicode has a picture for each ASCII control character, and none for the later ones.
 _CONTROLS = {code: chr(0x2400 + code) for code in range(0x20)} | {0x7F: "␡"}
 _CONTROLS |= {code: f"<U+{code:04X}>" for code in range(0x80, 0xA0)}
-_PICTURES = _CONTROLS | {ord(" "): "␣"}
+_PICTURES = _CONTROLS | {ord(" "): "␣", ord("\n"): "↵"}
 _STAND_INS = {code: shown for code, shown in _CONTROLS.items() if chr(code) not in "\t\n"}
 #: A fraction with a larger denominator is no easier to read than its decimal.
 LARGEST_DENOMINATOR = 10_000

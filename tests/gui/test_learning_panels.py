@@ -171,7 +171,7 @@ def test_running_text_is_unrolled_across_its_lines(studio):
     studio.selection.select_page(("red hen sits\n", "red fox runs"))
     studio.selection.select_sentence("red fox runs", 8)
     panel = studio.panel("step")
-    assert panel.diagram.canvas.diagram.words == ("<s>", "red", "hen", "sits", "␊", "red", "fox")
+    assert panel.diagram.canvas.diagram.words == ("<s>", "red", "hen", "sits", "↵", "red", "fox")
     assert target(panel).after > target(panel).probability
 
 

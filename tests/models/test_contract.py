@@ -57,7 +57,7 @@ def test_contract(name, dataset, tmp_path):
     V, sentences = len(model.vocabulary), model.encode(ASKED)
     scored = zip(np.exp(model.log_probs(sentences)), model.defined(sentences), strict=True)
     assert model.is_distribution == (name != "stupid")
-    assert model.size >= 0
+    assert (model.size == 0) == (name == "uniform")
 
     for (context, word), (p, defined) in zip(predictions(model, sentences), scored, strict=True):
         distribution, explanation = model.distribution(context), model.explain(context, word)

@@ -40,7 +40,7 @@ def disagreements(
     order = np.lexsort((-_zeros(second), -savings))
     tokenizer = first.model.tokenizer
     same_words = tokenizer == second.model.tokenizer and tokenizer.unit == "word"
-    splitter = tokenizer if same_words else WordTokenizer()
+    splitter = tokenizer if same_words else WordTokenizer(running=first.passage.running)
     found = []
     for index in islice(_distinct(first, order[savings[order] > 1e-9]), count):
         spans = splitter.spans(first.passage.texts[index])

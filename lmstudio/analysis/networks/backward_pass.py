@@ -106,8 +106,8 @@ def gradient_working(descent: Descent, naming: Naming, quantity: Quantity) -> Gr
         return GradientWorking(
             (*left, predicted, sign("−"), Factor("target", str(wanted))),
             p - wanted,
-            "Gradients start here, and flow back. Green numbers should rise and purple ones fall. "
-            "Click any.",
+            "Each number is a gradient, flowing back from here. Green units should rise, and "
+            "purple fall. Click any.",
         )
     assert isinstance(descent.copy, HasTrace)
     terms: list[tuple[Quantity, float, float]] = []

@@ -76,7 +76,8 @@ def stage_weights(naming: Naming, stage: Stage, rate: float) -> StageWeights:
         return update(name, before[row, column], gradients[row, column], rate)
 
     def matrix(title: str, formula: str, values: Floats, results: int) -> Block:
-        rows = [""] * len(names) if results else names
+        # Narrow matrices stand in one row, and share the names of the first.
+        rows = [""] * len(names) if results and len(columns) <= 5 else names
         return Block(title, formula, values, rows, headings, said, results, decimals=3)
 
     matrices = (

@@ -66,6 +66,7 @@ class ForwardPassPanel(InsidePanel):
         self.diagram = NetworkDiagram("The network")
         self.diagram.clicked.connect(self._follow)
         self.blocks = NumberBlocks("Layers")
+        self.blocks.setMinimumWidth(200)
         self.blocks.clicked.connect(self._open_number)
         self.working = Label(role="muted", wrap=True)
         self.softmax = TableView("Softmax")

@@ -118,7 +118,7 @@ class StepPanel(InsidePanel):
             return
         px = theme.current().px
         self.chain.setFixedHeight(px(gradient_line.HEIGHT))
-        self.weights.setFixedWidth(px(360))
+        self.weights.setFixedWidth(px(400))
         self.slider.setFixedWidth(px(90))
         self.slider.show_number(self.rate.value())
         if self._subject != (subject := (entry.id, entry.spec, entry.model.vocabulary)):
@@ -169,6 +169,7 @@ class StepPanel(InsidePanel):
             show = self.chain.show_working
             self.ask(_chain, descent, naming, quantity, then=show, name="chain", dims=False)
         elif shown.features:
+            self.diagram.canvas.selected = None
             self.forget(keep=lambda name: name != "chain")
             weights = shown.features.weights
             chosen = [w for w in weights if w.index == self._feature] or weights

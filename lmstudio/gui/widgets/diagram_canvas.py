@@ -25,9 +25,12 @@ from lmstudio.models.trace import LOGITS, Quantity
 
 #: The part that the bars of the probabilities stand for.
 SOFTMAX = "softmax"
+_SOFTMAX_FORMULA = "P = exp z / Σ exp z"
 #: The heights of a line of text and of a column's heading, and the width of a unit with its number.
 LINE, HEADING, UNIT = 16, 36, 44
 _LONGEST_WORD = 96
+#: A tile that is at least this high has room for its number.
+_SHORTEST_TILE = 12
 
 
 class Part(NamedTuple):
@@ -116,15 +119,17 @@ class DiagramCanvas(FittedCanvas):
         else:
             self.mark(area, self._tip(band, quantity.unit, value), quantity)
 
-    def draw_mosaic(self, painter: QPainter, area: QRectF, band: Band, row: int) -> None:
-        """A tile for each unit, in reading order."""
+    def draw_mosaic(
+        self, painter: QPainter, area: QRectF, band: Band, row: int, usual_width: float
+    ) -> None:
+        """A tile for each unit. Mosaics of one `usual_width` put a unit in the same place."""
         look, point, values = theme.current(), band.stage.point, band.numbers[row]
         if self.cover.hides(point):
             fill(painter, area, look.color("grid"))
             write(painter, area, "?", CENTRE, "muted")
             self.mark(area, CLICK_TO_REVEAL, Hidden(point))
             return
-        across, down = _grid(len(values), area)
+        across, down = _grid(len(values), usual_width, area.height())
         shares = np.zeros(across * down)
         shares[: len(values)] = np.nan_to_num(values / self.full_scale(band))
         shades = np.array([self.ink(step / 12).rgb() for step in range(-12, 13)], np.uint32)
@@ -141,7 +146,7 @@ class DiagramCanvas(FittedCanvas):
             line, column = divmod(unit, across)
             return QRectF(area.left() + column * width, area.top() + line * height, width, height)
 
-        if width >= 36 and height >= 14:
+        if width >= 36 and height >= _SHORTEST_TILE:
             for unit, value in enumerate(values.tolist()):
                 color = theme.ink_on(self.ink(shares[unit]))
                 write(painter, tile_of(unit).adjusted(-3, 0, 3, 0), short(value), CENTRE, color)
@@ -171,7 +176,8 @@ class DiagramCanvas(FittedCanvas):
 
     def output_width(self, diagram: Diagram) -> float:
         names = word_width([outcome.name for outcome in diagram.outcomes])
-        return UNIT + 16 + names + 44 + self._figures_width(diagram)
+        headings = text_width(diagram.output.stage.formula) / 2 + text_width(_SOFTMAX_FORMULA) + 20
+        return max(UNIT + names + 60 + self._figures_width(diagram), UNIT / 2 + headings)
 
     def listed(self, diagram: Diagram, area: QRectF) -> list[tuple[int, QRectF]]:
         """The outcomes that have room in this area, each with the place of its logit."""
@@ -198,7 +204,7 @@ class DiagramCanvas(FittedCanvas):
         right = QRectF(left.topRight(), QPointF(area.right(), left.bottom()))
         self.draw_heading(painter, left, band.stage.title, band.stage.formula, LOGITS)
         if diagram.outcomes[0].after is None:
-            self.draw_heading(painter, right, SOFTMAX, "P = exp z / Σ exp z", SOFTMAX)
+            self.draw_heading(painter, right, SOFTMAX, _SOFTMAX_FORMULA, SOFTMAX)
         else:
             self.draw_heading(painter, right, "probability", "before → after", None)
         for n, place in listed:
@@ -277,9 +283,11 @@ def _figures(outcome: Outcome) -> str:
     return f"{probability(outcome.probability, digits)} → {probability(outcome.after, digits)}"
 
 
-def _grid(units: int, area: QRectF) -> tuple[int, int]:
+def _grid(units: int, width: float, height: float) -> tuple[int, int]:
     """Columns and rows of tiles that are about square, with few left over."""
-    square = math.sqrt(units * area.height() / area.width() * (2 if units <= 8 else 1))
+    if units * _SHORTEST_TILE <= height:
+        return 1, units
+    square = math.sqrt(units * height / width)
     near = range(max(math.floor(square * 0.6), 1), math.ceil(square * 1.3) + 1)
     down = min(near, key=lambda rows: (-units % rows, abs(rows - square)))
     return -(-units // down), down

@@ -100,7 +100,7 @@ class LayeredDiagram(DiagramCanvas):
                     value = float(band.numbers[row, unit])
                     self.draw_unit(painter, place, band, Quantity(EMBEDDED, unit, row), value)
             else:
-                self.draw_mosaic(painter, box, band, row)
+                self.draw_mosaic(painter, box, band, row, _MOSAIC)
             y, height = box.center().y(), min(box.height(), 24)
             self.draw_word(painter, QRectF(0, y - height / 2, width, height), diagram.words[row])
             draw_arrow(

@@ -71,6 +71,7 @@ class UnrolledDiagram(DiagramCanvas):
         pitch: float,
     ) -> None:
         look, last = theme.current(), max(columns)
+        usual = sum(column.width() for column in columns.values()) / len(columns)
         for row, column in columns.items():
             if not bands[0].stage.each_token and row != last:
                 continue
@@ -81,7 +82,7 @@ class UnrolledDiagram(DiagramCanvas):
                 outline(painter, box, look.color("muted"), 0.8)
             for n, band in enumerate(bands):
                 area = QRectF(box.left(), top + n * pitch, box.width(), pitch)
-                self.draw_mosaic(painter, area.adjusted(2.5, 2, -2.5, -2), band, row)
+                self.draw_mosaic(painter, area.adjusted(2.5, 2, -2.5, -2), band, row, usual)
         for n, band in enumerate(bands):
             area = QRectF(0, top + n * pitch, left - 4, pitch)
             self._draw_label(painter, area, band)

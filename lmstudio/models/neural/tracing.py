@@ -92,12 +92,12 @@ def dependences(network: Network, ids: tuple[int, ...], quantity: Quantity) -> l
 def _slopes(outputs: Tensor, source: Tensor, unit: int) -> Tensor | None:
     """∂outputs/∂source[unit], or None where the outputs are not made from the source.
 
-    Autograd gives uᵀJ for any u. That is linear in u, so its own derivative is a column of J.
+    The gradient of u · outputs is uᵀJ. That is linear in u, so its own derivative is a column of J.
     """
     if not outputs.requires_grad:
         return None
     u = torch.zeros_like(outputs, requires_grad=True)
-    (product,) = torch.autograd.grad(outputs, source, u, create_graph=True, allow_unused=True)
+    (product,) = torch.autograd.grad(u @ outputs, source, create_graph=True, allow_unused=True)
     if product is None:
         return None
     return torch.autograd.grad(product.flatten()[unit], u, retain_graph=True)[0]

@@ -7,6 +7,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
+from lmstudio.gui import theme
 from lmstudio.workspace.entries import ModelEntry
 
 Key = Qt.Key
@@ -215,3 +216,19 @@ def test_a_copy_that_wraps_is_underlined_on_every_line_and_only_under_its_words(
     assert len(lines) > 2 and lines[-1].width() < max(line.width() for line in lines)
     assert (lines[0].top(), lines[-1].bottom()) == pytest.approx((whole.top(), whole.bottom()))
     assert all(above.bottom() == pytest.approx(below.top()) for above, below in pairwise(lines))
+
+
+def test_a_sample_of_running_text_keeps_its_lines(studio):
+    studio.start("ab\ncd\nef", "mle:order=4", tokens="char", sentences="none")
+    view = studio.panel("generated").view
+    view.grab()
+    whole = next(mark for mark in view.marks if mark.target)
+    assert whole.target.sample.sample.text.startswith("ab\ncd\nef")
+    assert whole.area.height() >= 3 * theme.FONT_PIXELS
+
+
+def test_a_stretch_of_running_text_is_counted_after_the_one_before_it(studio):
+    studio.start(PETS, BIGRAM, sentences="none")
+    studio.selection.select_page(("the cat ran\n", "the dog"))
+    studio.selection.select_sentence("the dog")
+    assert studio.panel("count_table").map.grid.row_names == ("␊", "the")

@@ -68,9 +68,9 @@ def context_seen(ids: Ids, order: int | None, start: int) -> Ids:
     return history if order is None else history[max(len(history) - order + 1, 0) :]
 
 
-def sentence_axes(ids: Ids, order: int | None, vocabulary: Vocabulary) -> Axes:
-    """The contexts and words of one sentence, in its order."""
-    contexts = (context_seen(ids[:n], order, vocabulary.start) for n in range(len(ids)))
+def sentence_axes(ids: Ids, order: int | None, vocabulary: Vocabulary, before: Ids = ()) -> Axes:
+    """The contexts and words of one sentence, in its order. Running text has ids `before` it."""
+    contexts = (context_seen(before + ids[:n], order, vocabulary.start) for n in range(len(ids)))
     words = (word for word in ids if word != vocabulary.outside)
     return Axes(tuple(dict.fromkeys(contexts)), tuple(dict.fromkeys(words)))
 

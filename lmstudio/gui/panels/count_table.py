@@ -11,6 +11,7 @@ from lmstudio.analysis.counts.count_table import (
     probability_grid,
     sentence_axes,
 )
+from lmstudio.analysis.focus import Focus
 from lmstudio.analysis.notation import Notation
 from lmstudio.analysis.table import Cell, Column, LazyRows, Table
 from lmstudio.gui.panel import Panel
@@ -54,7 +55,8 @@ class CountTablePanel(Panel):
                 lambda: self.scope.setCurrentText(_SCOPES["corpus"]),
             )
         else:
-            sentence, color = None if whole else focus.sentence, None if counts else entry.color
+            sentence = None if whole else Focus(focus.sentence, page=focus.page)
+            color = None if counts else entry.color
             self.ask(_grid, model, sentence, color, self.notation, focus.label, then=self._show)
             self._mark_selection()
 
@@ -72,7 +74,7 @@ class CountTablePanel(Panel):
     def _show(self, answer: tuple[Grid, int | None]) -> None:
         grid, color = answer
         self.map.show_grid(grid, color)
-        self.set_subtitle(f"{MOST_SHOWN} commonest" * grid.axes.is_cut)
+        self.set_subtitle(f"{MOST_SHOWN} commonest" if grid.axes.is_cut else "")
         self._mark_selection()
 
     def _mark_selection(self) -> None:
@@ -98,7 +100,7 @@ def _order_of(model: Model, counts: bool) -> int | None:
 
 def _grid(
     model: Model,
-    sentence: str | None,
+    sentence: Focus | None,
     color: int | None,
     notation: Notation,
     label: str | None,
@@ -110,9 +112,8 @@ def _grid(
         assert dataset is not None
         axes = corpus_axes(dataset, order, progress)
     else:
-        axes = sentence_axes(
-            tuple(model.encode_excerpts([sentence]).ids.tolist()), order, model.vocabulary
-        )
+        ids = tuple(model.encode_excerpts([sentence.sentence]).ids.tolist())
+        axes = sentence_axes(ids, order, model.vocabulary, sentence.start(model).ids)
     if color is None and dataset:
         return count_grid(dataset, axes, notation), None
     return probability_grid(model, axes, notation, label, progress), color

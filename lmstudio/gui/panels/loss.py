@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox
 
 from lmstudio.analysis.notation import duration, number
@@ -56,6 +57,7 @@ class LossPanel(Panel):
         for control in (self.along, self.measure):
             control.setVisible(bool(networks))
         self._follow_checkpoints()
+        self._fit_controls()
         if not networks:
             if not self.needs_text(what):
                 self.hint(f"{what} will appear here.", "Train a network", self._add_network)
@@ -77,6 +79,17 @@ class LossPanel(Panel):
         curves = [curve for entry in networks for _, curve in _curves(entry.history)]
         sampled = any(point.estimate for curve in curves for point in curve)
         self.set_subtitle(f"estimates · {advice}" if sampled else advice)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_controls()
+
+    def _fit_controls(self) -> None:
+        """In a narrow panel the controls shrink, since a second row would squeeze the plot."""
+        px = theme.current().px
+        is_narrow = self.width() < px(330)
+        for box in (self.along, self.measure):
+            box.setFixedWidth(px(68) if is_narrow else box.sizeHint().width())
+        self.moment.setFixedWidth(px(40 if is_narrow else 84))
 
     def records(self) -> Iterator[Record]:
         titles = ("step", "epoch", "seconds", f"loss ({self.notation.unit})", "perplexity")
@@ -129,13 +142,13 @@ class LossPanel(Panel):
         for entry, height in zip(levels, heights, strict=True):
             self.plot.level(self._y(height), entry.color, entry.name)
         for entry in networks:
-            self._draw_run(entry)
+            self._draw_run(entry, _brief_name(entry, networks))
         low, high = min([*shown, *heights], default=0), max([*shown, *heights], default=1)
         self.plot.set_range(
             (0, right * 1.03), (self._y(low), self._y(high + 0.1 * (high - low) + 0.02))
         )
 
-    def _draw_run(self, entry: ModelEntry) -> None:
+    def _draw_run(self, entry: ModelEntry, label: str) -> None:
         history, ink = entry.history, theme.current().model_color(entry.color)
         if history is None:
             return
@@ -152,7 +165,7 @@ class LossPanel(Panel):
                 targets=[entry.id] * len(curve),
             )
         if main:
-            self.plot.label(self._x(main[-1]), self._y(main[-1].loss), entry.color, entry.name)
+            self.plot.label(self._x(main[-1]), self._y(main[-1].loss), entry.color, label)
         if best := history.best:
             self._mark(entry, best, f"{entry.name}, best so far", ring=True)
         if history.exact:
@@ -204,6 +217,13 @@ class LossPanel(Panel):
 
 def _curves(history: History | None) -> list[tuple[str, tuple[LossPoint, ...]]]:
     return [("training", history.training), ("validation", history.validation)] if history else []
+
+
+def _brief_name(entry: ModelEntry, networks: Sequence[ModelEntry]) -> str:
+    """Among networks of one kind, "Feedforward, hidden 256" is "hidden 256"."""
+    kinds = {network.name.partition(", ")[0] for network in networks}
+    difference = entry.name.partition(", ")[2]
+    return difference if difference and len(networks) > 1 and len(kinds) == 1 else entry.name
 
 
 def _has_level(entry: ModelEntry) -> bool:

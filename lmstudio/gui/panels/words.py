@@ -102,6 +102,10 @@ class WordsPanel(Panel):
             return None
         index = texts.index(focus.sentence)
         spans = self.grid.sentences[index].segmentation_of(rows[0]).spans
+        model = self.grid.model_rows[rows[0]].model
+        is_the_end = model.ends_excerpts and model.tokenizer.unit != "character"
+        if focus.looks_ahead and not is_the_end and not self.selection.total:
+            return None  # The token after the typed space has no cell yet.
         whole = self.selection.total or not spans
         return Place(index, rows[0], None if whole else token_at(spans, focus.position))
 

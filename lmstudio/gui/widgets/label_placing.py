@@ -24,34 +24,37 @@ class LabelPlacer:
         traced = [np.zeros((2, 0)), *(_traced(x, y, area) for x, y in curves if len(x))]
         self._x, self._y = np.concatenate(traced, axis=1)
 
-    def at_end(self, end: QPointF, size: QSizeF) -> QRectF:
-        """After the end of a curve if there is room, and else just above or below it."""
+    def at_end(self, end: QPointF, size: QSizeF) -> QRectF | None:
+        """A clear place after the end of a curve, or else just above or below it."""
         width, height, area = size.width(), size.height(), self._area
         y = min(max(end.y(), area.top()), area.bottom())
         after = QRectF(end.x() + height / 2, y - height / 2, width, height)
         places = [after]
         for distance in np.arange(0.25, _FURTHEST, 0.25) * height:
-            for left in (after.left(), max(end.x() - width, area.left())):
+            for left in (
+                after.left(),
+                min(after.left(), area.right() - width - 1),
+                end.x() - width,
+            ):
                 places.append(QRectF(left, y - distance - height, width, height))
                 places.append(QRectF(left, y + distance, width, height))
-        inside = [place for place in places if area.contains(place)] or [places[-2]]
-        best = min(inside, key=lambda place: (self._covers_label(place), self._covers_curve(place)))
-        self._taken.append(best)
-        return best
+        return self._take_first(place for place in places if area.contains(place))
 
     def along(self, y: float, size: QSizeF, other_lines: Iterable[float]) -> QRectF | None:
         """A clear place on either side of a horizontal line, if there is one."""
         others = list(other_lines)
-        for place in self._beside(y, size):
-            is_crossed = any(place.top() + 1 < other < place.bottom() - 1 for other in others)
-            if not (is_crossed or self._covers_label(place) or self._covers_curve(place)):
-                self._taken.append(place)
-                return place
-        return None
+        return self._take_first(
+            place
+            for place in self._beside(y, size)
+            if not any(place.top() + 1 < other < place.bottom() - 1 for other in others)
+        )
 
     def on(self, y: float, size: QSizeF) -> QRectF | None:
         """A clear place right on a horizontal line, if there is one."""
-        for place in self._row(y - size.height() / 2, size):
+        return self._take_first(self._row(y - size.height() / 2, size))
+
+    def _take_first(self, places: Iterable[QRectF]) -> QRectF | None:
+        for place in places:
             if not (self._covers_label(place) or self._covers_curve(place)):
                 self._taken.append(place)
                 return place

@@ -56,7 +56,10 @@ def _backing() -> QColor:
 
 
 def _write_title(painter: QPainter, text: str, middle: float, room: float) -> None:
-    """As near the middle of its axis as fits, and in smaller type where room is short."""
+    """As near the middle of its axis as fits, and smaller or briefer where room is short."""
+    for aside in (" (", " per "):
+        if text_width(text, 9) > room:
+            text = text.partition(aside)[0]
     size = next((size for size in (11, 10, 9) if text_width(text, size) <= room), 8)
     width = min(text_width(text, size), room)
     left = min(max(middle - width / 2, 0), room - width)
@@ -192,7 +195,7 @@ class _Overlay(Canvas):
             write(painter, place, line, size=11)
 
     def _draw_names(self, painter: QPainter, area: QRectF) -> None:
-        """A level's name that finds no clear place gives way to its model's mark."""
+        """A name that finds no clear place gives way to its model's mark."""
         plot, px = self._plot, theme.current().px
         self.names = {}
         if not (plot.labels or plot.levels):
@@ -214,11 +217,18 @@ class _Overlay(Canvas):
             write(painter, place, text, CENTRE, _color(ink), 10)
 
         for x, y, text, ink in plot.labels:
-            name(placer.at_end(to_scene(QPointF(x, y)), size_of(text)), text, ink)
+            end = to_scene(QPointF(x, y))
+            if place := placer.at_end(end, size_of(text)):
+                name(place, text, ink)
+            elif isinstance(ink, int) and area.contains(end):
+                paint_marker(painter, end, ink)
         heights = [to_scene(QPointF(0, y)).y() for y, _, _ in plot.levels]
         for height, (_, text, ink) in zip(heights, plot.levels, strict=True):
             size = size_of(text)
-            if place := placer.along(height, size, heights) or placer.on(height, size):
+            place = placer.along(height, size, heights)
+            if not place and sum(abs(other - height) < size.height() for other in heights) == 1:
+                place = placer.on(height, size)
+            if place:
                 name(place, text, ink)
             elif isinstance(ink, int) and (place := placer.on(height, QSizeF(px(10), px(10)))):
                 paint_marker(painter, place.center(), ink)

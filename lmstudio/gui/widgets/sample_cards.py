@@ -101,8 +101,6 @@ class SampleCards(Canvas):
             seen = QRectF(self.rect())
         cards = zip(self.cards, self._captions, self._placed, strict=True)
         for (model_row, samples), captions, (card, areas) in cards:
-            if card.top() + px(TITLE) <= seen.bottom():
-                draw_card_title(self, painter, card, model_row.color, model_row.name)
             painter.setOpacity(0.4 if model_row.stale else 1)
             for number, (marked, area) in enumerate(zip(samples, areas, strict=True)):
                 if number in captions and area.top() <= seen.bottom():
@@ -110,9 +108,22 @@ class SampleCards(Canvas):
                     fill(painter, above, look.color("inset"))
                     write(painter, above, captions[number], color="muted", size=10)
                     self.mark(above, captions[number])
+                elif number and area.top() <= seen.bottom():
+                    rule = QRectF(area.left(), area.top() - px(4), area.width(), 1)
+                    painter.fillRect(rule, look.color("grid"))
                 if area.intersects(seen):
                     self._draw_sample(painter, area, Pick(model_row, marked), seen.bottom())
             painter.setOpacity(1)
+            # The title stays in view while its samples scroll.
+            top = max(card.top(), min(seen.top(), self._end_of_row(card) - px(TITLE)))
+            title = QRectF(card.left(), top, card.width(), px(TITLE))
+            if title.bottom() <= seen.bottom():
+                if top > card.top():
+                    painter.fillRect(title, look.color("card"))
+                draw_card_title(self, painter, title, model_row.color, model_row.name)
+
+    def _end_of_row(self, card: QRectF) -> float:
+        return max(other.bottom() for other, _ in self._placed if other.top() == card.top())
 
     def _draw_sample(self, painter: QPainter, area: QRectF, pick: Pick, bottom: float) -> None:
         """A line that the lower edge of the view would cut through is left out."""

@@ -22,7 +22,7 @@ WORDS = 4
 #: The row under the words, which holds Continue.
 CONTINUE = WORDS
 _KEYS = "Tab takes · ↓ chooses · Ctrl+Enter continues · Esc closes"
-_LINE, _MARGIN, _NARROWEST, _WIDEST = 18, 8, 110, 160
+_LINE, _MARGIN, _NARROWEST, _WIDEST = 18, 8, 110, 240
 
 
 @dataclass
@@ -54,9 +54,11 @@ class SuggestionList(Canvas):
         """As near to `corner` as fits in a parent that is `room` wide."""
         px, count = theme.current().px, len(self.columns)
         margin, height = px(_MARGIN), px(TITLE) + (WORDS + 1) * px(_LINE)
-        wanted = max(count * px(_WIDEST + GAP) - px(GAP), text_width(_KEYS, 10))
+        names = max(text_width(column.entry.name, 11, bold=True) for column in self.columns)
+        each = min(max(names + px(16), px(_NARROWEST)), px(_WIDEST))
+        wanted = max(count * (each + px(GAP)) - px(GAP), text_width(_KEYS, 10))
         inner = min(wanted, room - 4 * margin)
-        across, width = card_columns(count, inner, _NARROWEST)
+        across, width = card_columns(count, inner, _NARROWEST - 1)
         self._cards = [
             QRectF(
                 margin + index % across * (width + px(GAP)),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSettings
+from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QWidget
 
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 #: The preference that says that the tour needs no more offering.
 _TOUR_SEEN = "tour_seen"
+#: Qt's standard shortcuts include these keys, which few keyboards have.
+_RARE_KEYS = [QKeySequence(key) for key in (Qt.Key.Key_Undo, Qt.Key.Key_Redo)]
 Catalogue = tuple[tuple[Lesson, ...], list[Kind]]
 
 
@@ -45,7 +47,8 @@ def _about(lesson: Lesson) -> str:
 
 def _keys_of(action: QAction) -> str:
     native = QKeySequence.SequenceFormat.NativeText
-    return ", ".join(dict.fromkeys(keys.toString(native) for keys in action.shortcuts()[:2]))
+    usual = (keys for keys in action.shortcuts() if keys not in _RARE_KEYS)
+    return ", ".join(dict.fromkeys(keys.toString(native) for keys in usual))
 
 
 class Guide:

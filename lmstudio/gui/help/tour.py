@@ -26,7 +26,8 @@ STOPS = (
     Stop(
         "sentence",
         "Type a sentence",
-        "A language model guesses each next word. Type anything here: every view follows.",
+        "A language model guesses each next word. Type anything here: after each space, the "
+        "models offer their guesses.",
     ),
     Stop(
         "words",

@@ -31,6 +31,7 @@ MODULES = {
     "rnn": "neural.rnn",
     "gru": "neural.gru",
     "lstm": "neural.lstm",
+    "transformer": "neural.transformer.kind",
     "cache": "cache",
     "mix": "mix",
     "arpa": "arpa.kind",

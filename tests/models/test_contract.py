@@ -19,7 +19,7 @@ from tests.models.making import dataset_of, fit, zipfian
 TRAIN = zipfian(0, 25, 6) + "\nw1 w2 w3 rare"
 #: Seen contexts, unseen ones, and ones that hold an unknown word.
 ASKED = ["w1 w2 w3 rare", "rare rare w0 w0 w1 w0 w2", "w0 new w1 new", "w0"]
-TINY = {"epochs": 2, "embedding": 4, "hidden": (6,)}
+TINY = {"epochs": 2, "embedding": 4, "hidden": (6,), "context": 4}
 DRAWS = 300
 
 

@@ -28,7 +28,8 @@ from lmstudio.models.terms import ZERO, Term
 from lmstudio.models.trace import LOGITS, ActiveFeature, Stage, WeightBlock
 from lmstudio.models.training import windows
 from lmstudio.models.training.device import CPU, Device, device_named
-from lmstudio.models.training.learner import Learner, Weights
+from lmstudio.models.training.learner import Learner
+from lmstudio.models.training.optimiser import Weights
 from lmstudio.models.training.options import MaxentSettings, filled
 from lmstudio.models.training.run import Run
 from lmstudio.models.training.softmax_model import SoftmaxModel

@@ -43,6 +43,10 @@ class Hooks:
         """What last went through this point."""
         return self.recorded[point][-1]
 
+    def reach(self, *points: str) -> bool:
+        """Whether any of these is recorded or replaced, so that no fused kernel may skip it."""
+        return self._record or any(point in self._replace for point in points)
+
     def reach_inside(self, layer: str) -> bool:
         return self._record or any(point.startswith(f"{layer}.") for point in self._replace)
 

@@ -25,6 +25,8 @@ def gelu(z: Tensor) -> Tensor:
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "gelu": gelu,
     "relu": torch.relu,
+    "relu2": lambda sums: torch.relu(sums) * sums,
+    "silu": functional.silu,
     "tanh": torch.tanh,
     "sigmoid": torch.sigmoid,
     "linear": lambda sums: sums,

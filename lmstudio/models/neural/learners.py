@@ -22,8 +22,9 @@ from lmstudio.models.neural.objective import NetworkObjective
 from lmstudio.models.neural.recurrent import TOKENS_PER_PIECE, Recurrent
 from lmstudio.models.training import randomness, windows
 from lmstudio.models.training.device import Device
-from lmstudio.models.training.learner import Learner, Weights
-from lmstudio.models.training.options import NetworkSettings, filled
+from lmstudio.models.training.learner import Learner
+from lmstudio.models.training.optimiser import Weights
+from lmstudio.models.training.options import NetworkTraining, filled
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences
@@ -35,11 +36,11 @@ _WATCHED_TOKENS = 256
 
 
 class NetworkLearner(Learner):
-    settings: NetworkSettings
+    settings: NetworkTraining
     #: Whether the hidden layers' gradient is clipped.
     clips = False
 
-    def __init__(self, settings: NetworkSettings, config: NetworkConfig, dataset: Dataset) -> None:
+    def __init__(self, settings: NetworkTraining, config: NetworkConfig, dataset: Dataset) -> None:
         config.check()
         super().__init__(settings, dataset)
         self.config = config
@@ -88,10 +89,12 @@ class NetworkLearner(Learner):
             if name == "embedding.weight" and not self.config.tied:
                 spread = 0.5
             weights[name] = torch.randn(shape, generator=generator) * spread
-        # The network starts as a unigram model, and has only the context left to learn.
+        return weights | {"output.bias": self.unigram_logits()}
+
+    def unigram_logits(self) -> Tensor:
+        """The first biases. A network starts as a unigram model, and has the context to learn."""
         unigram = (self.counts + 0.5) / (self.counts + 0.5).sum()
-        weights["output.bias"] = torch.from_numpy(np.log(unigram).astype(np.float32))
-        return weights
+        return torch.from_numpy(np.log(unigram).astype(np.float32))
 
     def completed(self, weights: Weights) -> Weights:
         """A symbol that training never shows, such as `<unk>`, becomes the average word seen once.
@@ -109,10 +112,16 @@ class NetworkLearner(Learner):
         numbers = 10 * self.config.parameters
         if device.where.type == "cpu":
             # A step also holds three copies of the batch's logits, and of its layers' outputs.
-            targets = min(filled(self.settings.batch_size), len(self.dataset.train.ids))
             logits = min(self.settings.negatives or self.symbols, self.symbols)
-            numbers += 3 * targets * (logits + sum(self.config.widths))
+            numbers += 3 * self.targets_per_step() * (logits + self.numbers_per_target())
         require_memory(4 * numbers)
+
+    def targets_per_step(self) -> int:
+        return min(filled(self.settings.batch_size), len(self.dataset.train.ids))
+
+    def numbers_per_target(self) -> int:
+        """About how many the layers work out for one prediction."""
+        return sum(self.config.widths)
 
     def objective(self, weights: Weights, device: Device, progress: Progress) -> NetworkObjective:
         network = self.network().holding(weights)

@@ -2,6 +2,4 @@
 
 from lmstudio.models.neural.recurrent_kind import recurrent_kind
 
-KIND = recurrent_kind(
-    "lstm", "LSTM", "A recurrent network with a memory cell and three gates; the strongest here."
-)
+KIND = recurrent_kind("lstm", "LSTM", "A recurrent network with a memory cell and three gates.")

@@ -90,6 +90,10 @@ class Network(nn.Module, ABC):
         hidden = [stage for stage in self.stages() if stage.layer and stage.drawn]
         return [modules[stage.layer].describe(hooks, stage) for stage in hidden]
 
+    def dropout_points(self) -> list[str]:
+        """Where training silences hidden units."""
+        return [f"layers.{n}" for n in range(len(self.config.hidden))]
+
     def logits(self, features: Tensor) -> Tensor:
         return functional.linear(features, self._output_rows(), self.output.bias)
 

@@ -15,8 +15,8 @@ from lmstudio.models.neural.hooks import Hooks, Replacement
 from lmstudio.models.neural.network import Memory, Network
 from lmstudio.models.training import randomness
 from lmstudio.models.training.device import Device
-from lmstudio.models.training.learner import Weights
-from lmstudio.models.training.options import NetworkSettings, filled
+from lmstudio.models.training.optimiser import Weights
+from lmstudio.models.training.options import NetworkTraining, filled
 
 
 class NetworkObjective:
@@ -24,7 +24,7 @@ class NetworkObjective:
         self,
         network: Network,
         batches: Batches,
-        settings: NetworkSettings,
+        settings: NetworkTraining,
         counts: Ints,
         device: Device,
         clips: bool,
@@ -79,8 +79,8 @@ class NetworkObjective:
 
     def _dropout(self, random: np.random.Generator) -> Hooks:
         silenced: dict[str, Replacement] = {"embedded": partial(self._drop_inputs, random=random)}
-        for n in range(len(self._network.config.hidden)):
-            silenced[f"layers.{n}"] = partial(self._drop_hidden, random=random)
+        for point in self._network.dropout_points():
+            silenced[point] = partial(self._drop_hidden, random=random)
         return Hooks(replace=silenced)
 
 

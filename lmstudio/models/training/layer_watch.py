@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from lmstudio.models.history import LayerPoint
-from lmstudio.models.training.learner import Learner, Weights
+from lmstudio.models.training.learner import Learner
+from lmstudio.models.training.optimiser import Weights
 
 #: Beyond this, tanh has less than 6% of its steepest slope.
 _SATURATED = 0.97
@@ -50,7 +51,7 @@ def saturated_share(outputs: Tensor, activation: str) -> float | None:
     if activation == "sigmoid":
         # sigmoid(z) = (1 + tanh(z / 2)) / 2
         return saturated_share(2 * outputs - 1, "tanh")
-    if activation in ("relu", "gelu"):
+    if activation in ("relu", "relu2", "gelu"):
         # Such a unit is meant to be off for many tokens. It is dead if it is off for all.
         return float((outputs <= 0).all(0).float().mean())
     return None

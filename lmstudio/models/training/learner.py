@@ -11,14 +11,13 @@ from torch import Tensor
 from lmstudio.arrays import Floats
 from lmstudio.models.trace import Stage
 from lmstudio.models.training.device import Device, device_named
+from lmstudio.models.training.optimiser import Optimiser, Weights
 from lmstudio.models.training.options import Training
 from lmstudio.models.training.probe import probes
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences
 
-#: Tensors by the name of the parameter that each belongs to.
-Weights = dict[str, Tensor]
 Shapes = dict[str, tuple[int, ...]]
 
 
@@ -56,6 +55,9 @@ class Learner(ABC):
 
     def device(self, name: str) -> Device:
         return device_named(name)
+
+    def optimiser_with(self, moments: dict[str, Weights]) -> Optimiser:
+        return Optimiser(self.optimiser, self.weight_decay, moments)
 
     def completed(self, weights: Weights) -> Weights:
         """`weights`, changed in place to fill in what training cannot learn."""

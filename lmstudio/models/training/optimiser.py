@@ -9,12 +9,19 @@ from __future__ import annotations
 import math
 
 import torch
+from torch import Tensor
 from torch.optim.adamw import adamw
 
-from lmstudio.models.training.learner import Weights
+#: Tensors by the name of the parameter that each belongs to.
+Weights = dict[str, Tensor]
 
 #: What each optimiser remembers of every weight's past gradients.
-MOMENTS = {"adamw": ("mean", "square"), "adagrad": ("square",), "sgd": ()}
+MOMENTS = {
+    "muon": ("mean", "square"),
+    "adamw": ("mean", "square"),
+    "adagrad": ("square",),
+    "sgd": (),
+}
 
 
 def scheduled(schedule: str, step: int, done: float) -> float:

@@ -116,7 +116,7 @@ class Regularisers(Preset):
 
 
 @dataclass(frozen=True)
-class NetworkSettings(Training, Regularisers, Layers):
+class NetworkTraining(Training, Regularisers):
     batch_size: int | None = preset_setting(
         "How many tokens each step learns from.",
         low=1,
@@ -132,6 +132,11 @@ class NetworkSettings(Training, Regularisers, Layers):
         high=65_536,
         slider=(0, 2048),
     )
+
+
+@dataclass(frozen=True)
+class NetworkSettings(NetworkTraining, Layers):
+    pass
 
 
 @dataclass(frozen=True)

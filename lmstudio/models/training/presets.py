@@ -10,12 +10,14 @@ from lmstudio.models.training.options import (
     FeedforwardSettings,
     MaxentSettings,
     NetworkSettings,
+    NetworkTraining,
     Training,
 )
 from lmstudio.text.dataset import Dataset
 
 S = TypeVar("S", bound=Training)
 N = TypeVar("N", bound=NetworkSettings)
+T = TypeVar("T", bound=NetworkTraining)
 
 #: A text with fewer tokens gets a network small enough to read every number of.
 TOY_TOKENS = 300
@@ -116,7 +118,7 @@ RATE_FACTORS = {"adamw": 1, "adagrad": 10, "sgd": 50}
 def feedforward(settings: FeedforwardSettings, dataset: Dataset) -> FeedforwardSettings:
     row = _row(FEEDFORWARD, settings, dataset)
     activation = "tanh" if _is_plain(settings, row) else "gelu"
-    return _network(_with_defaults(settings, order=row.order, activation=activation), row, dataset)
+    return _network(with_defaults(settings, order=row.order, activation=activation), row, dataset)
 
 
 def recurrent(cell: str, settings: NetworkSettings, dataset: Dataset) -> NetworkSettings:
@@ -129,12 +131,12 @@ def recurrent(cell: str, settings: NetworkSettings, dataset: Dataset) -> Network
 
 def maxent(settings: MaxentSettings, dataset: Dataset) -> MaxentSettings:
     best, toy = settings.preset == "best", len(dataset.train.ids) <= TOY_TOKENS
-    order = 3 if toy else (4 if _unit(dataset) == "word" else 6) + best
-    settings = _with_defaults(settings, order=order, l2=0.3, learning_rate=0.3)
-    return settings if settings.minutes else _with_defaults(settings, epochs=300 if best else 100)
+    order = 3 if toy else (4 if unit_of(dataset) == "word" else 6) + best
+    settings = with_defaults(settings, order=order, l2=0.3, learning_rate=0.3)
+    return settings if settings.minutes else with_defaults(settings, epochs=300 if best else 100)
 
 
-def _unit(dataset: Dataset) -> str:
+def unit_of(dataset: Dataset) -> str:
     # What matters is the size of the vocabulary: Chinese characters behave like words.
     letters = dataset.tokenizer.unit == "character" and len(dataset.vocabulary) < 1000
     return "character" if letters else "word"
@@ -143,7 +145,7 @@ def _unit(dataset: Dataset) -> str:
 def _row(
     tables: Mapping[tuple[str, str], tuple[PresetRow, ...]], settings: Training, dataset: Dataset
 ) -> PresetRow:
-    suited = (TOY, *tables[_unit(dataset), settings.preset])
+    suited = (TOY, *tables[unit_of(dataset), settings.preset])
     return next(row for row in suited if len(dataset.train.ids) <= row.tokens)
 
 
@@ -156,33 +158,33 @@ def _network(settings: N, row: PresetRow, dataset: Dataset) -> N:
     batch_size = settings.batch_size or row.batch_size
     rate = row.learning_rate * RATE_FACTORS[settings.optimiser]
     steps_per_epoch = max(len(dataset.train.ids) / batch_size, 30)
-    settings = _with_defaults(
+    settings = with_defaults(
         settings,
         embedding=row.embedding,
         hidden=row.hidden,
-        tied=not _is_plain(settings, row) and _unit(dataset) == "word",
+        tied=not _is_plain(settings, row) and unit_of(dataset) == "word",
         dropout=row.dropout,
-        weight_decay=_rounded(1 / (rate * steps_per_epoch * row.memory)),
+        weight_decay=rounded(1 / (rate * steps_per_epoch * row.memory)),
         average=not _is_plain(settings, row),
-        learning_rate=_rounded(rate),
+        learning_rate=rounded(rate),
         batch_size=batch_size,
     )
-    return _budgeted(settings, row.epochs, NEGATIVES[settings.preset], dataset)
+    return budgeted(settings, row.epochs, NEGATIVES[settings.preset], dataset)
 
 
-def _budgeted(settings: N, epochs: float, negatives: int, dataset: Dataset) -> N:
+def budgeted(settings: T, epochs: float, negatives: int, dataset: Dataset) -> T:
     if settings.minutes is None:
         affordable = max(1.0, MOST_TOKENS[settings.preset] / len(dataset.train.ids))
-        settings = _with_defaults(settings, epochs=_rounded(min(epochs, affordable)))
-    return _with_defaults(
+        settings = with_defaults(settings, epochs=rounded(min(epochs, affordable)))
+    return with_defaults(
         settings, negatives=negatives if len(dataset.vocabulary) > 2 * negatives else 0
     )
 
 
-def _rounded(value: float) -> float:
+def rounded(value: float) -> float:
     return float(f"{value:.2g}")
 
 
-def _with_defaults(settings: S, **values: Any) -> S:
+def with_defaults(settings: S, **values: Any) -> S:
     """`settings`, with these values wherever the user gave none."""
     return settings.replace(**{n: v for n, v in values.items() if getattr(settings, n) is None})

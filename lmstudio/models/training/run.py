@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 import torch
 
 from lmstudio.models.history import History, LayerPoint, LossPoint
-from lmstudio.models.training.learner import Learner, Weights
-from lmstudio.models.training.optimiser import MOMENTS
+from lmstudio.models.training.learner import Learner
+from lmstudio.models.training.optimiser import MOMENTS, Weights
 
 
 def copied(weights: Weights, where: torch.device | str = "cpu") -> Weights:

@@ -22,7 +22,8 @@ from numpy.typing import NDArray
 from lmstudio.errors import InputError
 from lmstudio.models.base import State
 from lmstudio.models.history import LayerPoint, LossPoint
-from lmstudio.models.training.learner import Learner, Shapes, Weights
+from lmstudio.models.training.learner import Learner, Shapes
+from lmstudio.models.training.optimiser import Weights
 from lmstudio.models.training.probe import LossProbe
 from lmstudio.models.training.run import Run, weight_groups
 

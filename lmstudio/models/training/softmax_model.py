@@ -13,7 +13,8 @@ from lmstudio.models.capabilities import softmax
 from lmstudio.models.explanation import Explanation, Step
 from lmstudio.models.terms import Term, exp
 from lmstudio.models.training import windows
-from lmstudio.models.training.learner import Learner, Weights
+from lmstudio.models.training.learner import Learner
+from lmstudio.models.training.optimiser import Weights
 from lmstudio.models.training.run import Run
 from lmstudio.models.training.saved_run import to_state
 from lmstudio.progress import Progress

@@ -14,8 +14,8 @@ from lmstudio.models.history import LossPoint
 from lmstudio.models.kind import Fitting
 from lmstudio.models.training import layer_watch
 from lmstudio.models.training.device import is_out_of_memory
-from lmstudio.models.training.learner import Learner, Weights
-from lmstudio.models.training.optimiser import MOMENTS, Optimiser, scheduled
+from lmstudio.models.training.learner import Learner
+from lmstudio.models.training.optimiser import MOMENTS, Weights, scheduled
 from lmstudio.models.training.options import filled
 from lmstudio.models.training.probe import LossProbe, mean_loss
 from lmstudio.models.training.run import Run, copied, point_at, weight_groups
@@ -52,7 +52,7 @@ class Trainer:
         self.run.device, self.run.notes = self.device.name, self.device.notes
         self.objective = learner.objective(self.run.tensors["live"], self.device, self.progress)
         moments = {name: self.run.tensors[name] for name in MOMENTS[learner.optimiser]}
-        self.optimiser = Optimiser(learner.optimiser, learner.weight_decay, moments)
+        self.optimiser = learner.optimiser_with(moments)
         epochs = self.settings.epochs
         self.steps = math.ceil(epochs * self.objective.steps_per_epoch) if epochs else math.inf
         #: Whether the validation loss chooses the weights. If not, the run ends with its last.

@@ -15,7 +15,12 @@ from lmstudio.text.corpus import Corpus, Document
 from lmstudio.text.dataset import DatasetSettings, build_dataset
 
 #: With dropout, averaging and sampled words, so that every random choice takes part.
-SPECS = ["ffnn:epochs=3,negatives=6", "lstm:epochs=3,negatives=6", "maxent:epochs=30"]
+SPECS = [
+    "ffnn:epochs=3,negatives=6",
+    "lstm:epochs=3,negatives=6",
+    "transformer:epochs=3,negatives=6,context=3",
+    "maxent:epochs=30",
+]
 
 
 def same_weights(one, other):

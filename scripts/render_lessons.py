@@ -3,6 +3,7 @@
 python scripts/render_lessons.py FOLDER [LESSON[.STEP] ...]
 
 It writes a picture of each step before and after its answer, and contact sheets of the answers.
+It also prints what tests/gui/test_lessons.py would find wrong with each.
 """
 
 from __future__ import annotations
@@ -14,7 +15,6 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-WIDTH, HEIGHT = 1280, 720
 
 
 def main() -> None:
@@ -31,10 +31,10 @@ def main() -> None:
 
     from lmstudio.gui import theme
     from lmstudio.gui.launch import start_qt
-    from lmstudio.gui.teaching.presenting import zoom_for
     from lmstudio.gui.window import MainWindow
     from lmstudio.lessons.built_in import built_in
     from lmstudio.workspace.workspace import Workspace
+    from projector import HEIGHT, WIDTH, faults, present
 
     app, workspace = start_qt("Qt cannot start."), Workspace()
 
@@ -55,10 +55,8 @@ def main() -> None:
         preferences = QSettings(f"{folder}/settings.ini", QSettings.Format.IniFormat)
         window = MainWindow(workspace, preferences)
         window.show()
-        window.presenting.start()
-        window.showNormal()
-        window.set_theme(replace(theme.current(), dark=options.dark, zoom=zoom_for(WIDTH, HEIGHT)))
-        window.resize(WIDTH, HEIGHT)
+        window.set_theme(replace(theme.current(), dark=options.dark))
+        present(window)
         player, pictures = window.teaching.player, []
         for number, lesson in enumerate(built_in(), 1):
             for index in range(len(lesson.steps)):
@@ -70,10 +68,11 @@ def main() -> None:
                 else:
                     player.start(lesson, index)
                 question = picture(f"{name}-question")
+                found = faults(window)
                 player.forward()
                 answer = picture(f"{name}-answer")
                 pictures.append(question if options.questions else answer)
-                print(name, *player.words.broken, sep="\n    ", flush=True)
+                print(name, *dict.fromkeys([*found, *faults(window)]), sep="\n    ", flush=True)
         window.shut_down()
 
     for first in range(0, len(pictures), 4):

@@ -117,3 +117,14 @@ QScrollBar::handle:horizontal { min-width: $px24; }
 QScrollBar::add-line, QScrollBar::sub-line { width: 0; height: 0; }
 QScrollBar::add-page, QScrollBar::sub-page { background: transparent; }
 """
+
+#: Added while presenting. What the class reads grows, and what only the lecturer works shrinks.
+HALL_RULES = """
+QLabel[role="muted"], QLabel[role="error"], QLabel[role="warning"], QLineEdit[role="value"],
+QHeaderView::section { font-size: $px12; }
+QLabel[role="title"], QLabel[role="figure"] { font-size: $px13; }
+QLineEdit[role="sentence"] { font-size: $px14; padding: 0 $px6; }
+QPushButton, QToolButton, QComboBox, QCheckBox, QTabBar { font-size: $px10; }
+QPushButton, QToolButton { padding: $px2 $px8; }
+QLineEdit, QPlainTextEdit { padding: $px1 $px4; }
+"""

@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import Template
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QPalette
 from PySide6.QtWidgets import QApplication
 
-from lmstudio.gui.style_sheet import STYLE_SHEET
+from lmstudio.gui.style_sheet import HALL_RULES, STYLE_SHEET
 
 _ROLES = {
     # role: (light, dark)
@@ -57,7 +57,7 @@ FONT_PIXELS = 12
 class Theme:
     dark: bool = False
     zoom: float = 1.0
-    #: Thick lines for a projector.
+    #: For a projector: thick lines, and no small type.
     presenting: bool = False
     #: Drawing a figure for export: every view shows its legend, and no selection.
     printing: bool = False
@@ -90,9 +90,21 @@ class Theme:
 
     def font(self, size: float = FONT_PIXELS, bold: bool = False) -> QFont:
         font = QFont(QApplication.font())
-        font.setPixelSize(self.px(size))
+        font.setPixelSize(self.px(self.legible(size)))
         font.setBold(bold)
         return font
+
+    def legible(self, size: float) -> float:
+        """A size of type. In a hall, none is smaller than the usual one."""
+        return max(size, FONT_PIXELS) if self.presenting else size
+
+    def enlarged(self, times: float) -> Theme:
+        return replace(self, zoom=self.zoom * times)
+
+    @property
+    def enlargements(self) -> tuple[float, ...]:
+        """What a view with little to show may try, largest first, to fill a hall's screen."""
+        return (1.8, 1.6, 1.45, 1.3, 1.2, 1.1, 1) if self.presenting else (1,)
 
 
 _current = Theme()
@@ -144,7 +156,8 @@ def palette(theme: Theme) -> QPalette:
 def style_sheet(theme: Theme) -> str:
     values = {role: theme.color(role).name() for role in _ROLES}
     values |= {f"px{size}": f"{theme.px(size)}px" for size in range(1, 41)}
-    return Template(STYLE_SHEET).substitute(values)
+    sheet = STYLE_SHEET + HALL_RULES if theme.presenting else STYLE_SHEET
+    return Template(sheet).substitute(values)
 
 
 @contextlib.contextmanager

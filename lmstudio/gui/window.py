@@ -164,12 +164,11 @@ class MainWindow(QMainWindow):
         line.setContentsMargins(10, 6, 8, 6)
         self._notice_frame.setLayout(line)
         sentence = row(self.sentence_bar, self.presenting, spacing=7, stretch=0)
-        #: The notice, a lesson's step, the sentence and the panels, top to bottom.
-        self.centre = column(
-            self._notice_frame, self.teaching.bar, sentence, self.area, spacing=7, stretch=3
-        )
+        #: The notice, the sentence and the panels, top to bottom.
+        self.centre = column(self._notice_frame, sentence, self.area, spacing=7, stretch=2)
         if self.saved.recovery:
             self.centre.insertWidget(0, self.saved.recovery)
-        body = row(self.sidebar, self.centre, spacing=7, stretch=1)
+        beside = row(self.sidebar, self.centre, spacing=7, stretch=1)
+        body = column(self.teaching.bar, beside, spacing=7, stretch=1)
         body.setContentsMargins(8, 7, 8, 8)
         self.setCentralWidget(holder(column(self.top_bar, body, spacing=0, stretch=1)))

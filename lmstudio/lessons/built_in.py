@@ -10,10 +10,19 @@ import msgspec
 from msgspec import Struct, field
 
 from lmstudio.analysis.focus import Focus
-from lmstudio.lessons.lesson import FOLDER, LAYOUT, Lesson, LessonCorpus, LessonStep, SidebarUse
+from lmstudio.lessons.lesson import (
+    FOLDER,
+    LAYOUT,
+    Lesson,
+    LessonCorpus,
+    LessonStep,
+    Reveal,
+    SidebarUse,
+)
 from lmstudio.models.registry import Spec
 from lmstudio.text.dataset import DatasetSettings
 from lmstudio.workspace import layouts
+from lmstudio.workspace.options import PanelState
 from lmstudio.workspace.panel_tree import Tree
 from lmstudio.workspace.plan import ModelPlan, Plan
 from lmstudio.workspace.scene import Scene
@@ -46,6 +55,16 @@ class _Definitions(Struct, forbid_unknown_fields=True, kw_only=True):
     numbers: dict[str, str] = field(default_factory=dict)
 
 
+class _RevealTable(Struct, forbid_unknown_fields=True):
+    sentence: str = ""
+    page: tuple[str, ...] = ()
+    label: str | None = None
+    panels: str = ""
+    options: dict[str, dict[str, Any]] = field(default_factory=dict)
+    lines: tuple[str, ...] = ()
+    claims: tuple[str, ...] = ()
+
+
 class _StepTable(_Definitions, kw_only=True):
     title: str
     text: str = ""
@@ -64,6 +83,8 @@ class _StepTable(_Definitions, kw_only=True):
     show_test: bool = False
     sidebar: SidebarUse = ""
     claims: tuple[str, ...] = ()
+    reveal: _RevealTable = field(default_factory=_RevealTable)
+    evidence: tuple[str, ...] = ()
 
 
 class _LessonTable(_Definitions, kw_only=True):
@@ -118,6 +139,8 @@ def _step(step: _StepTable, lesson: _LessonTable, ids: dict[str, int]) -> Lesson
         subjects={key: ids[key] for key in (*used, *plans)},
         numbers=lesson.numbers | step.numbers,
         claims=step.claims,
+        reveal=_reveal(step),
+        evidence=step.evidence,
     )
 
 
@@ -126,21 +149,38 @@ def _text(table: _TextTable) -> tuple[LessonCorpus, DatasetSettings]:
     return corpus, DatasetSettings().replace(**table.settings)
 
 
+def _focus(marked: str, label: str | None, page: tuple[str, ...]) -> Focus:
+    sentence, position = marked.replace("|", "", 1), max(marked.find("|"), 0)
+    return Focus(sentence, position, label, page=page if sentence in page else ())
+
+
+def _panel_state(options: dict[str, dict[str, Any]]) -> PanelState:
+    return {
+        name if "." in name else f"{panel}.{name}": value
+        for panel, values in options.items()
+        for name, value in values.items()
+    }
+
+
+def _reveal(step: _StepTable) -> Reveal:
+    reveal, view = step.reveal, dict[str, Any]()
+    if reveal.sentence or reveal.page or reveal.label:
+        label, page = reveal.label or step.label, reveal.page or step.page
+        view["focus"] = _focus(reveal.sentence or step.sentence, label, page)
+    if reveal.panels:
+        view |= {"layout": LAYOUT, "arrangements": {LAYOUT: tree_of(reveal.panels)}}
+    return Reveal(view, _panel_state(reveal.options), reveal.lines, reveal.claims)
+
+
 def _view(step: _StepTable) -> View:
-    sentence, position = step.sentence.replace("|", "", 1), max(step.sentence.find("|"), 0)
-    page = step.page if sentence in step.page else ()
     return View(
-        focus=Focus(sentence, position, step.label, page=page),
+        focus=_focus(step.sentence, step.label, step.page),
         total=step.total,
         conceal=step.conceal,
         show_test=step.show_test,
         layout=LAYOUT,
         arrangements={LAYOUT: tree_of(step.panels)},
-        panel_state={
-            name if "." in name else f"{panel}.{name}": value
-            for panel, values in step.options.items()
-            for name, value in values.items()
-        },
+        panel_state=_panel_state(step.options),
     )
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from importlib import resources
-from typing import Literal
+from typing import Any, Literal
 
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text import library
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings
 from lmstudio.text.reading import read_corpus
+from lmstudio.workspace.options import PanelState
 from lmstudio.workspace.scene import Scene
 from lmstudio.workspace.selection import View
 
@@ -46,6 +47,19 @@ class LessonCorpus:
 
 
 @dataclass(frozen=True)
+class Reveal:
+    """What a step's answer puts on screen, so that a clicker alone reaches its evidence."""
+
+    #: The fields of the `View` that change. The learner's other changes stay.
+    view: Mapping[str, Any] = field(default_factory=dict)
+    options: PanelState = field(default_factory=dict)
+    #: Lines for the step's typed corpus.
+    lines: tuple[str, ...] = ()
+    #: What must hold once they are added.
+    claims: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class LessonStep:
     title: str
     text: str
@@ -63,6 +77,9 @@ class LessonStep:
     #: Expressions for `lessons.numbers`: the first are named in the words, the second must hold.
     numbers: Mapping[str, str] = field(default_factory=dict)
     claims: tuple[str, ...] = ()
+    reveal: Reveal = Reveal()
+    #: Expressions for the numbers and words that the panels must show along with the answer.
+    evidence: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

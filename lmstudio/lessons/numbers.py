@@ -19,7 +19,7 @@ from lmstudio.analysis.notation import as_fraction, number, odds
 from lmstudio.lessons.lesson import LessonStep
 from lmstudio.lessons.measures import MEASURES
 from lmstudio.models.base import Model
-from lmstudio.progress import Progress
+from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
 
 Subject = Dataset | Model
@@ -81,13 +81,21 @@ class StepWords:
         return cls.of(step, lambda name, form: PENDING)
 
 
-def read_out(step: LessonStep, subjects: Mapping[str, Subject], progress: Progress) -> StepWords:
-    broken = []
+def names_of(
+    step: LessonStep, subjects: Mapping[str, Subject], progress: Progress = SILENT
+) -> Callable[[str], Any]:
+    """What each name in the step's expressions stands for."""
 
     @cache
     def named(name: str) -> Any:
         progress.check()
         return subjects[name] if name in subjects else value_of(step.numbers[name], named)
+
+    return named
+
+
+def read_out(step: LessonStep, subjects: Mapping[str, Subject], progress: Progress) -> StepWords:
+    broken, named = [], names_of(step, subjects, progress)
 
     def write(name: str, form: str | None) -> str:
         try:

@@ -6,14 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from lmstudio.errors import InputError
-from lmstudio.lessons.lesson import LAYOUT, Lesson, LessonStep
+from lmstudio.lessons.lesson import LAYOUT, Lesson, LessonStep, SidebarUse
 from lmstudio.workspace import layouts
 from lmstudio.workspace.scene import Scene
 from lmstudio.workspace.storage.work import RecordedLessons, RecordedStep
 from lmstudio.workspace.workspace import Workspace
 
 
-def record_step(workspace: Workspace, maximised: str | None = None) -> RecordedStep:
+def record_step(
+    workspace: Workspace, maximised: str | None = None, sidebar: bool = False
+) -> RecordedStep:
     """What is on screen, as a step with no words."""
     datasets = {}
     for text in workspace.datasets:
@@ -41,7 +43,7 @@ def record_step(workspace: Workspace, maximised: str | None = None) -> RecordedS
         arrangements=selection.arrangements | {LAYOUT: tree},
         panel_state=selection.panel_state | names,
     )
-    return RecordedStep(scene=Scene(workspace.plan, datasets, networks), view=view)
+    return RecordedStep(scene=Scene(workspace.plan, datasets, networks), view=view, sidebar=sidebar)
 
 
 def words_of(step: RecordedStep) -> dict[str, str]:
@@ -74,7 +76,7 @@ def playable(lessons: RecordedLessons, title: str) -> Lesson:
     for number, step in enumerate(lessons[title], 1):
         if step.scene is None:
             raise InputError(f"{title} cannot be played: step {number} is damaged. Remove it.")
-        steps.append(
-            LessonStep(step.title, step.text, step.ask, step.answer, step.scene, step.view)
-        )
+        words = step.title, step.text, step.ask, step.answer
+        sidebar: SidebarUse = "always" if step.sidebar else ""
+        steps.append(LessonStep(*words, step.scene, step.view, sidebar=sidebar))
     return Lesson(title, "", tuple(steps), own=True)

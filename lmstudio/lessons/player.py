@@ -113,9 +113,22 @@ class Player:
             self.go(self.index - 1)
 
     def answer(self) -> None:
+        if self.step is None:
+            return
         self.answered = True
-        self._workspace.selection.set(conceal=False)
+        reveal, selection = self.step.reveal, self._workspace.selection
+        options = selection.panel_state | reveal.options
+        selection.set(conceal=False, panel_state=options, **reveal.view)
+        if reveal.lines:
+            self._add_lines(reveal.lines)
         self._workspace.changed.emit()
+
+    def _add_lines(self, lines: Iterable[str]) -> None:
+        """At the top of the typed corpus, where they are seen."""
+        for text in self._workspace.datasets:
+            if text.id in self._cast.values() and text.corpus.typed:
+                typed = "\n".join([*lines, text.corpus.documents[0].text])
+                self._workspace.edit_dataset(text.id, Corpus.toy(typed, text.corpus.name))
 
     def leave(self, keep: bool = False) -> None:
         """Bring the user's work back. With `keep`, the texts and models on screen join it."""
@@ -135,12 +148,14 @@ class Player:
                 self._lesson, self._corpora, self._ids, self._asked = None, {}, {}, None
                 self.staged = Scene()
             return
-        subjects = self._subjects()
+        subjects = self.subjects()
         if subjects is None:
             workspace.jobs.cancel(NUMBERS)
             self._asked, self._in_date = None, not (step.numbers or step.claims)
         elif subjects != self._asked:
             self._asked, self._in_date = subjects, False
+            if self.answered:
+                step = replace(step, claims=step.claims + step.reveal.claims)
             work = partial(read_out, step, subjects)
             workspace.jobs.submit(NUMBERS, "views", work, self._arrived, workspace.tell)
 
@@ -148,7 +163,7 @@ class Player:
         self.words, self._in_date = words, True
         self._workspace.changed.emit()
 
-    def _subjects(self) -> dict[str, Subject] | None:
+    def subjects(self) -> dict[str, Subject] | None:
         """The step's texts and models by their keys, or None until they are all done."""
         workspace = self._workspace
         texts = {entry.id: entry for entry in workspace.datasets}

@@ -132,6 +132,9 @@ def conditional(explanation: Explanation, vocabulary: Vocabulary, notation: Nota
     """Such as P(saw | the cat)."""
     inside: Row = (Atom(notation.symbol(vocabulary, explanation.word), "words"),)
     if context := explanation.context:
+        # Textbooks pad a trigram with two start symbols. In a longer context one says as much.
+        if len(context) > 2:
+            context = context[max(context.count(vocabulary.start) - 1, 0) :]
         cut = "… " if len(context) > LONGEST_CONTEXT_SHOWN else ""
         shown = cut + notation.ngram(vocabulary, context[-LONGEST_CONTEXT_SHOWN:])
         inside += (mark(" | "), Atom(shown, "words"))

@@ -31,6 +31,7 @@ _ACCURACY = (
     "easier to guess than words, so compare it only between models with the same tokens."
 )
 _KNOWN = "Perplexity over the tokens that are in the model's vocabulary. Lower is better."
+_MINOR = ("time", "size", "without <unk>", "accuracy", "<unk>")
 
 
 def _measure(
@@ -55,7 +56,7 @@ def _guess(
 class LeaderboardPanel(Panel):
     def build(self) -> None:
         self.text, self.reveal = TextChoice(self), self.reveal_button()
-        self.table = TableView("Leaderboard", stretch=1)
+        self.table = TableView("Leaderboard", stretch=1, minor=_MINOR)
         self.table.horizontalHeader().setMinimumSectionSize(10)
         self.table.chosen.connect(lambda model_id: self.selection.set(model_id=model_id))
         self.reason, self.warning = Label(role="muted", wrap=True), Label(role="warning", wrap=True)

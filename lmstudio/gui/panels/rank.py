@@ -103,6 +103,9 @@ class RankPanel(Panel):
         self.swap = button("Swap two of its words", partial(self._disorder, "swap"), "link")
         self.controls.addWidget(self.shuffle)
         self.controls.addWidget(self.swap)
+        self.edit = button("Edit the candidates", self.invalidate, "link")
+        self.edit.setCheckable(True)
+        self.controls.addWidget(self.edit)
         self.text = TextChoice(self)
         self.candidates = QPlainTextEdit(tabChangesFocus=True)
         self.candidates.setPlaceholderText(
@@ -126,8 +129,12 @@ class RankPanel(Panel):
 
     def refresh(self) -> None:
         how, source = _TESTS.get(self.view.currentData()), self.text.source()
-        for widget in (self.shuffle, self.swap, self.candidates, self._area):
+        for widget in (self.shuffle, self.swap, self._area):
             widget.setVisible(not how)
+        # In a hall the box would say again what the rows say, and take their room.
+        in_hall = theme.current().presenting
+        self.edit.setVisible(in_hall and not how)
+        self.candidates.setVisible(not how and (self.edit.isChecked() or not in_hall))
         self.table.setVisible(bool(how))
         self.unknown.setVisible(not how and bool(self.unknown.text()))
         self.text.set_visible(bool(how))

@@ -16,6 +16,7 @@ from lmstudio.analysis.working.chain_rule import work_out_sentence
 from lmstudio.analysis.working.expression import Atom
 from lmstudio.analysis.working.formula import Working, equation_text, work_out
 from lmstudio.analysis.working.markup import plain
+from lmstudio.gui import theme
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import button, holder, scrolling
 from lmstudio.gui.widgets.flow import FlowLayout
@@ -48,7 +49,8 @@ class WhyPanel(Panel):
         links.addWidget(self.copy_text)
         links.addWidget(self.copy_latex)
         self.body.addWidget(self.inside, 0, Qt.AlignmentFlag.AlignLeft)
-        self.body.addWidget(holder(links))
+        self._links = holder(links)
+        self.body.addWidget(self._links)
         self._subject: object = None
         self._dataset: Dataset | None = None
 
@@ -64,6 +66,9 @@ class WhyPanel(Panel):
         before = self.view.stale
         self.view.stale = entry.stale and entry.status != "working"
         self.inside.setVisible(isinstance(entry.model, HasForwardPass) and not self.selection.total)
+        in_hall = theme.current().presenting
+        self._links.setVisible(not in_hall)
+        self.set_subtitle(entry.name if in_hall else "")
         if before != self.view.stale:
             self.view.update()
         parts = tuple(self.workspace.entry(base).name for base in entry.bases)

@@ -70,7 +70,7 @@ class Sidebar(QWidget):
 
     def follow(self) -> None:
         workspace = self._workspace
-        self.setFixedWidth(theme.current().px(252))
+        self.setFixedWidth(theme.current().px(224 if theme.current().presenting else 252))
         self._follow_datasets()
         self._follow_models()
         self.add.setEnabled(bool(workspace.datasets))

@@ -7,7 +7,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QFrame, QMenu
+from PySide6.QtWidgets import QBoxLayout, QFrame, QMenu
 
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import (
@@ -64,10 +64,8 @@ class LessonBar(QFrame):
         inside = column(self.ask, self.answer, None, spacing=3)
         inside.setContentsMargins(10, 5, 10, 6)
         self._question.setLayout(inside)
-        sides = row(spacing=14)
-        sides.addWidget(self.text, 9)
-        sides.addWidget(self._question, 11)
-        self._words = holder(sides)
+        self._sides = row(self.text, self._question)
+        self._words = holder(self._sides)
         self.page = scrolling(self._words)
         self.page.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         header = row(
@@ -94,12 +92,11 @@ class LessonBar(QFrame):
         self.next.setText("Reveal" if player.waits else "Finish" if player.at_end else "Next ›")
         self.next.setAccessibleName(self.next.text())
         self.next.setMinimumWidth(theme.current().px(76))
-        if self._words.styleSheet() != (
-            size := f"QLabel {{ font-size: {theme.current().px(13)}px }}"
-        ):
-            self._words.setStyleSheet(size)
+        self._arrange()
         answer = said.answer if player.answered else ""
-        for label, words in ((self.text, said.text), (self.ask, said.ask), (self.answer, answer)):
+        # In a hall the answer takes the place of the introduction, and so leaves the views be.
+        text = "" if answer and theme.current().presenting else said.text
+        for label, words in ((self.text, text), (self.ask, said.ask), (self.answer, answer)):
             if lesson.own:
                 label.show_note(words)
             else:
@@ -109,6 +106,20 @@ class LessonBar(QFrame):
         self._question.setVisible(bool(said.ask or self.answer.text()))
         self.page.setVisible(not folded and bool(said.text or said.ask or self.answer.text()))
         self._fit()
+
+    def _arrange(self) -> None:
+        """Side by side at a desk. In a hall's large type, one above the other takes less room."""
+        look, sides, directions = theme.current(), self._sides, QBoxLayout.Direction
+        if look.presenting:
+            direction, spacing, shares, size = directions.TopToBottom, 3, (0, 0), 12
+        else:
+            direction, spacing, shares, size = directions.LeftToRight, 14, (9, 11), 13
+        sides.setDirection(direction)
+        sides.setSpacing(spacing)
+        for index, share in enumerate(shares):
+            sides.setStretch(index, share)
+        if self._words.styleSheet() != (rule := f"QLabel {{ font-size: {look.px(size)}px }}"):
+            self._words.setStyleSheet(rule)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit()

@@ -18,8 +18,8 @@ from lmstudio.gui.widgets.basics import button, row, tooltip
 from lmstudio.workspace.layouts import LAYOUTS
 
 #: Every screen shows what a window of this size would at the actual size, so that a talk that
-#: fits at the desk fits in the hall.
-STAGE_WIDTH, STAGE_HEIGHT = 945, 530
+#: fits in one hall fits in the next. At 1280x720, the smallest type is then 20 pixels.
+STAGE_WIDTH, STAGE_HEIGHT = 768, 432
 SMALLEST_ZOOM, LARGEST_ZOOM = 1.1, 2.5
 
 

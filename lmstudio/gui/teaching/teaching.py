@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QTimer
@@ -19,7 +18,7 @@ from lmstudio.lessons import own
 from lmstudio.lessons.lesson import LAYOUT
 from lmstudio.lessons.player import Player
 from lmstudio.workspace.document import WorkDocument
-from lmstudio.workspace.storage.work import RecordedLessons
+from lmstudio.workspace.storage.work import RecordedLessons, RecordedStep
 
 _WHILE_PLAYING = ("previous_step", "reset_step", "leave_lesson", "keep_lesson")
 
@@ -112,11 +111,19 @@ class Teaching:
         self._workspace.selection.set(layout=LAYOUT)
         self._area.reveal("lessons")
 
+    def _record(self) -> RecordedStep:
+        """A desk always has the sidebar, so there it counts if it holds a corpus to read."""
+        if self._presenting.on or self._own_title():
+            sidebar = self._presenting.settings.isChecked()
+        else:
+            sidebar = bool((text := self._workspace.active) and text.corpus.typed)
+        return own.record_step(self._workspace, self._area.maximised, sidebar)
+
     def _add_step(self) -> None:
         """The scene is taken now, since a network may go on training while the note is typed."""
         workspace = self._workspace
         try:
-            recorded = own.record_step(workspace, self._area.maximised)
+            recorded = self._record()
         except InputError as error:
             workspace.tell(str(error))
             return
@@ -142,13 +149,13 @@ class Teaching:
     def _replace_step(self) -> None:
         workspace, title, index = self._workspace, self._own_title(), self.player.index
         try:
-            recorded = own.record_step(workspace, self._area.maximised)
+            recorded = self._record()
         except InputError as error:
             workspace.tell(str(error))
             return
         lessons = self._document.lessons
         if title and index < len(steps := list(lessons[title])):
-            steps[index] = replace(steps[index], scene=recorded.scene, view=recorded.view)
+            steps[index] = own.with_words(recorded, own.words_of(steps[index]))
             self._put(own.with_steps(lessons, title, steps))
             say(f"Step {index + 1} now shows this")
 

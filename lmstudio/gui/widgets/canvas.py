@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
@@ -66,9 +67,14 @@ class Canvas(QWidget):
         self.cover.changed.connect(self.update)
         #: Whether the keyboard brought the focus here, so that a ring should show it.
         self.ringed = False
+        #: `draw` sees a theme that is zoomed by this much more. See `Theme.enlargements`.
+        self.enlargement = 1.0
 
     def draw(self, painter: QPainter) -> None:
         raise NotImplementedError
+
+    def enlarged(self) -> AbstractContextManager[None]:
+        return theme.used(theme.current().enlarged(self.enlargement))
 
     def mark(self, area: QRectF, tip: str, target: Any = None) -> None:
         """During `draw`: give an area a plain-text tooltip and, with a target, a click."""
@@ -92,7 +98,8 @@ class Canvas(QWidget):
         self.marks, self.exposed = [], event.rect()
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            self.draw(painter)
+            with self.enlarged():
+                self.draw(painter)
             if self.hasFocus() and (walked := self._walked_mark()):
                 outline(painter, walked.area, theme.current().color("text"), 1)
             if self.ringed and not theme.current().printing:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QPainter, QResizeEvent
 
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import theme
@@ -16,7 +16,7 @@ from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL, Hidden
 from lmstudio.gui.widgets.markers import paint_marker
 from lmstudio.text.words import is_right_to_left
 
-_HEADING, _ROW, _TALLEST_ROW = 32, 22, 44
+_HEADING, _ROW, _TWO_LINES, _TALLEST_ROW = 32, 22, 31, 44
 _WRAPPED = (Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom).value | (
     Qt.TextFlag.TextWordWrap.value
 )
@@ -72,7 +72,21 @@ class Matrix(Canvas):
             int(min(self._names_width, px(150))) + px(self._narrowest) * len(columns),
             px(_HEADING) + px(_ROW) * len(rows),
         )
+        self._enlarge()
         self.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._enlarge()
+
+    def _enlarge(self) -> None:
+        if not self.columns:
+            return
+        look = theme.current()
+        headings = (text_width(column.text) + look.px(8) for column in self.columns)
+        width = self._names_width + len(self.columns) * max([look.px(self._narrowest), *headings])
+        height = look.px(_HEADING + _TWO_LINES * len(self.rows))
+        most = min(self.width() / width, self.height() / height)
+        self.enlargement = next((times for times in look.enlargements if times <= most), 1)
 
     def select(self, target: Any) -> None:
         self.selected = target
@@ -96,9 +110,10 @@ class Matrix(Canvas):
         if not self.rows or not self.columns:
             return
         look, px, count = theme.current(), theme.current().px, len(self.columns)
-        left = min(self._names_width, self.width() - px(self._narrowest) * count, self.width() / 2)
+        names = self._names_width * self.enlargement
+        left = min(names, self.width() - px(self._narrowest) * count, self.width() / 2)
         width = min((self.width() - left) / count, px(self._widest))
-        left = min(self._names_width, self.width() - width * count)
+        left = min(names, self.width() - width * count)
         top = px(_HEADING)
         height = min((self.height() - top) / len(self.rows), px(_TALLEST_ROW))
         seen = QRectF(self.visibleRegion().boundingRect())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
@@ -19,6 +20,22 @@ Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 _ROOT = QModelIndex()
 _MEASURED_ROWS = 40
+#: In a hall, how far the type shrinks before columns go out of view, and how far columns widen
+#: before a row's figures lose touch with its name.
+_SMALLEST_TYPE, _MOST_SPREAD = 0.6, 1.4
+
+
+def _cell_width(cell: Cell) -> float:
+    marker = 0 if cell.color is None else theme.current().px(22)
+    return text_width(cell.text, bold=cell.strong) + marker
+
+
+def _on_two_lines(title: str) -> str:
+    spaces = [place for place, letter in enumerate(title) if letter == " "]
+    if not spaces:
+        return title
+    middle = min(spaces, key=lambda place: abs(2 * place - len(title)))
+    return f"{title[:middle]}\n{title[middle + 1 :]}"
 
 
 class _Rows(QAbstractTableModel):
@@ -27,6 +44,9 @@ class _Rows(QAbstractTableModel):
         self.table = Table((), ())
         self._cover = view.cover
         self._recent: dict[int, Any] = {}
+        #: The columns' titles, with any line breaks, and the theme whose type the cells have.
+        self.titles: list[str] = []
+        self.look = theme.current()
 
     def replace(self, table: Table) -> None:
         """A table of the same shape keeps the scroll position and the current cell."""
@@ -34,6 +54,7 @@ class _Rows(QAbstractTableModel):
         if reshaped:
             self.beginResetModel()
         self.table, self._recent = table, {}
+        self.titles = [column.title for column in table.columns]
         if reshaped:
             self.endResetModel()
 
@@ -62,7 +83,7 @@ class _Rows(QAbstractTableModel):
             return RIGHT if column.numeric else LEFT
         if role == Role.ToolTipRole:
             return tooltip(column.tooltip or column.title)
-        return column.title if role == Role.DisplayRole else None
+        return self.titles[section] if role == Role.DisplayRole else None
 
     def data(self, index: Index, role: int = 0) -> Any:
         cell = self.cell(index.row(), index.column())
@@ -76,8 +97,8 @@ class _Rows(QAbstractTableModel):
             )
         if role == Role.DecorationRole and cell.color is not None:
             return marker_icon(cell.color)
-        if role == Role.FontRole and cell.strong:
-            return theme.current().font(bold=True)
+        if role == Role.FontRole:
+            return self.look.font(bold=cell.strong)
         if role == Role.ForegroundRole and cell.dim:
             return theme.current().color("muted")
         return None
@@ -87,15 +108,20 @@ class TableView(QTableView):
     #: The `target` of the cell that was clicked, or else of the first in its row that has one.
     chosen = Signal(object)
 
-    def __init__(self, name: str, stretch: int = 0) -> None:
-        """Column `stretch` takes the spare room."""
+    def __init__(self, name: str, stretch: int = 0, minor: Sequence[str] = ()) -> None:
+        """Column `stretch` takes the spare room.
+
+        In a hall, the columns with the `minor` titles are left out, in this order, to make room.
+        """
         super().__init__()
         self.setAccessibleName(name)
-        self._stretch = stretch
+        self._stretch, self._minor = stretch, minor
         #: It hides each column of figures until that is clicked.
         self.cover: Cover = Cover(self)
         self.cover.changed.connect(self.viewport().update)
         self._rows = _Rows(self)
+        #: What each column's cells need, and what they and its title need.
+        self._cell_widths: list[float] = []
         self._widths: list[float] = []
         self.setModel(self._rows)
         self.setShowGrid(False)
@@ -132,20 +158,12 @@ class TableView(QTableView):
         self._rows.replace(table)
         px = theme.current().px
         self.verticalHeader().setMinimumSectionSize(px(10))
-        self.verticalHeader().setDefaultSectionSize(px(22))
         sample = [table.rows[index] for index in range(min(len(table.rows), _MEASURED_ROWS))]
-        self._widths = [
-            px(14)
-            + max(
-                [text_width(column.title, 11)]
-                + [
-                    text_width(cells[i].text, bold=cells[i].strong)
-                    + px(22) * (cells[i].color is not None)
-                    for cells in sample
-                ]
-            )
-            for i, column in enumerate(table.columns)
+        self._cell_widths = [
+            px(14) + max((_cell_width(cells[i]) for cells in sample), default=0)
+            for i in range(len(table.columns))
         ]
+        self._widths = self._widths_under([column.title for column in table.columns])
         if retitled:
             self.cover.hide_again()
         self._fit_columns()
@@ -161,7 +179,57 @@ class TableView(QTableView):
         else:
             super().keyPressEvent(event)
 
+    def _widths_under(self, titles: Sequence[str]) -> list[float]:
+        margin = theme.current().px(14)
+        return [
+            max(cells, *(text_width(line, 11) + margin for line in title.split("\n")))
+            for cells, title in zip(self._cell_widths, titles, strict=True)
+        ]
+
     def _fit_columns(self) -> None:
+        if theme.current().presenting:
+            widths, times = self._hall_widths()
+        else:
+            widths, times = self._desk_widths(), 1
+        look = self._rows.look = theme.current().enlarged(times)
+        self.verticalHeader().setDefaultSectionSize(look.px(19 if look.presenting else 22))
+        header = self.horizontalHeader()
+        rule = "" if times == 1 else f"QHeaderView::section {{ font-size: {look.px(12)}px }}"
+        if header.styleSheet() != rule:
+            header.setStyleSheet(rule)
+        for index, width in enumerate(widths):
+            self.setColumnHidden(index, not width)
+            self.setColumnWidth(index, int(width))
+        if widths:
+            self._rows.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(widths) - 1)
+        header.viewport().update()
+        self.viewport().update()
+
+    def _hall_widths(self) -> tuple[list[float], float]:
+        """Widths that fill the room and never pass it, and how much larger the type can be."""
+        look, columns = theme.current(), self.table.columns
+        # Room for a scroll bar is always left, or its coming and going would change the type.
+        room = self.width() - look.px(10)
+        titles = [column.title for column in columns]
+        if sum(self._widths) > room:
+            titles = [_on_two_lines(title) for title in titles]
+        self._rows.titles = titles
+        widths = [min(width, self._widest) for width in self._widths_under(titles)]
+        places = {column.title: index for index, column in enumerate(columns)}
+        for title in self._minor:
+            if title in places and sum(widths) > room:
+                widths[places[title]] = 0
+        if not (total := sum(widths)):
+            return widths, 1
+        title_lines = 2 if any("\n" in title for title in titles) else 1
+        height = look.px(19) * (len(self.table.rows) + title_lines) + look.px(4)
+        most = min(room / total, self.height() / height)
+        smaller = min(max(room / total, _SMALLEST_TYPE), 1)
+        times = next((times for times in look.enlargements if times <= most), smaller)
+        spread = min(max(room / total, times), times * _MOST_SPREAD)
+        return [width * spread for width in widths], times
+
+    def _desk_widths(self) -> list[float]:
         px = theme.current().px
         widths = [min(width, self._widest) for width in self._widths]
         words = [i for i, column in enumerate(self.table.columns) if not column.numeric]
@@ -174,10 +242,7 @@ class TableView(QTableView):
             widths[self._stretch] = max(
                 self.viewport().width() - sum(widths) + own, min(own, px(110))
             )
-        for index, width in enumerate(widths):
-            self.setColumnWidth(index, int(width))
-        self.horizontalHeader().viewport().update()
-        self.viewport().update()
+        return widths
 
     def _choose(self, index: QModelIndex) -> None:
         if self._rows.hides(index.column()):

@@ -29,7 +29,7 @@ from lmstudio.gui.widgets.word_layout import Band, column_widths, wrap
 from lmstudio.text.words import is_right_to_left
 from lmstudio.workspace.model_rows import ModelRow
 
-_HEADER, _GAP, _FIGURE = 19, 8, 56
+_HEADER, _GAP = 19, 8
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,10 @@ class WordGrid(Canvas):
 
     def area_of(self, place: Place) -> QRectF:
         """The band that holds a place or, if that is too tall to see, its row under a header."""
+        with self.enlarged():
+            return self._area_of(place)
+
+    def _area_of(self, place: Place) -> QRectF:
         sentence, header = self.sentences[place.sentence], theme.current().px(_HEADER)
         segmentation = sentence.segmentation_of(place.row)
         if place.token is None:
@@ -138,6 +142,21 @@ class WordGrid(Canvas):
     def _place(self) -> None:
         if not self.sentences:
             return
+        seen = (self.parentWidget() or self).height()
+        for self.enlargement in theme.current().enlargements:
+            with self.enlarged():
+                height = self._lay_out()
+                names_fit = self._names >= self._widest_name()
+            if height <= seen and names_fit and len(self._bands) == len(self.sentences):
+                break
+        self.setMinimumHeight(height)
+
+    def _widest_name(self) -> float:
+        widest = max(text_width(model_row.name, self._size) for model_row in self.model_rows)
+        return widest + theme.current().px(22)
+
+    def _lay_out(self) -> int:
+        """Wrap the sentences into bands, and return the height that they take."""
         look, px, parent = theme.current(), theme.current().px, self.parentWidget()
         roomy = len(self.sentences) == 1 and self.width() > px(1000)
         self._size = 13 if roomy else 11
@@ -147,13 +166,12 @@ class WordGrid(Canvas):
             column_widths(s, lambda token: max(metrics.horizontalAdvance(token) + px(2), least))
             for s in self.sentences
         ]
-        free = self.width() - 2 * px(_FIGURE)
-        wanted = max(text_width(model_row.name, self._size) for model_row in self.model_rows) + px(
-            22
-        )
+        free, wanted = self.width() - 2 * _figure_width(), self._widest_name()
         # Names give up some room if that keeps the sentence on one line.
         spare = free - max(map(sum, widths))
         self._names = min(max(wanted, px(120)), spare if spare >= px(100) else self.width() * 0.22)
+        if look.presenting:
+            self._names = min(max(wanted, px(100)), self.width() / 3)
         room = max(free - self._names, least)
         bands = [
             band
@@ -168,17 +186,23 @@ class WordGrid(Canvas):
         for band in bands:
             self._bands.append((y, band))
             y += self._band_height(self.sentences[band.sentence]) + px(_GAP)
-        self.setMinimumHeight(max(math.floor(y) - px(_GAP), 0))
+        return max(math.floor(y) - px(_GAP), 0)
 
     def _page_height(self) -> float:
-        px = theme.current().px
-        return (px(_HEADER + _GAP) + self._row * len(self.model_rows)) * (len(self.sentences) > 1)
+        if not self._has_page_totals:
+            return 0
+        return theme.current().px(_HEADER + _GAP) + self._row * len(self.model_rows)
+
+    @property
+    def _has_page_totals(self) -> bool:
+        """In a hall, two sentences are there to be compared, and their sum would distract."""
+        return len(self.sentences) > (2 if theme.current().presenting else 1)
 
     def draw(self, painter: QPainter) -> None:
         if not self.sentences:
             return
         on_screen = self._on_screen()
-        if len(self.sentences) > 1:
+        if self._has_page_totals:
             self._draw_legend(painter, 0)
             self._draw_page_totals(painter)
         for top, band in self._bands:
@@ -221,7 +245,7 @@ class WordGrid(Canvas):
         """The tokens stay in view for as long as their rows do."""
         px, sentence = theme.current().px, self.sentences[band.sentence]
         chosen = None if theme.current().printing else self.selected
-        mirror = self.width() - 2 * px(_FIGURE) if is_right_to_left(sentence.text) else None
+        mirror = self.width() - 2 * _figure_width() if is_right_to_left(sentence.text) else None
         has_totals = y == self._top_of_totals(band.sentence)
         for segmentation in sentence.segmentations:
             header = QRectF(0, y, self.width(), px(_HEADER))
@@ -313,7 +337,7 @@ class WordGrid(Canvas):
         self._finish(painter, both, place, f"{model_row.name}\n{tip}")
 
     def _figure_areas(self, line: QRectF) -> tuple[QRectF, QRectF]:
-        width = theme.current().px(_FIGURE)
+        width = _figure_width()
         last = QRectF(line.right() - width - 5, line.top(), width, line.height())
         return last.translated(-width, 0).adjusted(3, 0, 0, 0), last
 
@@ -322,6 +346,11 @@ class WordGrid(Canvas):
         if place == self.selected and not theme.current().printing:
             outline(painter, area, theme.current().color("accent"), 2)
             self.setAccessibleDescription(tip)
+
+
+def _figure_width() -> float:
+    """Of each of the two columns of totals."""
+    return max(theme.current().px(56), text_width("perplexity", 10) + theme.current().px(4))
 
 
 def _about_total(score: SentenceScore, notation: Notation) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
@@ -21,6 +21,8 @@ from lmstudio.gui.widgets.typeset import TypesetBox, set_equation
 from lmstudio.models.terms import Counted
 
 _WRAPPED = Qt.TextFlag.TextWordWrap.value | Qt.AlignmentFlag.AlignAbsolute.value
+#: The least width for two columns, and the gap between them.
+_TWO_COLUMNS, _GUTTER = 600, 18
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,11 @@ class WorkingView(Canvas):
         self._width, self._y = (area or self).width() - px(10), 0
         self._short = (area or self).height() < px(700) and not theme.current().printing
         painter.setOpacity(0.55 if self.stale else 1)
-        paint_marker(painter, QPointF(px(6), px(9)), page.color)
-        write(painter, self._line(18).adjusted(px(17), 0, 0, 0), page.model_name, color="muted")
-        self._y += px(3)
+        if not theme.current().presenting:
+            paint_marker(painter, QPointF(px(6), px(9)), page.color)
+            name = self._line(18).adjusted(px(17), 0, 0, 0)
+            write(painter, name, page.model_name, color="muted")
+            self._y += px(3)
         if self.cover.hides():
             self._question(painter, page.working.headline)
         else:
@@ -90,21 +94,44 @@ class WorkingView(Canvas):
         self.mark(QRectF(0, 0, self._width, self._y), CLICK_TO_REVEAL, Hidden())
 
     def _answer(self, painter: QPainter, page: Page) -> None:
+        look = theme.current()
+        # A hall's screen is wide and low, so there the steps after the first stand beside it.
+        two_columns = look.presenting and self._width > look.px(_TWO_COLUMNS)
+        if two_columns and len(page.working.sections) > 1:
+            self._width = (self._width - look.px(_GUTTER)) / 2
         self._equation(painter, page.working.headline, 15)
         for remark in page.remarks:
             self._paragraph(painter, remark)
         sections = page.working.sections
         parts = sum(section.share > 0 for section in sections)
-        if parts > 1 or (parts and any(section.counts for section in sections)):
+        counted = any(section.counts for section in sections)
+        if parts > 1 or (parts and counted and not look.presenting):
             self._bar(painter)
+        if two_columns and len(sections) > 1:
+            self._section(painter, sections[0], False)
+            self._second_column(painter, page)
+            return
         # In a short panel, the steps that supplied nothing make room for the first that did.
         idle = next((place for place, section in enumerate(sections) if section.share > 0), 0)
         for place, section in enumerate(sections):
             self._section(painter, section, self._short and place < idle and not page.links)
         self._legend(painter, page.working)
-        if any(section.counts for section in sections) and not theme.current().printing:
-            self._y += theme.current().px(4)
+        if counted and not look.printing:
+            self._y += look.px(4)
             self._paragraph(painter, "Click any count for the sentences that were counted.")
+
+    def _second_column(self, painter: QPainter, page: Page) -> None:
+        px, first_mark, bottom = theme.current().px, len(self.marks), self._y
+        left, self._y = self._width + px(_GUTTER), -px(11)
+        painter.translate(left, 0)
+        for section in page.working.sections[1:]:
+            self._section(painter, section, False)
+        self._legend(painter, page.working)
+        painter.translate(-left, 0)
+        self.marks[first_mark:] = [
+            replace(mark, area=mark.area.translated(left, 0)) for mark in self.marks[first_mark:]
+        ]
+        self._y = max(self._y, bottom)
 
     def _line(self, height: float) -> QRectF:
         area = QRectF(0, self._y, self._width, theme.current().px(height))

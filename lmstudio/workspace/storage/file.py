@@ -168,6 +168,7 @@ def _write_work(writer: Writer, work: Work, progress: Progress) -> Manifest:
             answer=step.answer,
             scene=written(step.scene, SILENT) if step.scene else None,
             view=step.view,
+            sidebar=step.sidebar,
         )
 
     own = written(work.scene, progress)
@@ -205,4 +206,4 @@ def _read_step(scenes: SceneReader, record: StepRecord) -> RecordedStep:
     except (Damaged, InputError, msgspec.ValidationError):
         scene = None
     words = record.title, record.text, record.ask, record.answer
-    return RecordedStep(*words, scene, read_view(record.view))
+    return RecordedStep(*words, scene, read_view(record.view), record.sidebar)

@@ -113,6 +113,7 @@ class StepRecord(Struct, frozen=True, kw_only=True):
     scene: Apart = None
     #: A `View`.
     view: Apart = None
+    sidebar: bool = False
 
 
 class LessonRecord(Struct, frozen=True, kw_only=True):

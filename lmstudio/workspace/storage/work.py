@@ -21,6 +21,8 @@ class RecordedStep:
     #: own, and the view's refer to them. None if the file had only the step's words intact.
     scene: Scene | None = None
     view: View = field(default_factory=View)
+    #: Whether the texts and models stay in view while presenting.
+    sidebar: bool = False
 
 
 #: The steps of each lesson, by its title.

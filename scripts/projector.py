@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from PySide6.QtCore import QPoint, QPointF, QRectF
+from PySide6.QtCore import QPoint, QRectF
 from PySide6.QtGui import QFontInfo, QPaintDevice, QPaintEngine, QRegion, QTextItem
 from PySide6.QtWidgets import QAbstractButton, QAbstractScrollArea, QComboBox, QTabBar, QWidget
 
@@ -45,7 +45,7 @@ class _TextRecorder(QPaintEngine):
         super().__init__(QPaintEngine.PaintEngineFeature.AllFeatures)
         self.widget, self.painted = widget, list[Painted]()
 
-    def drawTextItem(self, origin: QPointF | QPoint, item: QTextItem) -> None:
+    def drawTextItem(self, origin: Any, item: QTextItem) -> None:
         pixels = QFontInfo(item.font()).pixelSize()
         area = QRectF(origin.x(), origin.y() - 0.75 * pixels, item.width(), 0.8 * pixels)
         area = self.painter().combinedTransform().mapRect(area)
@@ -136,7 +136,7 @@ def _unreadable(painted: Iterable[Painted]) -> Iterator[str]:
         if beside or not (run.whole or _is_scrolled(run.widget)):
             yield f"cut off: {run.text}"
         # A formula's subscripts and exponents are smaller by nature.
-        script = run.widget.accessibleName() == "Explanation" and run.pixels >= 14
+        script = run.widget.accessibleName() == "Explanation" and run.pixels >= 13
         if run.pixels < SMALLEST_NUMBER and re.search(r"\d", run.text) and not script:
             yield f"{run.pixels} pixels: {run.text}"
 

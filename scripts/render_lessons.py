@@ -16,7 +16,6 @@ from dataclasses import replace
 from pathlib import Path
 
 
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -26,6 +25,7 @@ def main() -> None:
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    from projector import HEIGHT, WIDTH, faults, present
     from PySide6.QtCore import QSettings
     from PySide6.QtGui import QImage, QPainter
 
@@ -34,7 +34,6 @@ def main() -> None:
     from lmstudio.gui.window import MainWindow
     from lmstudio.lessons.built_in import built_in
     from lmstudio.workspace.workspace import Workspace
-    from projector import HEIGHT, WIDTH, faults, present
 
     app, workspace = start_qt("Qt cannot start."), Workspace()
 

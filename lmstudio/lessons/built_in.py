@@ -56,6 +56,7 @@ class _Definitions(Struct, forbid_unknown_fields=True, kw_only=True):
 
 
 class _RevealTable(Struct, forbid_unknown_fields=True):
+    select: str = ""
     sentence: str = ""
     page: tuple[str, ...] = ()
     label: str | None = None
@@ -169,7 +170,7 @@ def _reveal(step: _StepTable) -> Reveal:
         view["focus"] = _focus(reveal.sentence or step.sentence, label, page)
     if reveal.panels:
         view |= {"layout": LAYOUT, "arrangements": {LAYOUT: tree_of(reveal.panels)}}
-    return Reveal(view, _panel_state(reveal.options), reveal.lines, reveal.claims)
+    return Reveal(view, _panel_state(reveal.options), reveal.select, reveal.lines, reveal.claims)
 
 
 def _view(step: _StepTable) -> View:

@@ -53,6 +53,8 @@ class Reveal:
     #: The fields of the `View` that change. The learner's other changes stay.
     view: Mapping[str, Any] = field(default_factory=dict)
     options: PanelState = field(default_factory=dict)
+    #: The model to select, by the name that expressions call it.
+    select: str = ""
     #: Lines for the step's typed corpus.
     lines: tuple[str, ...] = ()
     #: What must hold once they are added.

@@ -118,7 +118,8 @@ class Player:
         self.answered = True
         reveal, selection = self.step.reveal, self._workspace.selection
         options = selection.panel_state | reveal.options
-        selection.set(conceal=False, panel_state=options, **reveal.view)
+        model_id = self._cast.get(reveal.select, selection.model_id)
+        selection.set(conceal=False, panel_state=options, model_id=model_id, **reveal.view)
         if reveal.lines:
             self._add_lines(reveal.lines)
         self._workspace.changed.emit()

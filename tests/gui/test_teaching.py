@@ -79,7 +79,7 @@ def test_closing_while_presenting_remembers_the_desk(studio):
 
 
 @pytest.mark.parametrize(
-    ("screen", "zoom"), [((1280, 720), 1.35), ((1920, 1080), 2.03), ((1024, 768), 1.1)]
+    ("screen", "zoom"), [((1280, 720), 1.67), ((1920, 1080), 2.5), ((1024, 768), 1.33)]
 )
 def test_the_type_grows_with_the_screen(screen, zoom):
     assert zoom_for(*screen) == zoom

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QFontMetricsF, QPainter
+from PySide6.QtGui import QFontMetricsF, QPainter, QResizeEvent
 from PySide6.QtWidgets import QLineEdit
 
 from lmstudio.analysis.counts.keyword_in_context import Concordance, Hit, concordance, phrase_for
@@ -52,7 +52,15 @@ class _Lines(Canvas):
     def show_hits(self, hits: Sequence[Hit]) -> None:
         self.hits = hits
         self.setMinimumHeight(len(hits) * theme.current().px(21))
+        self._enlarge()
         self.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._enlarge()
+
+    def _enlarge(self) -> None:
+        most = self.height() / max(self.minimumHeight(), 1)
+        self.enlargement = next((e for e in theme.current().enlargements if e <= most), 1)
 
     def draw(self, painter: QPainter) -> None:
         look = theme.current()

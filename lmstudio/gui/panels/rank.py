@@ -103,7 +103,7 @@ class RankPanel(Panel):
         self.swap = button("Swap two of its words", partial(self._disorder, "swap"), "link")
         self.controls.addWidget(self.shuffle)
         self.controls.addWidget(self.swap)
-        self.edit = button("Edit the candidates", self.invalidate, "link")
+        self.edit = button("Edit", self.invalidate, "link")
         self.edit.setCheckable(True)
         self.controls.addWidget(self.edit)
         self.text = TextChoice(self)

@@ -57,7 +57,7 @@ def _perplexity(entry: ModelEntry, value: float | None, evaluation: Evaluation |
 
 class SummaryPanel(Panel):
     def build(self) -> None:
-        self.table = TableView("Perplexity, size and training time")
+        self.table = TableView("Perplexity, size and training time", minor=("time", "size"))
         self.table.chosen.connect(lambda model_id: self.selection.set(model_id=model_id))
         self.warning = Label(role="warning", wrap=True)
         self.test = button("", self._toggle_test, "link", terms.TEST)

@@ -26,7 +26,7 @@ from lmstudio.lessons.player import Player
 
 #: Longer words scroll, so that the views keep the rest of the window's height.
 MOST_HEIGHT = 0.3
-CHANGED = "You have changed this step, so its words may not fit its numbers."
+CHANGED = "Changed: the words may not fit."
 _FORMULA = re.compile(r"\b(?:P|count)\([^()]{1,30}\)")
 
 

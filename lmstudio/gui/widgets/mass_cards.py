@@ -14,7 +14,7 @@ from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, text_width, write
 from lmstudio.gui.widgets.markers import paint_marker
 
-_NARROWEST, _GAP, _HEAD, _KEY = 215, 16, 72, 22
+_NARROWEST, _WIDEST, _GAP, _HEAD, _KEY = 215, 740, 16, 72, 22
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class MassCards(Canvas):
         least = px(_HEAD + 12) + rows * px(16)
         if self.minimumHeight() != (needed := px(_KEY) + down * least):
             self.setMinimumHeight(needed)
-        width = min((self.width() - px(4) + px(_GAP)) / across - px(_GAP), px(560))
+        width = min((self.width() - px(4) + px(_GAP)) / across - px(_GAP), px(_WIDEST))
         height = min(max((self.height() - px(_KEY)) / down, least), px(_HEAD + 12) + rows * px(30))
         # Cards of one context share a scale, set by single words: a group would dwarf them.
         longest: dict[str, float] = {}
@@ -114,7 +114,8 @@ class MassCards(Canvas):
         look, px = theme.current(), theme.current().px
         if share.is_selected and not look.printing:
             fill(painter, line, look.color("highlight"), 4)
-        names, figures = min(line.width() * 0.34, px(120)), px(86)
+        names = min(line.width() * 0.34, px(140))
+        figures = text_width("0.0088 → 0.0088", 10) + px(6)
         fits = share.word or text_width(share.name, 11) < names - px(6)
         name = share.name if fits else share.name.rpartition(" ")[0]
         label = QRectF(line.left(), line.top(), names - px(6), line.height())

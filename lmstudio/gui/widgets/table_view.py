@@ -155,7 +155,6 @@ class TableView(QTableView):
 
     def show_table(self, table: Table) -> None:
         retitled = [c.title for c in table.columns] != [c.title for c in self.table.columns]
-        self._rows.replace(table)
         px = theme.current().px
         self.verticalHeader().setMinimumSectionSize(px(10))
         sample = [table.rows[index] for index in range(min(len(table.rows), _MEASURED_ROWS))]
@@ -164,6 +163,7 @@ class TableView(QTableView):
             for i in range(len(table.columns))
         ]
         self._widths = self._widths_under([column.title for column in table.columns])
+        self._rows.replace(table)
         if retitled:
             self.cover.hide_again()
         self._fit_columns()
@@ -192,7 +192,11 @@ class TableView(QTableView):
         else:
             widths, times = self._desk_widths(), 1
         look = self._rows.look = theme.current().enlarged(times)
-        self.verticalHeader().setDefaultSectionSize(look.px(19 if look.presenting else 22))
+        row = look.px(22)
+        if look.presenting:
+            share = (self.height() - look.px(36)) // max(len(self.table.rows), 1)
+            row = min(max(share, look.px(19)), look.px(34))
+        self.verticalHeader().setDefaultSectionSize(row)
         header = self.horizontalHeader()
         rule = "" if times == 1 else f"QHeaderView::section {{ font-size: {look.px(12)}px }}"
         if header.styleSheet() != rule:

@@ -180,7 +180,8 @@ class WordGrid(Canvas):
         ]
         headers = sum(px(_HEADER) * len(self.sentences[b.sentence].segmentations) for b in bands)
         height = (parent.height() if parent else 0) - headers - px(_GAP) * (len(bands) - 1)
-        self._row = min(max(height // max(len(bands) * len(self.model_rows), 1), px(16)), px(56))
+        tallest = px(90 if look.presenting else 56)
+        self._row = min(max(height // max(len(bands) * len(self.model_rows), 1), px(16)), tallest)
         y = self._page_height()
         self._bands = []
         for band in bands:
@@ -350,7 +351,7 @@ class WordGrid(Canvas):
 
 def _figure_width() -> float:
     """Of each of the two columns of totals."""
-    return max(theme.current().px(56), text_width("perplexity", 10) + theme.current().px(4))
+    return max(theme.current().px(56), text_width("perplexity", 10) + theme.current().px(7))
 
 
 def _about_total(score: SentenceScore, notation: Notation) -> str:

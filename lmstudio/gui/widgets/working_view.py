@@ -74,9 +74,10 @@ class WorkingView(Canvas):
         scrolled = self.parentWidget()
         area = scrolled.parentWidget() if scrolled else None
         self._width, self._y = (area or self).width() - px(10), 0
-        self._short = (area or self).height() < px(700) and not theme.current().printing
+        look = theme.current()
+        self._short = (area or self).height() < px(700) and not (look.printing or look.presenting)
         painter.setOpacity(0.55 if self.stale else 1)
-        if not theme.current().presenting:
+        if not look.presenting:
             paint_marker(painter, QPointF(px(6), px(9)), page.color)
             name = self._line(18).adjusted(px(17), 0, 0, 0)
             write(painter, name, page.model_name, color="muted")

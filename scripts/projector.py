@@ -20,8 +20,14 @@ WIDTH, HEIGHT = 1280, 720
 SMALLEST_NUMBER = 20
 #: The lecturer works these. The class need not read them.
 CONTROLS = (QAbstractButton, QComboBox, QTabBar)
-#: These quote a part of a training sentence, and mark its ends with an ellipsis.
-EXCERPTS = ("Concordance lines", "Explanation")
+#: These show a part of a sentence, and mark where it goes on with an ellipsis.
+EXCERPTS = (
+    "Concordance lines",
+    "Explanation",
+    "Generated samples",
+    "The sentences found",
+    "The sentences of one box",
+)
 _NUMBER = re.compile(r"(1 in )?([-−]?\d[\d,]*(?:\.(\d+))?)(?:e([-−]?\d+))?(?:/(\d+))?(%)?")
 
 
@@ -122,6 +128,11 @@ def _is_scrolled(widget: QWidget | None) -> bool:
     return widget is not None and _is_scrolled(widget.parentWidget())
 
 
+def _view_name(widget: QWidget) -> str:
+    """A table paints on a nameless child of its own."""
+    return widget.accessibleName() or (widget.parentWidget() or widget).accessibleName()
+
+
 def _unreadable(painted: Iterable[Painted]) -> Iterator[str]:
     for run in painted:
         seen = QRectF(run.widget.visibleRegion().boundingRect())
@@ -130,7 +141,7 @@ def _unreadable(painted: Iterable[Painted]) -> Iterator[str]:
         elided = "…" in (run.text[0], run.text[-1]) and len(run.text) > 1
         # A subtitle is an aside, and has the whole of itself as a tooltip.
         aside = isinstance(run.widget, ElidedLabel) and run.widget.property("role") == "muted"
-        if elided and not aside and run.widget.accessibleName() not in EXCERPTS:
+        if elided and not aside and _view_name(run.widget) not in EXCERPTS:
             yield f"cut short: {run.text}"
         beside = run.area.left() < seen.left() - 2 or run.area.right() > seen.right() + 2
         if beside or not (run.whole or _is_scrolled(run.widget)):

@@ -11,6 +11,8 @@ import numpy as np
 from lmstudio.analysis.counts import mass, sparsity
 from lmstudio.analysis.counts.effective_counts import CountClasses
 from lmstudio.analysis.decoding import generate
+from lmstudio.analysis.decoding.beam import BeamSettings, beam_search
+from lmstudio.analysis.decoding.draft import Draft
 from lmstudio.analysis.decoding.copying import copied_spans
 from lmstudio.analysis.evaluation import measurement, spelling
 from lmstudio.analysis.evaluation.contender import Contender
@@ -35,6 +37,7 @@ from lmstudio.text import statistics
 from lmstudio.text.corpus import Part
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.vocabulary import START
+from lmstudio.workspace.options import PanelState
 
 MEASURES: dict[str, Callable[..., Any]] = {
     function.__name__: function for function in (math.log2, math.exp, abs, min, max)
@@ -342,6 +345,14 @@ def among(words: str, others: str) -> bool:
     return set(words.split(", ")) <= set(others.split(", "))
 
 
+# What is typed into the panels
+
+
+@measure
+def option(panels: PanelState, key: str) -> Any:
+    return panels[key]
+
+
 # Generating
 
 
@@ -363,6 +374,14 @@ def choices(model: Model, context: str, top_p: float) -> int:
 @measure
 def greedy(model: Model, prompt: str) -> str:
     return generate.generate(model, prompt, generate.Sampling(greedy=True))[0].text
+
+
+@measure
+def beam(model: Model, prompt: str, width: int) -> str:
+    """The best sentence that a beam of this width finds."""
+    start = Draft(prompt)
+    best = beam_search(model, start, BeamSettings(width)).results[0]
+    return model.tokenizer.join([*start.tokens(model), *model.vocabulary.spell(best.ids[:-1])])
 
 
 @measure

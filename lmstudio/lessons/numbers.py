@@ -21,9 +21,12 @@ from lmstudio.lessons.measures import MEASURES
 from lmstudio.models.base import Model
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
+from lmstudio.workspace.options import PanelState
 
-Subject = Dataset | Model
+Subject = Dataset | Model | PanelState
 
+#: The name by which an expression reads what the learner has typed or set in the panels.
+PANELS = "panels"
 #: `{name}` or `{name:form}`.
 PLACE = re.compile(r"\{(\w+)(?::(\w+))?\}")
 #: What stands for a number that is yet to come, and for one that cannot be had.

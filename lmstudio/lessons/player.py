@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from lmstudio.lessons.lesson import Lesson, LessonCorpus, LessonStep
-from lmstudio.lessons.numbers import StepWords, Subject, read_out
+from lmstudio.lessons.numbers import PANELS, StepWords, Subject, read_out
 from lmstudio.progress import Progress
 from lmstudio.text.corpus import Corpus
 from lmstudio.workspace.document import WorkDocument
@@ -170,6 +170,8 @@ class Player:
         texts = {entry.id: entry for entry in workspace.datasets}
         models = {entry.id: entry for entry in workspace.models}
         subjects: dict[str, Subject] = {}
+        if self.step and any(PANELS in expression for expression in self.step.numbers.values()):
+            subjects[PANELS] = workspace.selection.panel_state
         for key, number in self._cast.items():
             if (text := texts.get(number)) and not text.error:
                 if text.stale or not text.dataset:

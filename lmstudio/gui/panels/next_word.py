@@ -52,6 +52,14 @@ class WordLists(Canvas):
     def _place(self) -> None:
         if not self.lists:
             return
+        look, seen = theme.current(), (self.parentWidget() or self).size()
+        # In a hall, a few words in large type say more than twenty in small.
+        fitting = min(seen.height() / look.px(190), seen.width() / look.px(160 * len(self.lists)))
+        self.enlargement = next((times for times in look.enlargements if times <= fitting), 1)
+        with self.enlarged():
+            self._lay_out()
+
+    def _lay_out(self) -> None:
         px, parent = theme.current().px, self.parentWidget()
         columns, width = card_columns(len(self.lists), self.width(), 120)
         rows = math.ceil(len(self.lists) / columns)

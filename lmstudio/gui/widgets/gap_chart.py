@@ -57,7 +57,7 @@ class GapChart(Canvas):
             write(painter, under, number(edges[0], 2), LEFT, "muted", 10)
         if plot.width() - zero > px(50):
             write(painter, under, number(edges[-1], 2), RIGHT, "muted", 10)
-        title = f"{self._unit} that the first model saves"
+        title = f"{self._unit} saved by the first"
         write(painter, under.translated(0, px(13)), title, CENTRE, "muted", 10)
         heading = f"how many of {len(self._gaps):,} resampled texts"
         write(painter, QRectF(0, 0, plot.width(), px(13)), heading, CENTRE, "muted", 10)

@@ -14,7 +14,13 @@ from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, outline, text_width, write
 from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL
 
-_CORNER = "context ↓  word →"
+
+def _corner() -> str:
+    return "context" if theme.current().presenting else "context ↓  word →"
+
+
+def _totals_width() -> float:
+    return text_width("normaliser", 11) + theme.current().px(10)
 
 
 class HeatMap(Canvas):
@@ -31,12 +37,13 @@ class HeatMap(Canvas):
         """`color` is the model's, or None for counts."""
         px = theme.current().px
         self.grid, self._color = grid, color
-        names = [text_width(_CORNER, 11), *map(text_width, grid.row_names)]
+        names = [text_width(_corner(), 11), *map(text_width, grid.row_names)]
         self._left = min(max(names) + px(12), px(190))
         widest = max((text_width(name, 11) for name in grid.column_names), default=0)
+        narrowest = px(34 if theme.current().presenting else 46)
         # A long heading is cut, but never a number.
-        self._cell_width = max(min(widest + px(2), px(64)), _widest_number(grid) + px(6), px(46))
-        width = self._left + self._cell_width * (len(grid.column_names) + 1) + px(16)
+        self._cell_width = max(min(widest + px(2), px(64)), _widest_number(grid) + px(6), narrowest)
+        width = self._left + self._cell_width * len(grid.column_names) + _totals_width()
         self.setMinimumSize(int(width), px(22) * (len(grid.row_names) + 1))
         self.update()
 
@@ -59,7 +66,8 @@ class HeatMap(Canvas):
             return
         look, px = theme.current(), theme.current().px
         rows, columns = grid.values.shape
-        width = min((self.width() - self._left - px(16)) / (columns + 1), px(96))
+        totals = _totals_width() - px(4)
+        width = min((self.width() - self._left - _totals_width()) / max(columns, 1), px(96))
         height = min((self.height() - px(22)) / max(rows, 1), px(40))
         view = QRectF((self.parentWidget() or self).rect())
         view.translate(-self.x(), -self.y())
@@ -79,7 +87,7 @@ class HeatMap(Canvas):
             if (total := grid.totals[row]) is not None and not self.cover.on:
                 write(
                     painter,
-                    cell(row, columns).adjusted(0, 0, px(12), 0),
+                    cell(row, columns).adjusted(0, 0, totals - width, 0),
                     decimal(total, 6),
                     RIGHT,
                     "muted",
@@ -115,13 +123,13 @@ class HeatMap(Canvas):
             )
             self.mark(place, grid.column_names[column])
         if any(total is not None for total in grid.totals):
-            place = QRectF(cell(0, columns).left(), view.top(), width + px(12), px(22))
+            place = QRectF(cell(0, columns).left(), view.top(), totals, px(22))
             write(
                 painter, place, "total" if grid.holds_counts else "normaliser", RIGHT, "muted", 11
             )
         corner = QRectF(view.left(), view.top(), self._left, px(22))
         painter.fillRect(corner, look.color("card"))
-        write(painter, corner.adjusted(0, 0, -px(6), 0), _CORNER, RIGHT, "muted", 11)
+        write(painter, corner.adjusted(0, 0, -px(6), 0), _corner(), RIGHT, "muted", 11)
 
     def _draw_cell(self, painter: QPainter, area: QRectF, row: int, column: int) -> None:
         assert self.grid is not None

@@ -23,6 +23,8 @@ _MEASURED_ROWS = 40
 #: In a hall, how far the type shrinks before columns go out of view, and how far columns widen
 #: before a row's figures lose touch with its name.
 _SMALLEST_TYPE, _MOST_SPREAD = 0.6, 1.4
+#: In a hall, a column of sentences narrows to this before the type shrinks.
+_SHORTEST_EXCERPT = 170
 
 
 def _cell_width(cell: Cell) -> float:
@@ -223,12 +225,15 @@ class TableView(QTableView):
         for title in self._minor:
             if title in places and sum(widths) > room:
                 widths[places[title]] = 0
+        if self._stretch < len(widths) and widths[self._stretch] > look.px(_SHORTEST_EXCERPT):
+            others = sum(widths) - widths[self._stretch]
+            widths[self._stretch] = min(widths[self._stretch], max(room - others, look.px(_SHORTEST_EXCERPT)))
         if not (total := sum(widths)):
             return widths, 1
         title_lines = 2 if any("\n" in title for title in titles) else 1
         height = look.px(19) * (len(self.table.rows) + title_lines) + look.px(4)
         most = min(room / total, self.height() / height)
-        smaller = min(max(room / total, _SMALLEST_TYPE), 1)
+        smaller = min(max(round(room / total, 2), _SMALLEST_TYPE), 1)
         times = next((times for times in look.enlargements if times <= most), smaller)
         spread = min(max(room / total, times), times * _MOST_SPREAD)
         return [width * spread for width in widths], times

@@ -54,7 +54,9 @@ class _TextRecorder(QPaintEngine):
     def drawTextItem(self, origin: Any, item: QTextItem) -> None:
         pixels = QFontInfo(item.font()).pixelSize()
         area = QRectF(origin.x(), origin.y() - 0.75 * pixels, item.width(), 0.8 * pixels)
-        area = self.painter().combinedTransform().mapRect(area)
+        transform = self.painter().combinedTransform()
+        area = transform.mapRect(area)
+        pixels = round(pixels * math.sqrt(abs(transform.determinant())))
         if item.text().strip():
             self.painted.append(Painted(self.widget, item.text().strip(), area, pixels))
 

@@ -12,9 +12,9 @@ from lmstudio.analysis.counts import mass, sparsity
 from lmstudio.analysis.counts.effective_counts import CountClasses
 from lmstudio.analysis.decoding import generate
 from lmstudio.analysis.decoding.beam import BeamSettings, beam_search
-from lmstudio.analysis.decoding.draft import Draft
 from lmstudio.analysis.decoding.copying import copied_spans
-from lmstudio.analysis.evaluation import measurement, spelling
+from lmstudio.analysis.decoding.draft import Draft
+from lmstudio.analysis.evaluation import measurement
 from lmstudio.analysis.evaluation.contender import Contender
 from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate, part_for
 from lmstudio.analysis.evaluation.loss_by_count import breakdown
@@ -183,16 +183,8 @@ def unseen_mass(model: Model, context: str) -> float:
 
 
 @measure
-def chance(model: Model, sentence: str, label: str | None = None) -> float:
+def sentence_probability(model: Model, sentence: str, label: str | None = None) -> float:
     return math.exp(score(model, [sentence], label)[0].total)
-
-
-@measure
-def word_bits(model: Model, context: str, word: str) -> float:
-    """The surprise at all the tokens of a word."""
-    text = f"{context} {word}".strip()
-    log_probs = score(model, [text])[0].log_probs[pieces(model, context) : pieces(model, text)]
-    return -float(log_probs.sum()) / math.log(2)
 
 
 @measure
@@ -228,7 +220,8 @@ def unknown_share(model: Model, part: Part = "valid") -> float:
 
 @measure
 def bits_per_char(model: Model, part: Part = "valid") -> float | None:
-    return spelling.bits_per_char(model, part_for(model, _dataset(model), part)).value
+    estimate = _measured(model, part).bits_per_char
+    return estimate.value if estimate else None
 
 
 @measure

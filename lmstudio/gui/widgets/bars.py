@@ -73,7 +73,9 @@ class BarChart(Canvas):
         top = draw_legend(painter, self.width(), self._legend) if roomy else 0
         height = self.height() - top - px(30)
         rows = self._rows_that_fit(height)
-        left = min(max(text_width(r.label, bold=r.strong) for r in rows) + px(8), self.width() * 0.4)
+        left = min(
+            max(text_width(r.label, bold=r.strong) for r in rows) + px(8), self.width() * 0.4
+        )
         plot = QRectF(left, top, self.width() - left - px(14), height)
         bars = [bar for r in rows for bar in (*r.bars, r.reference) if bar]
         longest = max((bar.value for bar in bars if math.isfinite(bar.value)), default=0) or 1

@@ -227,7 +227,9 @@ class TableView(QTableView):
                 widths[places[title]] = 0
         if self._stretch < len(widths) and widths[self._stretch] > look.px(_SHORTEST_EXCERPT):
             others = sum(widths) - widths[self._stretch]
-            widths[self._stretch] = min(widths[self._stretch], max(room - others, look.px(_SHORTEST_EXCERPT)))
+            widths[self._stretch] = min(
+                widths[self._stretch], max(room - others, look.px(_SHORTEST_EXCERPT))
+            )
         if not (total := sum(widths)):
             return widths, 1
         title_lines = 2 if any("\n" in title for title in titles) else 1

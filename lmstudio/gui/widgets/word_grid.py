@@ -130,7 +130,7 @@ class WordGrid(Canvas):
         return place
 
     def _shown_token(self, segmentation: Segmentation, index: int) -> str:
-        has_end = self.model_rows[segmentation.rows[0]].model.vocabulary.end is not None
+        has_end = self.model_rows[segmentation.rows[0]].model.ends_excerpts
         is_end = has_end and index == len(segmentation.tokens) - 1
         return self.notation.end if is_end else visible(segmentation.tokens[index])
 

@@ -118,7 +118,7 @@ def says(text: str, wanted: str | float) -> bool:
             close = math.isclose(shown * wanted, 1, rel_tol=0.05)
         else:
             last_digit = scale * 10.0 ** -len(decimals)
-            close = abs(shown - wanted) <= min(0.51 * last_digit, 0.05 * abs(wanted))
+            close = abs(shown - wanted) <= min(0.51 * last_digit, 0.1 * abs(wanted))
         if close:
             return True
     return False

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from lmstudio.analysis.by_hand.backward import WorkedNetwork, read_goal
+from lmstudio.analysis.by_hand.sheet import Line
 from lmstudio.analysis.counts import mass, sparsity
 from lmstudio.analysis.counts.effective_counts import CountClasses
 from lmstudio.analysis.decoding import generate
@@ -22,6 +24,7 @@ from lmstudio.analysis.evaluation.paired_test import paired_test
 from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.analysis.networks import descent, embedding_map
 from lmstudio.analysis.networks.analogy import answers
+from lmstudio.analysis.networks.neuron import read_network
 from lmstudio.analysis.notation import Notation
 from lmstudio.analysis.score import score
 from lmstudio.analysis.tasks.classify import train_classifier
@@ -344,6 +347,45 @@ def among(words: str, others: str) -> bool:
 @measure
 def option(panels: PanelState, key: str) -> Any:
     return panels[key]
+
+
+def _by_hand(panels: PanelState) -> WorkedNetwork:
+    """The network in Neurons by hand. Options that a step leaves out have their defaults."""
+    defaults = {"output": "same", "target": "", "loss": "half_squared", "rate": 0.5}
+    typed: dict[str, Any] = defaults | {k.removeprefix("neuron."): v for k, v in panels.items()}
+    inputs, layers = read_network(typed["inputs"], typed["weights"])
+    output = typed["activation"] if typed["output"] == "same" else typed["output"]
+    goal = read_goal(typed["target"], typed["loss"], typed["rate"], len(layers[-1]), output)
+    return WorkedNetwork(inputs, layers, typed["activation"], output, goal)
+
+
+@measure
+def neuron(panels: PanelState, name: str, figure: str, index: int = 0) -> float:
+    """A figure of a neuron by hand, such as h1. `index` counts its inputs, and then the bias."""
+    worked = {each.neuron.name: each for each in _by_hand(panels).neurons}[name]
+    lines: dict[str, Sequence[Line | None]] = {
+        "sum": [worked.sum],
+        "output": [worked.output],
+        "output gradient": [worked.output_gradient],
+        "sum gradient": [worked.sum_gradient],
+        "gradient": worked.gradients,
+        "updated": worked.updated,
+    }
+    given = {"input": worked.neuron.inputs, "weight": (*worked.neuron.weights, worked.neuron.bias)}
+    return given[figure][index] if figure in given else _value_of(lines[figure][index])
+
+
+@measure
+def loss_by_hand(panels: PanelState, when: str) -> float:
+    """Before the update, or after it."""
+    network = _by_hand(panels)
+    return _value_of({"before": network.loss, "after": network.loss_after}[when])
+
+
+def _value_of(line: Line | None) -> float:
+    if line is None:
+        raise LookupError("Without a target there is no loss, and no gradient.")
+    return line.value
 
 
 # Generating

@@ -16,6 +16,7 @@ from functools import cache
 from typing import Any
 
 from lmstudio.analysis.notation import as_fraction, number, odds
+from lmstudio.errors import InputError
 from lmstudio.lessons.lesson import LessonStep
 from lmstudio.lessons.measures import MEASURES
 from lmstudio.models.base import Model
@@ -43,7 +44,7 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Eq: lambda a, b: a == b if isinstance(a, str) else math.isclose(a, b, rel_tol=1e-5),
 }
 #: What goes wrong once the learner has removed a model, or edited a word out of the corpus.
-_FAILURES = (LookupError, ArithmeticError, ValueError, TypeError)
+_FAILURES = (InputError, LookupError, ArithmeticError, ValueError, TypeError)
 
 
 def _fraction(value: float) -> str:
@@ -102,7 +103,7 @@ def read_out(step: LessonStep, subjects: Mapping[str, Subject], progress: Progre
 
     def write(name: str, form: str | None) -> str:
         try:
-            return FORMS[form](named(name))
+            return re.sub(r"^-(?=\d)", "−", FORMS[form](named(name)))
         except _FAILURES:
             broken.append(name)
             return MISSING

@@ -23,6 +23,7 @@ from lmstudio.gui.widgets.canvas import (
     text_width,
     write,
 )
+from lmstudio.gui.widgets.cards import fitted_name
 from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL
 from lmstudio.gui.widgets.markers import paint_marker
 from lmstudio.gui.widgets.word_layout import Band, column_widths, wrap
@@ -288,7 +289,7 @@ class WordGrid(Canvas):
         px = theme.current().px
         paint_marker(painter, QPointF(px(6), line.center().y()), model_row.color)
         area = QRectF(px(15), line.top(), self._names - px(19), line.height())
-        write(painter, area, model_row.name, size=self._size)
+        write(painter, area, fitted_name(model_row.name, area.width(), self._size), size=self._size)
         self.mark(area, model_row.name)
 
     def _draw_cell(self, painter: QPainter, cell: QRectF, place: Place, token: str) -> None:

@@ -115,7 +115,7 @@ def _number(number: float | Line) -> Atom:
 
 def _atom(text: str) -> Atom:
     """A hyphen is the minus of a negative, which stands closer than that of a difference."""
-    if text in ("+", "−", "·"):
+    if text in ("+", "−", "·", "/"):
         return Atom(text, "operator")
     if text in ("(", ")", "-", ","):
         return mark({"-": "−", ",": ", "}.get(text, text))

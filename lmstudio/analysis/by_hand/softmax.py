@@ -311,7 +311,7 @@ def _from_true_words(worked: Worked, values: Sequence[float], notation: Notation
     working: dict[str, tuple[Part, Part]] = {
         unit: (
             written("-", over("1", "N"), f"Σ {log} p"),
-            written("-", over("1", len(values)), "(", added([log, p] for p in probabilities), ")"),
+            written("- (", added([log, p] for p in probabilities), ") /", len(values)),
         )
         for unit, (log, _) in _LOGS.items()
     }

@@ -124,6 +124,11 @@ def probabilities(worksheet):
     return [view.text(row, place) for row in range(len(view.table.rows))]
 
 
+def product(worksheet):
+    view = worksheet.table
+    return view.text(len(view.table.rows) - 1, len(view.table.columns) - 1)
+
+
 def test_bigram_counts(lecturer, shared):
     lecturer.toy(shared / "reference" / "toy.txt")
     lecturer.set("mle", order=2)
@@ -142,12 +147,12 @@ def test_bigram_counts(lecturer, shared):
     lecturer.sentence("the cat heard")
     assert probabilities(worksheet) == ["3/5", "2/4 = 1/2", "1/3", "1/2", "1/20"]
     lecturer.sentence("the mouse saw the cat")
-    assert probabilities(worksheet)[-1] == "0"
+    assert product(worksheet) == "0"
     # A unigram model takes no notice of order.
     lecturer.set("mle", order=1)
-    unigram = probabilities(worksheet)
+    unigram = product(worksheet)
     lecturer.sentence("cat the saw mouse the")
-    assert probabilities(worksheet)[-1] == unigram[-1] != "0"
+    assert product(worksheet) == unigram != "0"
 
 
 def test_add_one(lecturer, shared):

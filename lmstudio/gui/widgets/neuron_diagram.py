@@ -141,7 +141,7 @@ class NeuronDiagram(Canvas):
             title = f"{neuron.name}, b → {shown(bias[0].value)}"
             self._write_line(painter, _above(area), title, bias[0], "accent")
         else:
-            self._write(painter, _above(area), title, "muted")
+            self._write(painter, _above(area), title, "muted", backed=True)
         if self._knows(each.sum):
             area = self._write_line(painter, _below(area), f"z {shown(neuron.sum)}", each.sum)
         gradients = ((f"∂{neuron.name}", each.output_gradient), ("∂z", each.sum_gradient))

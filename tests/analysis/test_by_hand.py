@@ -7,6 +7,8 @@ import re
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from lmstudio.analysis.by_hand.backward import Goal, WorkedNetwork, read_goal
 from lmstudio.analysis.by_hand.softmax import work_out
@@ -17,16 +19,16 @@ from lmstudio.analysis.working.markup import plain
 from lmstudio.errors import InputError
 
 
-def worked(given, text, temperature=1, target=""):
-    return work_out(given, text, temperature, target, Notation())
+def worked(kind, text, temperature=1, target=""):
+    return work_out(kind, text, temperature, target, Notation())
 
 
-def results(*given, **more):
-    return {name: line.value for name, line in worked(*given, **more).results}
+def results(*typed, **more):
+    return {name: line.value for name, line in worked(*typed, **more).results}
 
 
-def probabilities(*given, **more):
-    return [line.value for line in worked(*given, **more).columns["probability"]]
+def probabilities(*typed, **more):
+    return [line.value for line in worked(*typed, **more).columns["probability"]]
 
 
 def assert_figures_give_results(sheet):
@@ -115,7 +117,7 @@ def test_perplexity_of_a_text_and_of_a_loss():
 
 
 @pytest.mark.parametrize(
-    "given",
+    "typed",
     [
         ("logits", "2 -1 0.3", 0.7, "2"),
         ("logits", "-40 -41", 1, "0.3 0.7"),
@@ -126,12 +128,12 @@ def test_perplexity_of_a_text_and_of_a_loss():
         ("loss", "perplexity 90"),
     ],
 )
-def test_the_figures_of_a_softmax_give_its_results(given):
-    assert_figures_give_results(worked(*given).sheet)
+def test_the_figures_of_a_softmax_give_its_results(typed):
+    assert_figures_give_results(worked(*typed).sheet)
 
 
 @pytest.mark.parametrize(
-    ("given", "text", "message"),
+    ("kind", "text", "message"),
     [
         ("logits", "", "Type some numbers"),
         ("logits", "1 2x", "“2x” is not a number"),
@@ -144,9 +146,9 @@ def test_the_figures_of_a_softmax_give_its_results(given):
         ("loss", "1 2", "one cross-entropy"),
     ],
 )
-def test_a_mistake_is_named(given, text, message):
+def test_a_mistake_is_named(kind, text, message):
     with pytest.raises(InputError, match=message):
-        worked(given, text)
+        worked(kind, text)
 
 
 def test_a_backward_pass_by_hand():
@@ -230,3 +232,20 @@ def test_a_saturated_output_keeps_its_loss_and_gradient():
 def test_a_faulty_target_is_named(target, activation, message):
     with pytest.raises(InputError, match=message):
         read_goal(target, "cross_entropy", 1, 2, activation)
+
+
+@settings(max_examples=400)
+@given(
+    st.sampled_from(["logits", "distribution", "words", "loss"]),
+    st.lists(st.sampled_from([*"019.,/%-:=() \n'a", "e5", "e-320", "-inf", "bits", "pp"])),
+    st.sampled_from([0.01, 1, 100]),
+    st.sampled_from(["", "2", "a", "1 0", "a 1", ":"]),
+)
+def test_whatever_is_typed_is_worked_out_or_refused(kind, pieces, temperature, target):
+    try:
+        found = worked(kind, "".join(pieces), temperature, target)
+    except InputError:
+        return
+    assert not any(math.isnan(line.value) for line in found.sheet.lines)
+    if kind in ("logits", "distribution"):
+        assert sum(p.value for p in found.columns["probability"]) == pytest.approx(1)

@@ -81,15 +81,20 @@ def ours(started: float, folder: str) -> dict[str, float]:
         return delays
 
     def spaces() -> list[float]:
-        """From a space to every model's next words, painted."""
+        """From a space to every model's next words, painted. A key comes every 0.1 s."""
         delays, suggestions = [], window.sentence_bar.suggester.list
+
+        def answered() -> bool:
+            return all(column.is_answered for column in suggestions.columns)
+
         field.end(False)
         for letter in 2 * TYPED:
             before = time.perf_counter()
             app.sendEvent(field, QKeyEvent(QEvent.Type.KeyPress, 0, Qt.NoModifier, letter))
             if letter == " ":
                 assert len(suggestions.columns) == len(window.workspace.models)
-                until(lambda: all(column.is_answered for column in suggestions.columns))
+                if not answered():
+                    until(answered)
                 suggestions.repaint()
                 delays.append(time.perf_counter() - before)
             pause(0.1)

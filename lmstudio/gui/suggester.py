@@ -3,22 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QEvent, QObject, QPoint, Qt
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 
 from lmstudio.analysis.decoding.suggestions import Suggestion, finish_sentence, suggest
 from lmstudio.gui.widgets.canvas import MOVES
 from lmstudio.gui.widgets.sentence_field import SentenceField
 from lmstudio.gui.widgets.suggestion_list import CONTINUE, WORDS, SuggestionColumn, SuggestionList
+from lmstudio.models.base import Model
+from lmstudio.progress import Progress
 from lmstudio.text.vocabulary import END
 from lmstudio.workspace.lanes import lane_for
 from lmstudio.workspace.workspace import Workspace
 
 Key = Qt.Key
 _CLOSING_EVENTS = (QEvent.Type.FocusOut, QEvent.Type.Hide)
+#: Milliseconds after a letter, by when the panels have followed it.
+_LULL = 50
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    """A model's suggestions for a space that has not been typed yet."""
+
+    model: Model
+    prompt: str
+    label: str | None
+    words: tuple[Suggestion, ...]
 
 
 class Suggester(QObject):
@@ -36,6 +51,10 @@ class Suggester(QObject):
         self._is_entered = False
         self._asked: list[Hashable] = []
         self._endings_drawn = 0
+        #: By the model's id.
+        self._prepared: dict[int, _Prepared] = {}
+        self._lull = QTimer(self, singleShot=True, interval=_LULL)
+        self._lull.timeout.connect(self._prepare)
         self.list.hide()
         field.installEventFilter(self)
         field.textEdited.connect(self._typed)
@@ -46,9 +65,10 @@ class Suggester(QObject):
 
         A network's words stay as they came while it trains, or they would move under the pointer.
         """
+        shown = {entry.id for entry in self._workspace.shown}
+        self._prepared = {key: kept for key, kept in self._prepared.items() if key in shown}
         if self.prompt is None:
             return
-        shown = {entry.id for entry in self._workspace.shown}
         is_current = all(column.entry.id in shown for column in self.list.columns)
         if self._field.before_caret != self.prompt or not is_current:
             self.close()
@@ -62,17 +82,26 @@ class Suggester(QObject):
             return
         self.prompt, label = field.before_caret, workspace.selection.focus.label
         self.list.columns = columns = [SuggestionColumn(entry) for entry in workspace.shown]
+        self._choose_model(workspace.selected.id)
         # A word in pieces takes a search, so those models are asked last.
         for column in sorted(columns, key=lambda c: c.entry.model.tokenizer.unit != "word"):
-            work = partial(suggest, column.entry.model, self.prompt, label, WORDS)
+            model, prepared = column.entry.model, self._prepared.pop(column.entry.id, None)
+            if prepared and (prepared.prompt, prepared.label) == (self.prompt, label):
+                # A network in training may have moved on, but its last words serve meanwhile.
+                if prepared.model is model or column.entry.status == "working":
+                    self._show_words(column, prepared.words)
+                if prepared.model is model:
+                    continue
+            work = partial(suggest, model, self.prompt, label, WORDS)
             self._ask(column, work, partial(self._show_words, column))
-        self._choose_model(workspace.selected.id)
         self.list.notation = workspace.selection.notation
         window = field.window()
         if self.list.parent() is not window:
             self.list.setParent(window)
         caret = QPoint(field.cursorRect().center().x(), field.height() + 4)
         self.list.show_at(field.mapTo(window, caret), window.width())
+        # Ahead of the panels, which the same key sets to work.
+        self.list.repaint()
 
     def close(self) -> None:
         for key in self._asked:
@@ -117,6 +146,21 @@ class Suggester(QObject):
             self.open()
         else:
             self.close()
+            self._lull.start()
+
+    def _prepare(self) -> None:
+        """Between two keys, ask the quickest models what would follow a space."""
+        workspace = self._workspace
+        prompt, label = self._field.before_caret + " ", workspace.selection.focus.label
+        for entry in workspace.shown if self.prompt is None else ():
+            if entry.model.tokenizer.unit == "word" and not entry.is_costly:
+                work = partial(_prepared, entry.model, prompt, label)
+                keep = partial(self._keep, entry.id)
+                # A failure is shown if the space comes, when the model is asked again.
+                workspace.jobs.submit(("prepared", entry.id), "suggestions", work, keep, _ignore)
+
+    def _keep(self, model_id: int, prepared: _Prepared) -> None:
+        self._prepared[model_id] = prepared
 
     def _open_and_enter(self) -> None:
         if not self._field.before_caret:
@@ -188,3 +232,11 @@ class Suggester(QObject):
     def _finish(self, sentence: str) -> None:
         self._field.replace_start(self._field.sentence, sentence)
         self.close()
+
+
+def _prepared(model: Model, prompt: str, label: str | None, progress: Progress) -> _Prepared:
+    return _Prepared(model, prompt, label, suggest(model, prompt, label, WORDS, progress))
+
+
+def _ignore(message: str) -> None:
+    pass

@@ -132,6 +132,21 @@ def test_a_costly_model_does_not_delay_the_others(studio, typist, monkeypatch):
     assert typist.offered[0][0] == "cat"
 
 
+def test_words_worked_out_between_keys_are_shown_at_once_unless_the_model_has_changed(
+    studio, typist
+):
+    (model,) = studio.start(PETS, BIGRAM)
+    for order, at_once, in_the_end in ((2, ["cat", "dog"], "cat"), (1, [], "the")):
+        studio.type(typist.field, "the")
+        studio.wait_until(lambda: typist.bar.suggester._prepared)
+        studio.workspace.edit_model(model, order=order)
+        studio.settle()
+        typist.field.insert(" ")
+        assert typist.offered == [at_once]
+        studio.settle()
+        assert typist.offered[0][0] == in_the_end
+
+
 def test_next_word_looks_past_a_trailing_space(studio, typist):
     studio.start(PETS, BIGRAM)
     panel = studio.panel("next_word")

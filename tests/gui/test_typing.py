@@ -242,8 +242,10 @@ def test_a_sample_of_running_text_keeps_its_lines(studio):
     assert whole.area.height() >= 3 * theme.FONT_PIXELS
 
 
-def test_a_stretch_of_running_text_is_counted_after_the_one_before_it(studio):
+def test_a_stretch_of_running_text_has_no_start_and_no_end_of_its_own(studio):
     studio.start(PETS, BIGRAM, sentences="none")
     studio.selection.select_page(("the cat ran\n", "the dog"))
     studio.selection.select_sentence("the dog")
-    assert studio.panel("count_table").map.grid.row_names == ("␊", "the")
+    assert studio.panel("count_table").map.grid.row_names == ("↵", "the")
+    grid = studio.panel("words").grid
+    assert grid._shown_token(grid.sentences[1].segmentations[0], 1) == "dog"

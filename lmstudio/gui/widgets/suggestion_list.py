@@ -14,7 +14,6 @@ from lmstudio.analysis.notation import Notation, odds, probability, visible
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import RIGHT, Canvas, fill, outline, text_width, write
 from lmstudio.gui.widgets.cards import GAP, TITLE, card_columns, draw_card_title
-from lmstudio.text.stretches import on_one_line
 from lmstudio.text.vocabulary import END
 from lmstudio.workspace.entries import ModelEntry
 
@@ -107,7 +106,7 @@ class SuggestionList(Canvas):
         color = theme.current().model_color(entry.color)
         color.setAlphaF(0.15 if entry.stale else 0.35)
         fill(painter, line.adjusted(0, 2, -line.width() * (1 - min(p, 1)), -2), color, 2)
-        word = visible(on_one_line(suggestion.word))
+        word = visible(suggestion.word)
         if suggestion.word == END:
             word = self.notation.end
         inner = line.adjusted(px(4), 0, -px(4), 0)

@@ -68,7 +68,7 @@ def stage_weights(naming: Naming, stage: Stage, rate: float) -> StageWeights:
     )
     before = np.array([[trace.weights[q.name].flat[q.unit] for q in row] for row in grid], float)
     gradients = np.array([[gradient_of(trace, q) for q in row] for row in grid])
-    names = [naming.word(n) if first.per_symbol else f"unit {n - rows.start + 1}" for n in lines]
+    names = [naming.word(n) if first.per_symbol else str(n - rows.start + 1) for n in lines]
     headings = [b.symbol if width == 1 else f"{b.symbol}{n + 1}" for b, width, n in columns]
 
     def said(row: int, column: int) -> str:
@@ -76,9 +76,7 @@ def stage_weights(naming: Naming, stage: Stage, rate: float) -> StageWeights:
         return update(name, before[row, column], gradients[row, column], rate)
 
     def matrix(title: str, formula: str, values: Floats, results: int) -> Block:
-        # Narrow matrices stand in one row, and share the names of the first.
-        rows = [""] * len(names) if results and len(columns) <= 5 else names
-        return Block(title, formula, values, rows, headings, said, results, decimals=3)
+        return Block(title, formula, values, names, headings, said, results, decimals=3)
 
     matrices = (
         matrix("before", "w", before, 0),

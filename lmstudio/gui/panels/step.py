@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QSpinBox
 
 from lmstudio.analysis.focus import Prediction
@@ -39,6 +40,8 @@ from lmstudio.progress import Progress
 _RATES, _MOST_STEPS = (0.001, 10.0), 30
 #: A weight's slider goes from minus this to plus this.
 _REACH = 10
+#: In a narrower panel, a table of weights takes the diagram's place.
+_ROOM_FOR_BOTH = 900
 _ABOUT_RATE = "How long the step is: each weight moves by this times its gradient."
 _QUANTITY = re.compile(r"(\S+) (\d{1,12})(?: (-?\d{1,6}))?")
 
@@ -118,7 +121,6 @@ class StepPanel(InsidePanel):
             return
         px = theme.current().px
         self.chain.setFixedHeight(px(gradient_line.HEIGHT))
-        self.weights.setFixedWidth(px(400))
         self.slider.setFixedWidth(px(90))
         self.slider.show_number(self.rate.value())
         if self._subject != (subject := (entry.id, entry.spec, entry.model.vocabulary)):
@@ -129,6 +131,9 @@ class StepPanel(InsidePanel):
         arguments = entry.model, chosen, *step, entry.color, self.notation
         self.ask(_step, *arguments, then=self._show, dims=entry.status != "working")
         self._open()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.invalidate()
 
     def records(self) -> Iterator[Record]:
         for outcome in self.shown.diagram.outcomes if self.shown else ():
@@ -184,7 +189,10 @@ class StepPanel(InsidePanel):
 
     def _show_stage(self, stage: StageWeights | None) -> None:
         self._stage = stage
-        self.diagram.setVisible(not (stage and stage.matrices))
+        has_table = stage is not None or self.features.isVisibleTo(self)
+        is_crowded = has_table and self.width() < theme.current().px(_ROOM_FOR_BOTH)
+        self.diagram.setVisible(not (is_crowded or (stage and stage.matrices)))
+        self.weights.setMaximumWidth(self.width() if is_crowded else theme.current().px(400))
         self.matrices.setVisible(bool(stage and stage.matrices))
         self.weights.setVisible(bool(stage and not stage.matrices))
         if stage and stage.matrices:

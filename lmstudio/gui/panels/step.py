@@ -123,7 +123,7 @@ class StepPanel(InsidePanel):
         self.chain.setFixedHeight(px(gradient_line.HEIGHT))
         self.slider.setFixedWidth(px(90))
         self.slider.show_number(self.rate.value())
-        if self._subject != (subject := (entry.id, entry.spec, entry.model.vocabulary)):
+        if self._subject != (subject := (entry.id, entry.spec, entry.model.size)):
             self._subject, self._set_by_hand = subject, ()
         self.take.setEnabled(self.taken.value() < _MOST_STEPS)
         self.again.setVisible(bool(self.taken.value() or self._set_by_hand))

@@ -73,7 +73,7 @@ class Network(nn.Module, ABC):
             *self.hidden_stages(),
         ]
         if self.projection is not None:
-            stages += self.projection.stages("projection", "v", stages[-1].symbol, "P")
+            stages += self.projection.stages("projection", "v", stages[-1].symbol, "M")
         return [*stages, self.output_stage(stages[-1].symbol)]
 
     def output_stage(self, below: str) -> Stage:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import heapq
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -75,6 +75,19 @@ def learn(
     sentences: Iterable[str], size: int, progress: Progress = SILENT
 ) -> tuple[Symbols, tuple[Pair, ...]]:
     """The alphabet, and the merges that bring it to `size` symbols or leave no pair seen twice."""
+    alphabet, pairs = first_pairs(sentences, progress)
+    symbols, merges = set(alphabet), list[Pair]()
+    while len(symbols) < size and (best := pairs.most_frequent()):
+        if len(merges) % 20 == 0:
+            progress.report(len(symbols) / size, "Learning subwords")
+        pairs.merge(best)
+        merges.append(best)
+        symbols.add("".join(best))
+    return tuple(sorted(alphabet)), tuple(merges)
+
+
+def first_pairs(sentences: Iterable[str], progress: Progress = SILENT) -> tuple[set[str], Pairs]:
+    """The alphabet, and the pairs of neighbours before any merge."""
     runs: Counter[str] = Counter()
     for sentence in sentences:
         runs.update(sentence.split())
@@ -86,23 +99,17 @@ def learn(
             alphabet.update(word)
             counts[word] += count
     alphabet -= UNKNOWN_SPELLINGS
-    pairs = _Pairs(counts.most_common(MOST_WORDS))
-    symbols, merges = set(alphabet), list[Pair]()
-    while len(symbols) < size and (best := pairs.most_frequent()):
-        if len(merges) % 20 == 0:
-            progress.report(len(symbols) / size, "Learning subwords")
-        pairs.merge(best)
-        merges.append(best)
-        symbols.add("".join(best))
-    return tuple(sorted(alphabet)), tuple(merges)
+    return alphabet, Pairs(counts.most_common(MOST_WORDS))
 
 
-class _Pairs:
+class Pairs:
     """How often each pair of neighbours occurs, kept up to date as pairs are merged."""
 
     def __init__(self, counted_words: Sequence[tuple[Symbols, int]]) -> None:
         self._words = [word for word, _ in counted_words]
         self._weights = [count for _, count in counted_words]
+        #: How many symbols the words come to, each word as often as it occurs.
+        self.tokens = sum(len(word) * count for word, count in counted_words)
         self._counts: defaultdict[Pair, int] = defaultdict(int)
         self._words_with: defaultdict[Pair, list[int]] = defaultdict(list)
         for index, (word, count) in enumerate(counted_words):
@@ -120,11 +127,26 @@ class _Pairs:
             self._enqueue([pair])  # Its count has changed since it was queued.
         return None
 
+    def leaders(self, most: int) -> tuple[tuple[Pair, int], ...]:
+        """The most frequent pairs with their counts. Unlike `most_frequent`, it takes none out."""
+        found: dict[Pair, int] = {}
+        while len(found) < most and (pair := self.most_frequent()):
+            found[pair] = self._counts[pair]
+        self._enqueue(found)
+        return tuple(found.items())
+
+    def words_with(self, pair: Pair) -> Iterator[tuple[Symbols, int]]:
+        """The words that hold a pair, with their counts, in the order in which they were given."""
+        for index in sorted(set(self._words_with[pair])):
+            if pair in itertools.pairwise(self._words[index]):
+                yield self._words[index], self._weights[index]
+
     def merge(self, pair: Pair) -> None:
         symbol, new_pairs = "".join(pair), set[Pair]()
         for index in set(self._words_with.pop(pair)):
             word, weight = self._words[index], self._weights[index]
             self._words[index] = merged = merge(word, pair)
+            self.tokens -= weight * (len(word) - len(merged))
             for old in itertools.pairwise(word):
                 self._counts[old] -= weight
             for new in itertools.pairwise(merged):

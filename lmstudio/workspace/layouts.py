@@ -39,7 +39,7 @@ LAYOUTS: dict[str, Tree] = {
                 (1, tabs("concordance", "ngram_list")),
             ),
         ),
-        (1, split("column", (1, tabs("sparsity", "unknown_rate")), (1, tabs("tokenizers")))),
+        (1, split("column", (1, tabs("sparsity", "unknown_rate")), (1, tabs("tokenizers", "merges")))),
     ),
     "Smoothing": _with_why(
         (32, tabs("words")),
@@ -61,6 +61,11 @@ LAYOUTS: dict[str, Tree] = {
                 "why_it_wins",
             ),
         ),
+    ),
+    "Transformer": split(
+        "column",
+        (24, tabs("words", "generated", "loss")),
+        (76, tabs("transformer", "attention", "logit_lens", "ablation")),
     ),
     "Evaluate": split(
         "column",

@@ -36,3 +36,5 @@ class Option(Generic[T]):
 # The options that are set from outside their own panel.
 PROMPT = Option("generated.prompt", str, "")
 CONCORDANCE_PHRASE = Option("concordance.phrase", str, "")
+#: The position of the key whose attention weight is opened.
+ATTENTION_KEY = Option[int | None]("attention.key", int | None, None)

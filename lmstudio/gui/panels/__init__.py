@@ -7,11 +7,12 @@ from lmstudio.gui.panel import Panel
 from lmstudio.workspace.workspace import Workspace
 
 #: The groups of View › Show panel, in order.
-GROUPS = MAIN, CORPUS, COUNTS, NETWORKS, EVALUATION, GENERATION, TEACHING = (
+GROUPS = MAIN, CORPUS, COUNTS, NETWORKS, TRANSFORMERS, EVALUATION, GENERATION, TEACHING = (
     "Main views",
     "Corpus",
     "Counts and smoothing",
     "Networks",
+    "Transformers",
     "Evaluation",
     "Generation",
     "Teaching",
@@ -44,6 +45,7 @@ PANELS = {
     "sparsity": Listing(CORPUS, "Sparsity", "How few of the possible n-grams occur"),
     "unknown_rate": Listing(CORPUS, "Unknown words", "What each minimum count turns into <unk>"),
     "tokenizers": Listing(CORPUS, "Tokenizers", "The sentence as words, subwords and characters"),
+    "merges": Listing(CORPUS, "Merges", "Byte-pair encoding, merge by merge"),
     "concordance": Listing(CORPUS, "Concordance", "Each place where a word or phrase occurs"),
     "ngram_list": Listing(
         CORPUS, "All n-grams", "Every n-gram of the training text, with its count"
@@ -67,6 +69,10 @@ PANELS = {
     "embeddings": Listing(NETWORKS, "Embeddings", "A map of word vectors, and nearest neighbours"),
     "features": Listing(NETWORKS, "Features", "The terms of the selected word's logit"),
     "why_it_wins": Listing(NETWORKS, "Why it wins", "Loss by how often training showed the word"),
+    "transformer": Listing(TRANSFORMERS, "Whole pass", "A transformer as a diagram, part by part"),
+    "attention": Listing(TRANSFORMERS, "Attention", "Every head, one head, and one weight"),
+    "logit_lens": Listing(TRANSFORMERS, "Layer by layer", "What each layer would predict"),
+    "ablation": Listing(TRANSFORMERS, "Switch off", "The sentence without some heads or layers"),
     "leaderboard": Listing(
         EVALUATION, "Leaderboard", "Models in order of merit, and whether a gap is real"
     ),

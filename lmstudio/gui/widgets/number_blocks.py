@@ -147,7 +147,7 @@ class NumberBlocks(FittedCanvas):
             scale = QRectF(strip.right(), strip.top(), look.px(48), strip.height())
             write(painter, scale, f"±{short(np.abs(values).max())}", RIGHT, "muted")
             self.mark(scale, "The values that get the strongest colours in this strip.")
-            painter.drawImage(strip, _strip_image(values, int(strip.width() / 2)))
+            painter.drawImage(strip, strip_image(values, int(strip.width() / 2)))
             largest = int(np.abs(values).argmax())
             self.mark(strip, block.working(row, largest), (index, row, largest))
             if self.selected and self.selected[:2] == (index, row) and not look.printing:
@@ -179,7 +179,7 @@ def _extent(areas: Sequence[QRectF]) -> QSizeF:
     return QSizeF(max(area.right() for area in areas), max(area.bottom() for area in areas))
 
 
-def _strip_image(values: Floats, most: int) -> QImage:
+def strip_image(values: Floats, most: int) -> QImage:
     """Where units outnumber the room, the one furthest from 0 stands for its neighbours."""
     starts = np.linspace(0, len(values), min(len(values), max(most, 1)), False).astype(int)
     high, low = np.maximum.reduceat(values, starts), np.minimum.reduceat(values, starts)

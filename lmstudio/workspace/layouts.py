@@ -39,7 +39,12 @@ LAYOUTS: dict[str, Tree] = {
                 (1, tabs("concordance", "ngram_list")),
             ),
         ),
-        (1, split("column", (1, tabs("sparsity", "unknown_rate")), (1, tabs("tokenizers", "merges")))),
+        (
+            1,
+            split(
+                "column", (1, tabs("sparsity", "unknown_rate")), (1, tabs("tokenizers", "merges"))
+            ),
+        ),
     ),
     "Smoothing": _with_why(
         (32, tabs("words")),

@@ -21,7 +21,8 @@ _COUNT = Column("count", "How often it occurs in the training text.", True)
 
 class MergesPanel(Panel):
     def build(self) -> None:
-        self.done = QSlider(Qt.Orientation.Horizontal, maximum=MOST_MERGES)
+        self.done = QSlider(Qt.Orientation.Horizontal)
+        self.done.setMaximum(MOST_MERGES)
         self.option("done", self.done, "Merges")
         self.back = button("◀ Undo one", lambda: self._step(-1))
         self.forward = button("Merge the next ▶", lambda: self._step(1))

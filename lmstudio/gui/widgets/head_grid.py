@@ -8,14 +8,13 @@ import numpy as np
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from lmstudio.analysis.networks.forward_pass import short
 from lmstudio.arrays import Floats, Ints
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, LEFT, Canvas, fill, outline, text_width, write
 from lmstudio.gui.widgets.number_blocks import signed_color
 from lmstudio.models.transformer_pass import Ablation
 
-_SHADES, _LARGEST_SQUARE = 32, 120
+_SHADES = 32
 
 
 def weight_shade(weight: float, color: int) -> QColor:
@@ -28,7 +27,8 @@ def weights_image(weights: Floats, shades: Ints) -> QImage:
     """A pixel for each weight. `shades` is from `shades_of`."""
     steps = np.rint(np.sqrt(np.nan_to_num(weights).clip(0, 1)) * _SHADES).astype(int)
     pixels = np.ascontiguousarray(shades[steps])
-    return QImage(pixels.tobytes(), *pixels.shape[::-1], QImage.Format.Format_RGB32).copy()
+    height, width = pixels.shape
+    return QImage(pixels.tobytes(), width, height, QImage.Format.Format_RGB32).copy()
 
 
 def shades_of(color: int) -> Ints:
@@ -38,6 +38,8 @@ def shades_of(color: int) -> Ints:
 
 class HeadGrid(Canvas):
     """Layers go down and heads across. A deep model is folded into several such grids."""
+
+    largest_square = 160
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -59,7 +61,7 @@ class HeadGrid(Canvas):
         def side_with(folds: int) -> float:
             across = (self.width() / folds - left - 1) / self.heads
             down = (self.height() - top - 1) / -(-self.layers // folds)
-            return min(across, down, px(_LARGEST_SQUARE))
+            return min(across, down, px(self.largest_square))
 
         folds = max(range(1, 5), key=side_with)
         side, rows = side_with(folds), -(-self.layers // folds)
@@ -109,6 +111,8 @@ class HeadThumbnails(HeadGrid):
 class HeadSwitches(HeadGrid):
     """A click gives a layer and a head, or a layer and None for the whole of it."""
 
+    largest_square = 72
+
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.off = Ablation()
@@ -118,7 +122,7 @@ class HeadSwitches(HeadGrid):
         self._largest = 1.0
 
     def draw(self, painter: QPainter) -> None:
-        self._largest = max(map(abs, self.effects.values()), default=0) or 1
+        self._largest = max([1.0, *map(abs, self.effects.values())])
         super().draw(painter)
 
     def draw_layer(self, painter: QPainter, area: QRectF, layer: int) -> None:
@@ -135,8 +139,10 @@ class HeadSwitches(HeadGrid):
         tip = f"Switch head {head + 1} of layer {layer + 1} {'on' if is_off else 'off'}."
         color, text = look.color("highlight"), "on"
         if effect is not None:
-            color, text = signed_color(0.8 * effect / self._largest), short(effect, 1)
-            text = f"+{text}" if effect > 0 else text
+            color, text = (
+                signed_color(0.8 * effect / self._largest),
+                f"{effect:+z.1f}".replace("-", "−"),
+            )
             tip += f" With it alone off, the surprise changes by {effect:+.4g} {self.unit}."
         if is_off or layer in self.off.layers:
             color, text = look.color("text"), "off"

@@ -15,6 +15,8 @@ from lmstudio.gui.widgets.fitted_canvas import FittedCanvas
 from lmstudio.gui.widgets.number_blocks import signed_color
 
 _LINE, _LABELS, _GAP = 17, 44, 5
+#: Spare room becomes bars above the tokens, of at least the one height and at most the other.
+_LOWEST_BARS, _HIGHEST_BARS = 24, 200
 #: A change of this many units of surprise gets the strongest colour.
 _STRONGEST = 4
 
@@ -57,12 +59,34 @@ class SurpriseShifts(FittedCanvas):
         return boxes
 
     def draw_fitted(self, painter: QPainter, room: QSizeF) -> None:
-        for cells, box in zip(self._table.rows, self._boxes(room.width()), strict=True):
+        boxes = self._boxes(room.width())
+        lines = sorted({box.top() for box in boxes})
+        bars = min((room.height() - boxes[-1].bottom() - 1) / len(lines), _HIGHEST_BARS)
+        for cells, box in zip(self._table.rows, boxes, strict=True):
+            if bars >= _LOWEST_BARS:
+                box.translate(0, bars * (lines.index(box.top()) + 1))
+                self._draw_bars(
+                    painter, QRectF(box.left(), box.top() - bars, box.width(), bars), cells
+                )
             if box.left() == _LABELS:
                 for line, label in enumerate(("all on", "now"), 1):
                     place = QRectF(0, box.top() + line * _LINE, _LABELS - 6, _LINE)
-                    write(painter, place, label, RIGHT, "muted")
+                    write(painter, place, label, RIGHT, "muted" if line == 1 else "accent")
             self._draw_token(painter, box, cells)
+
+    def _draw_bars(self, painter: QPainter, area: QRectF, cells: Sequence[Cell]) -> None:
+        """The two probabilities, from 0 at the bottom to 1 at the top."""
+        look, area = theme.current(), area.adjusted(0, _LINE / 2, 0, 0)
+        if area.left() == _LABELS:
+            for text, y in (("P = 1", area.top()), ("0", area.bottom())):
+                write(painter, QRectF(0, y - _LINE / 2, _LABELS - 6, _LINE), text, RIGHT, "muted")
+        fill(painter, area, look.color("inset"))
+        width = area.width() / 2 - 4
+        for place, (cell, role) in enumerate(zip(cells[1:3], ("faint", "accent"), strict=True)):
+            if place == 0 or not self.cover.hides():
+                height = area.height() * (cell.value or 0)
+                bar = QRectF(area.left() + 4 + place * width, area.bottom() - height, width, height)
+                fill(painter, bar, look.color(role), 1)
 
     def _draw_token(self, painter: QPainter, box: QRectF, cells: Sequence[Cell]) -> None:
         (token, before, after, added), hidden = cells, self.cover.hides()

@@ -187,7 +187,10 @@ class TransformerDiagram(FittedCanvas):
             _curve(painter, QPointF(label.right() + 2, y), end, _pen(color, 0.6 + 11 * shown))
             ink = "text" if shown >= 0.1 else "muted"
             write(painter, label, "?" if hidden else f"{weight:.2f}", RIGHT, ink, bold=shown > 0.3)
-            area, name = self._lane(row, column.left(), column.center().x()), self._name(passed, row)
+            area, name = (
+                self._lane(row, column.left(), column.center().x()),
+                self._name(passed, row),
+            )
             if hidden:
                 self._mark_covered(area)
             else:

@@ -1,3 +1,4 @@
+import functools
 import os
 from pathlib import Path
 
@@ -40,3 +41,18 @@ def toy_kinds(monkeypatch):
     Oracle.awake.set()
     yield
     Oracle.awake.set()
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    """Gives the folder of a pretrained model of an architecture, with random weights."""
+
+    @functools.cache
+    def folder_of(architecture="gpt2"):
+        from tests.models.pretrained.tiny import save_tiny_model
+
+        return save_tiny_model(
+            tmp_path_factory.mktemp("models") / f"tiny-{architecture}", architecture
+        )
+
+    return folder_of

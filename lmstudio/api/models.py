@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from lmstudio import hub
 from lmstudio.errors import InputError
 from lmstudio.models.base import Model
 from lmstudio.models.fitting import FitRequest, fit
@@ -18,6 +19,7 @@ from lmstudio.progress import Progress, Sink
 from lmstudio.text.corpus import Corpus, Part, labelled_lines
 from lmstudio.text.dataset import Dataset, DatasetSettings, build_dataset
 from lmstudio.text.reading import ReadingSettings, read_corpus, read_parts, read_pasted
+from lmstudio.text.tokenizers import pretrained_name
 
 T = TypeVar("T")
 FilePath = str | os.PathLike[str]
@@ -116,6 +118,8 @@ def dataset(
         read = read_corpus([Path(path) for path in paths], first, reading)
     if read.tokenized and "tokens" not in settings:
         chosen = chosen.replace(tokens="space")
+    if model := pretrained_name(chosen.tokens):
+        hub.download(model, weights=False, progress=stages.part(0.2, 0.2))
     return build_dataset(read, chosen, stages.part(0.2, 1))
 
 
@@ -144,10 +148,13 @@ def train(
 ) -> TrainedModel:
     """Fit a model such as `mkn:order=5`. `cache` builds on one of `bases`, and `mix` on several.
 
-    `device` is where a network trains: "auto", "cpu", "cuda" or "mps".
+    `device` is where a network trains: "auto", "cpu", "cuda" or "mps". A `pretrained` model needs
+    no dataset, and is downloaded unless it is on this computer.
     """
     parsed, below = Spec.parse(spec), tuple(listed(bases))
     request = FitRequest(parsed, dataset, tuple(base._request for base in below), device)
+    if parsed.kind.download:
+        parsed.kind.download(parsed.settings, Progress(progress))
     started = time.perf_counter()
     model = fit(request, Progress(progress))
     seconds = time.perf_counter() - started

@@ -6,6 +6,7 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -91,6 +92,8 @@ class Model(ABC):
     history: History | None = None
     #: What `size` counts.
     size_unit = "parameters"
+    #: Where the files of a model that was downloaded lie.
+    folder: Path | None = None
 
     def __init__(self, tokenizer: Tokenizer, dataset: Dataset | None) -> None:
         self.vocabulary = tokenizer.vocabulary
@@ -120,6 +123,14 @@ class Model(ABC):
         if (log_probs := self._scored.get(sentences)) is None:
             log_probs = self._scored[sentences] = self.log_probs(sentences, progress)
         return log_probs
+
+    def known_log_probs(self, sentences: Sentences) -> Floats | None:
+        """`remembered_log_probs`, if they have been worked out already."""
+        return self._scored.get(sentences)
+
+    def remember(self, sentences: Sentences, log_probs: Floats) -> None:
+        """Take scores that this model gave earlier, and that a file kept."""
+        self._scored[sentences] = log_probs
 
     @abstractmethod
     def distribution(self, context: Context) -> Floats:

@@ -7,11 +7,12 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from lmstudio.arrays import Floats, Ints
+from lmstudio.arrays import Bools, Floats, Ints
 from lmstudio.models.base import Context
 from lmstudio.models.ngram.counts import Counts
 from lmstudio.models.ngram.lookup import Lookup
 from lmstudio.progress import SILENT, Progress
+from lmstudio.text.encoded import Sentences
 
 
 def softmax(logits: Floats) -> Floats:
@@ -112,3 +113,13 @@ class HasFeatures(Protocol):
 class HasFeatureCounts(Protocol):
     def feature_counts(self, indices: Ints, progress: Progress = SILENT) -> tuple[Floats, Floats]:
         """How often these features fire in the training text, and how often the model expects."""
+
+
+@runtime_checkable
+class HasGroupProbabilities(Protocol):
+    """A model that is too slow to ask for a whole distribution at every token."""
+
+    def log_probs_of_group(
+        self, sentences: Sentences, members: Bools, progress: Progress = SILENT
+    ) -> Floats:
+        """The log of these symbols' total probability: before each token, and after the last."""

@@ -4,7 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from lmstudio.models.terms import Term
+import numpy as np
+
+from lmstudio.arrays import Floats
+from lmstudio.models.terms import Term, exp
+
+#: exp overflows a little above 700.
+_LARGEST_LOGIT = 300
 
 
 @dataclass(frozen=True)
@@ -36,3 +42,25 @@ class Explanation:
     def probability(self) -> float:
         """NaN where the model leaves it undefined."""
         return float(self.steps[0].term)
+
+
+def explain_softmax(logits: Floats, logit: Step, seen: tuple[int, ...], word: int) -> Explanation:
+    """p(w|h) = exp(z_w) / Z. `logit` is the step that gives z_w, and `seen` the ids read."""
+    logits = logits.astype(np.float64)
+    # The logit as its own step adds it up, so that the rounding is the same above and below.
+    logits[word] = float(logit.term)
+    top, exponent = float(logits.max()), logit.term
+    if abs(top) > _LARGEST_LOGIT:
+        logits -= top
+        exponent = exponent - Term(top, "m", "the largest logit, taken off every logit")
+    total = Term(
+        np.exp(logits).sum(), "Z", f"the sum of exp(logit) over all {len(logits):,} symbols"
+    )
+    probability = (exp(exponent) / total).named("p(w|h)", "the probability of the word")
+    rank = int((logits > logits[word]).sum()) + 1
+    words = (
+        "The softmax makes every logit positive with exp, and divides by their sum. "
+        f"This word's logit ranks {rank:,} of {len(logits):,}."
+    )
+    step = Step("softmax", probability, words, float(probability), (*seen, word))
+    return Explanation(seen, word, (step, logit))

@@ -76,6 +76,9 @@ class Kind:
     #: What a fit would come to, before it is run: each automatic setting's value, and the
     #: number of "parameters".
     preview: Callable[[Any, Dataset], dict[str, Any]] | None = None
+    #: Fetches the weights of a model that was trained elsewhere, unless they are here. `fit` never
+    #: does: it raises `NotDownloaded`. Only the user's own request may call this.
+    download: Callable[[Any, Progress], None] | None = None
     #: For models' names, where the title is too long for a card.
     short_title: str = ""
 

@@ -32,6 +32,7 @@ MODULES = {
     "gru": "neural.gru",
     "lstm": "neural.lstm",
     "transformer": "neural.transformer.kind",
+    "pretrained": "pretrained.kind",
     "cache": "cache",
     "mix": "mix",
     "arpa": "arpa.kind",
@@ -122,6 +123,8 @@ class Spec:
     @property
     def title(self) -> str:
         """A name for people, such as "Kneser-Ney trigram"."""
+        if own_title := getattr(self.settings, "title", ""):
+            return own_title
         order = getattr(self.settings, "order", None)
         if order is None or self.kind.trains_in_steps:
             return self.kind.title

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
@@ -20,7 +20,13 @@ from lmstudio.text.encoded import Sentences, Tokenized
 from lmstudio.text.languages import checked_code
 from lmstudio.text.sentences import guess_layout, split_sentences
 from lmstudio.text.split import Splitting
-from lmstudio.text.tokenizers import RuleTokenizer, Tokenizer, checked_name, make_tokenizer
+from lmstudio.text.tokenizers import (
+    RuleTokenizer,
+    Tokenizer,
+    checked_name,
+    make_tokenizer,
+    pretrained_name,
+)
 from lmstudio.text.vocabulary import UNKNOWN_SPELLINGS, Vocabulary
 
 T = TypeVar("T")
@@ -29,11 +35,17 @@ T = TypeVar("T")
 _BYTES_TO_COUNT_A_TOKEN = 110
 _CHARACTERS_IN_A_WORD = 6
 _TOKENS_THAT_ALWAYS_FIT = 5_000_000
+#: A pretrained model's vocabulary is taken as it is, so that models on it can be mixed with it.
+WHOLE_VOCABULARY = {"min_count": 1, "max_vocab": None, "end_symbol": False, "unknown_word": False}
 
 
 @dataclass(frozen=True)
 class DatasetSettings(Settings):
-    tokens: str = setting("word", "What a token is: word, space, char, or bpe:N for subwords.")
+    tokens: str = setting(
+        "word",
+        "What a token is: word, space, char, bpe:N for subwords, or hf:NAME for a pretrained "
+        "model's.",
+    )
     sentences: str = setting(
         "auto",
         "One sentence on each line, prose that is cut at its stops, or none: running text, "
@@ -86,6 +98,15 @@ class DatasetSettings(Settings):
         super().__post_init__()
         object.__setattr__(self, "tokens", checked_name(self.tokens))
         object.__setattr__(self, "language", checked_code(self.language))
+        if pretrained_name(self.tokens):
+            for name, value in WHOLE_VOCABULARY.items():
+                object.__setattr__(self, name, value)
+
+    def replace(self, **changes: Any) -> Self:
+        if pretrained_name(self.tokens):
+            # With other tokens, what these ones fixed is back at its default.
+            changes = {name: self.setting(name).default for name in WHOLE_VOCABULARY} | changes
+        return super().replace(**changes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,7 +198,8 @@ def build_dataset(
     stages = {"train": (0.4, 0.9), "valid": (0.9, 0.95), "test": (0.95, 1.0)}
     tokenized = {p: tokenizer.tokenize_all(part_texts[p], progress.part(*stages[p])) for p in PARTS}
     token_counts = _count_tokens(tokenized["train"])
-    if not settings.unknown_word and UNKNOWN_SPELLINGS.intersection(tokenized["train"].types):
+    says_unknown = UNKNOWN_SPELLINGS.intersection(tokenized["train"].types)
+    if says_unknown and not settings.unknown_word and isinstance(tokenizer, RuleTokenizer):
         raise InputError("The training text contains <unk>, so the unknown word must stay on.")
     vocabulary = _choose_vocabulary(token_counts, tokenizer, settings)
 
@@ -238,8 +260,10 @@ def _count_tokens(training: Tokenized) -> dict[str, int]:
 
 
 def _choose_vocabulary(
-    token_counts: Mapping[str, int], tokenizer: RuleTokenizer, settings: DatasetSettings
+    token_counts: Mapping[str, int], tokenizer: Tokenizer, settings: DatasetSettings
 ) -> Vocabulary:
+    if not isinstance(tokenizer, RuleTokenizer):
+        return tokenizer.vocabulary
     unused = [token for token in dict.fromkeys(tokenizer.inventory) if token not in token_counts]
     if not settings.unknown_word:
         # With no unknown word to stand for them, rare tokens cannot be dropped.

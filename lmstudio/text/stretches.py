@@ -24,10 +24,18 @@ def stretches_of(text: str) -> Iterator[str]:
     for found in _LINE.finditer(text):
         line = found[0]
         if len(line) > _LONGEST_LINE:
-            for sentence in _spaced_sentences(line):
-                yield from _AT_A_SPACE.findall(sentence)
+            pieces = [piece for s in _spaced_sentences(line) for piece in _AT_A_SPACE.findall(s)]
+            yield from _with_spaces_in_front(pieces)
         elif line:
             yield line
+
+
+def _with_spaces_in_front(pieces: list[str]) -> list[str]:
+    """A pretrained model's token holds the space before its word, so no cut may part the two."""
+    for index in range(1, len(pieces)):
+        if pieces[index - 1].endswith(" ") and pieces[index - 1] != " ":
+            pieces[index - 1], pieces[index] = pieces[index - 1][:-1], " " + pieces[index]
+    return pieces
 
 
 def _spaced_sentences(line: str) -> Iterator[str]:

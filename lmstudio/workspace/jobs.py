@@ -21,10 +21,19 @@ T = TypeVar("T")
 
 #: Each lane is one thread. "quick" answers about one sentence, and never waits behind the rest;
 #: "views" takes up to a second; "slow" is for long analyses; "suggestions" follows the caret.
-#: Costly models have two of their own: "costly" loads and measures them, and "costly questions"
-#: asks them about a sentence.
+#: Costly models have three of their own: "costly" loads and measures them, "costly questions"
+#: stands in for "quick", and "costly views" for "views" and "suggestions".
 Lane = Literal[
-    "quick", "suggestions", "views", "slow", "fit", "train", "files", "costly", "costly questions"
+    "quick",
+    "suggestions",
+    "views",
+    "slow",
+    "fit",
+    "train",
+    "files",
+    "costly",
+    "costly questions",
+    "costly views",
 ]
 
 

@@ -11,8 +11,8 @@ from lmstudio.workspace.jobs import Lane
 
 _COSTLY_LANES: dict[Lane, Lane] = {
     "quick": "costly questions",
-    "suggestions": "costly questions",
-    "views": "costly questions",
+    "suggestions": "costly views",
+    "views": "costly views",
     "slow": "costly",
 }
 

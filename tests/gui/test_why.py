@@ -111,7 +111,9 @@ def test_zeros_and_unknown_words_are_explained(studio, why):
 
 
 def test_every_kind_opens_and_fits_the_panel(studio, why):
-    specs = [kind.name + ":epochs=1" * kind.trains_in_steps for kind in all_kinds()]
+    specs = [
+        kind.name + ":epochs=1" * kind.trains_in_steps for kind in all_kinds() if kind.needs_dataset
+    ]
     ids = studio.start(CATS, *specs, sentence="the cat sat " * 20)
     studio.window.files.import_arpa(ARPA / "clean.arpa")
     studio.settle()

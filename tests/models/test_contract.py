@@ -29,7 +29,9 @@ def dataset(request):
     return dataset_of(TRAIN, zipfian(1, 8, 6), end_symbol=switch, unknown_word=switch)
 
 
-def tiny_model(name, dataset):
+def tiny_model(name, dataset, folders):
+    if name == "pretrained":
+        return fit(f"pretrained:name={folders('gpt_neox')}", dataset)
     kind = kind_named(name)
     described = kind.settings.described() if kind.trains_in_steps else {}
     settings = kind.settings(**{key: value for key, value in TINY.items() if key in described})
@@ -47,13 +49,13 @@ def predictions(model, sentences):
 
 
 @pytest.mark.parametrize("name", [*(kind.name for kind in all_kinds()), "imported"])
-def test_contract(name, dataset, tmp_path):
+def test_contract(name, dataset, tmp_path, tiny_folder):
     if name == "imported":
         source = dataset_of(TRAIN, unknown_word=dataset.settings.unknown_word)
         write_arpa(fit("katz", source), tmp_path / "model.arpa")
         model = read_arpa(tmp_path / "model.arpa")
     else:
-        model = tiny_model(name, dataset)
+        model = tiny_model(name, dataset, tiny_folder)
     V, sentences = len(model.vocabulary), model.encode(ASKED)
     scored = zip(np.exp(model.log_probs(sentences)), model.defined(sentences), strict=True)
     assert model.is_distribution == (name != "stupid")
@@ -78,7 +80,7 @@ def test_contract(name, dataset, tmp_path):
                 assert float(term) == pytest.approx(worked)
 
     samples = generate(model, "w0", Sampling(max_tokens=1), DRAWS)
-    drawn = Counter(s.ids[1] if len(s.ids) > 1 else model.vocabulary.end for s in samples)
+    drawn = Counter(model.tokenizer.end_ids[0] if s.ending == "end" else s.ids[-1] for s in samples)
     distribution = model.distribution(model.context("w0"))
     assert set(drawn) <= set(np.flatnonzero(distribution).tolist())
     for word, p in enumerate(distribution / distribution.sum()):

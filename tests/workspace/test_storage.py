@@ -27,11 +27,12 @@ from tests.models.making import dataset_of, zipfian
 from tests.workspace.saving import ASKED, edited_manifest, manifest_of, rewrite, save, scores
 
 
-def test_every_kind_reopens_with_identical_scores(workspaces, tmp_path):
+def test_every_kind_reopens_with_identical_scores(workspaces, tmp_path, tiny_folder):
     first = workspaces()
     first.put_dataset(dataset_of(zipfian(0, 80, 9), zipfian(1, 10, 9), zipfian(2, 10, 9)))
     for name in (kind.name for kind in all_kinds()):
-        first.add_model(name + ":epochs=2" * kind_named(name).trains_in_steps)
+        spec = name + ":epochs=2" * kind_named(name).trains_in_steps
+        first.add_model(f"{name}:name={tiny_folder()}" if name == "pretrained" else spec)
         first.jobs.wait()
     first.add_imported(read_arpa(ARPA_INPUTS / "clean.arpa"), "From elsewhere")
     first.set_model(first.models[1].id, name="Mine", visible=False)

@@ -89,7 +89,7 @@ def _extensions(
             hypothesis.log_prob + math.log(p[word]),
             float(p[word]),
             place,
-            ended=word == model.vocabulary.end,
+            ended=word in model.tokenizer.end_ids,
         )
         for word in largest(p, count + 1).tolist()
         if p[word] > 0 and word != model.vocabulary.unknown

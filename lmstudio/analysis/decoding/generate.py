@@ -139,7 +139,7 @@ def generate(
                 ending = "undefined"
                 break
             word = draw(p, random.random())
-            if word == vocabulary.end:
+            if word in model.tokenizer.end_ids:
                 ending = "end"
                 break
             drawn.append(word)

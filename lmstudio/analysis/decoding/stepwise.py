@@ -79,7 +79,7 @@ def draw_to_the_end(
             break
         word = draw(p, _random_number(sampling, len(draft.taken) + step, 0 if step else roll))
         added.append(vocabulary.symbol(word))
-        if word == vocabulary.end:
+        if word in model.tokenizer.end_ids:
             break
         cursor = cursor.then(word)
     return tuple(added)

@@ -9,6 +9,8 @@ import os
 import sys
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -42,6 +44,31 @@ def load_torch() -> None:
         if (cores := os.cpu_count() or 1) > 2:
             # One core is left to the window.
             torch.set_num_threads(min(torch.get_num_threads(), cores - 1))
+
+
+@cache
+def load_transformers() -> None:
+    """Call this before importing a module that imports transformers."""
+    load_torch()
+    with long_lived():
+        importlib.import_module("transformers.modeling_utils")
+        importlib.import_module("transformers.models.auto.modeling_auto")
+
+
+@contextmanager
+def long_lived() -> Iterator[None]:
+    """For a large import. Collecting garbage among its objects would stall the window."""
+    if not (_owns_process.is_set() and gc.isenabled()):
+        yield
+        return
+    modules = len(sys.modules)
+    gc.disable()
+    try:
+        yield
+    finally:
+        if len(sys.modules) > modules:
+            gc.freeze()
+        gc.enable()
 
 
 def _load_libraries() -> None:

@@ -5,13 +5,10 @@ from __future__ import annotations
 from abc import abstractmethod
 from dataclasses import replace
 
-import numpy as np
-
 from lmstudio.arrays import Floats
 from lmstudio.models.base import Context, Model, State
 from lmstudio.models.capabilities import softmax
-from lmstudio.models.explanation import Explanation, Step
-from lmstudio.models.terms import Term, exp
+from lmstudio.models.explanation import Explanation, Step, explain_softmax
 from lmstudio.models.training import windows
 from lmstudio.models.training.learner import Learner
 from lmstudio.models.training.optimiser import Weights
@@ -19,9 +16,6 @@ from lmstudio.models.training.run import Run
 from lmstudio.models.training.saved_run import to_state
 from lmstudio.progress import Progress
 from lmstudio.text.encoded import Sentences
-
-#: exp overflows a little above 700.
-_LARGEST_LOGIT = 300
 
 
 class SoftmaxModel(Model):
@@ -71,23 +65,6 @@ class SoftmaxModel(Model):
         return self.learner.log_probs(self.weights, sentences, progress)
 
     def _explain(self, context: Context, word: int) -> Explanation:
-        logits, logit = self.logits(context).astype(np.float64), self._logit_step(context, word)
-        # The logit as its own step adds it up, so that the rounding is the same above and below.
-        logits[word] = float(logit.term)
-        top, exponent = float(logits.max()), logit.term
-        if abs(top) > _LARGEST_LOGIT:
-            logits -= top
-            exponent = exponent - Term(top, "m", "the largest logit, taken off every logit")
-        total = Term(
-            np.exp(logits).sum(), "Z", f"the sum of exp(logit) over all {len(logits):,} symbols"
-        )
-        probability = (exp(exponent) / total).named("p(w|h)", "the probability of the word")
-        rank = int((logits > logits[word]).sum()) + 1
-        words = (
-            "The softmax makes every logit positive with exp, and divides by their sum. "
-            f"This word's logit ranks {rank:,} of {len(logits):,}."
-        )
         length = len(context.ids) + 1 if self.order is None else self.order - 1
         seen = windows.last(context.ids, length, self.vocabulary.start)
-        step = Step("softmax", probability, words, float(probability), (*seen, word))
-        return Explanation(seen, word, (step, logit))
+        return explain_softmax(self.logits(context), self._logit_step(context, word), seen, word)

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lmstudio import hub
 from lmstudio.errors import InputError
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text import bpe
 from lmstudio.text.tokenizers.base import Span, Tokenizer
 from lmstudio.text.tokenizers.character import CharacterTokenizer
+from lmstudio.text.tokenizers.pretrained import PREFIX, PretrainedTokenizer, read_tokenizer
 from lmstudio.text.tokenizers.rules import RuleTokenizer
 from lmstudio.text.tokenizers.space import SpaceTokenizer
 from lmstudio.text.tokenizers.subword import SubwordTokenizer
@@ -17,6 +19,7 @@ from lmstudio.text.tokenizers.word import WordTokenizer
 
 __all__ = [
     "CharacterTokenizer",
+    "PretrainedTokenizer",
     "RuleTokenizer",
     "SpaceTokenizer",
     "Span",
@@ -25,6 +28,7 @@ __all__ = [
     "WordTokenizer",
     "checked_name",
     "make_tokenizer",
+    "pretrained_name",
 ]
 
 FEWEST_SUBWORDS, MOST_SUBWORDS = 1, 100_000
@@ -40,14 +44,21 @@ def checked_name(name: str) -> str:
     kind, colon, size = (part.strip() for part in name.lower().partition(":"))
     if kind in _FIXED and not colon:
         return kind
+    if kind == "hf" and size:
+        return PREFIX + name.partition(":")[2].strip()
     if kind != "bpe":
-        raise InputError(f"tokens must be word, space, char or bpe:N, not {name!r}.")
+        raise InputError(f"tokens must be word, space, char, bpe:N or hf:NAME, not {name!r}.")
     if not (size.isdecimal() and len(size) < 10 and FEWEST_SUBWORDS <= int(size) <= MOST_SUBWORDS):
         raise InputError(
             f"tokens must be bpe:N with N from {FEWEST_SUBWORDS} to {MOST_SUBWORDS}, "
             f"such as bpe:2000, not {name!r}."
         )
     return f"bpe:{int(size)}"
+
+
+def pretrained_name(tokens: str) -> str:
+    """The NAME of `hf:NAME`. Empty for any other tokens."""
+    return tokens.removeprefix(PREFIX) if tokens.startswith(PREFIX) else ""
 
 
 def make_tokenizer(
@@ -58,9 +69,12 @@ def make_tokenizer(
     *,
     running: bool = False,
     language: str = "",
-) -> RuleTokenizer:
-    """`word`, `space`, `char` or `bpe:N`, with no vocabulary yet: see `with_vocabulary`."""
+) -> Tokenizer:
+    """Only `hf:NAME` comes with its vocabulary. For the others, see `with_vocabulary`."""
     name = checked_name(name)
+    if model := pretrained_name(name):
+        own = read_tokenizer(hub.find(model, weights=False), model)
+        return replace(own, lowercase=lowercase, running=running, language=language)
     if name in _FIXED:
         return _FIXED[name](lowercase=lowercase, running=running, language=language)
     unlearned = SubwordTokenizer(name, lowercase, running, language)

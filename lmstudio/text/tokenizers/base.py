@@ -5,15 +5,17 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
 from lmstudio.arrays import Bools, Ints
 from lmstudio.progress import SILENT, Progress
+from lmstudio.text.bpe import WORD_START
 from lmstudio.text.encoded import Sentences, Tokenized
 from lmstudio.text.stretches import stretches_of
-from lmstudio.text.vocabulary import Vocabulary
+from lmstudio.text.vocabulary import LINE_END, Vocabulary
 
 #: Characters of a text, from the first to one past the last.
 Span = tuple[int, int]
@@ -56,6 +58,25 @@ class Tokenizer(ABC):
         """What the tokens do not record, so that no model pays for predicting it."""
         return ("letter case",) if self.lowercase else ()
 
+    @property
+    def end_ids(self) -> tuple[int, ...]:
+        """The symbols at which generation stops."""
+        return () if self.vocabulary.end is None else (self.vocabulary.end,)
+
+    @cached_property
+    def word_starts(self) -> Bools | None:
+        """The symbols that show a word to be over: the end, and those that begin with a space.
+
+        In running text, so does a line end. None where each token is a whole word.
+        """
+        if self.unit == "word":
+            return None
+        space = WORD_START if self.unit == "subword" else " "
+        marks = (space, LINE_END) if self.running else (space,)
+        starts = np.array([symbol.startswith(marks) for symbol in self.vocabulary.symbols], bool)
+        starts[list(self.end_ids)] = True
+        return starts
+
     def with_vocabulary(self, vocabulary: Vocabulary) -> Self:
         return replace(self, vocabulary=vocabulary)
 
@@ -65,7 +86,8 @@ class Tokenizer(ABC):
 
     def may_follow(self, text: str) -> Bools | None:
         """Which symbols can come next, where the end of a text says more than its tokens do."""
-        return None
+        is_after_a_space = text.endswith(" ") and not text.isspace()
+        return self.word_starts if is_after_a_space and self.unit == "subword" else None
 
     def continued(self, prompt: str, tokens: Sequence[str]) -> str:
         """The prompt as it was typed, and then these tokens."""

@@ -6,13 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
-
-from lmstudio.arrays import Bools
 from lmstudio.text import bpe
 from lmstudio.text.tokenizers.base import Span
 from lmstudio.text.tokenizers.rules import RuleTokenizer, between_spaces, find_in_turn
-from lmstudio.text.vocabulary import END, LINE_END
+from lmstudio.text.vocabulary import LINE_END
 
 
 @dataclass(frozen=True)
@@ -32,12 +29,6 @@ class SubwordTokenizer(RuleTokenizer):
     def inventory(self) -> tuple[str, ...]:
         # With all of these kept, only a new character is ever unknown.
         return self.alphabet + tuple(map("".join, self.merges))
-
-    def may_follow(self, text: str) -> Bools | None:
-        """After a space, a word must begin."""
-        if not text.endswith(" ") or text.isspace():
-            return None
-        return self._word_starts
 
     def runs(self, text: str) -> list[str]:
         return between_spaces(text)
@@ -59,11 +50,6 @@ class SubwordTokenizer(RuleTokenizer):
 
     def join_line(self, tokens: Sequence[str]) -> str:
         return "".join(map(bpe.spelling, tokens)).removeprefix(" ")
-
-    @cached_property
-    def _word_starts(self) -> Bools:
-        starts = (bpe.WORD_START, LINE_END, END)
-        return np.array([symbol.startswith(starts) for symbol in self.vocabulary.symbols])
 
     @cached_property
     def _ranks(self) -> dict[bpe.Pair, int]:

@@ -15,7 +15,15 @@ from lmstudio.arrays import Ints
 from lmstudio.text.corpus import PARTS, Corpus, Document, Part
 from lmstudio.text.dataset import Dataset, DatasetSettings
 from lmstudio.text.encoded import Sentences
-from lmstudio.text.tokenizers import SubwordTokenizer, Tokenizer, WordTokenizer, make_tokenizer
+from lmstudio.text.tokenizers import (
+    PretrainedTokenizer,
+    SubwordTokenizer,
+    Tokenizer,
+    WordTokenizer,
+    make_tokenizer,
+    pretrained_name,
+)
+from lmstudio.text.tokenizers.pretrained import token_set
 from lmstudio.text.vocabulary import Vocabulary
 from lmstudio.text.words import EDITION
 from lmstudio.workspace.storage.archive import Reader, Writer, integers, require
@@ -81,6 +89,9 @@ def write_dataset(writer: Writer, folder: str, dataset: Dataset) -> BuiltRecord:
     if isinstance(tokenizer := dataset.tokenizer, SubwordTokenizer):
         writer.strings(f"{folder}/alphabet", tokenizer.alphabet)
         writer.strings(f"{folder}/merges", [half for pair in tokenizer.merges for half in pair])
+    if isinstance(tokenizer, PretrainedTokenizer):
+        writer.strings(f"{folder}/tokenizer", [tokenizer.tokens.definition])
+        writer.arrays(f"{folder}/stops", {"ids": np.array(tokenizer.stop_ids, np.int64)})
     edition = tokenizer.edition if isinstance(tokenizer, WordTokenizer) else EDITION
     return BuiltRecord(
         folder=folder, layout=dataset.layout, split=dataset.split, word_rules=edition
@@ -95,6 +106,7 @@ def read_dataset(
     require(len(set(words)) == len(words) and all(words), "vocabulary")
     vocabulary = Vocabulary(words, settings.unknown_word, settings.end_symbol)
     tokenizer = _read_tokenizer(reader, record, settings).with_vocabulary(vocabulary)
+    require(tokenizer.vocabulary == vocabulary, "vocabulary")
     tokens, arrays = reader.strings(f"{folder}/tokens"), reader.arrays(f"{folder}/arrays")
 
     def read_part(part: Part) -> Sentences:
@@ -118,6 +130,17 @@ def read_dataset(
 
 def _read_tokenizer(reader: Reader, record: BuiltRecord, settings: DatasetSettings) -> Tokenizer:
     folder, running = record.folder, record.layout == "none"
+    if pretrained_name(settings.tokens):
+        tokens = token_set(reader.strings(f"{folder}/tokenizer", 1)[0])
+        stops = integers(reader.arrays(f"{folder}/stops"), "ids", 0, len(tokens.vocabulary) - 1)
+        return PretrainedTokenizer(
+            settings.tokens,
+            settings.lowercase,
+            running,
+            settings.language,
+            tokens=tokens,
+            stop_ids=tuple(stops.tolist()),
+        )
     tokenizer = make_tokenizer(
         settings.tokens, settings.lowercase, running=running, language=settings.language
     )

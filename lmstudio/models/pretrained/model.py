@@ -1,0 +1,210 @@
+"""One of the library's models, asked as any of ours is.
+
+The start token comes first, once in each window, so that the first word has a probability.
+No end is predicted.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lmstudio.arrays import Bools, Floats, Ints, offsets_of
+from lmstudio.errors import InputError
+from lmstudio.models.base import Context, Cursor, Model
+from lmstudio.models.capabilities import softmax
+from lmstudio.models.explanation import Explanation, Step, explain_softmax
+from lmstudio.models.pretrained.windows import Windows
+from lmstudio.models.terms import Term
+from lmstudio.models.training.device import is_out_of_memory
+from lmstudio.progress import SILENT, Progress
+from lmstudio.text.encoded import Sentences
+from lmstudio.text.tokenizers.pretrained import PretrainedTokenizer
+
+#: On a CPU, larger batches are no faster, and would keep Cancel waiting.
+_TOKENS_PER_BATCH = {"cpu": 512, "cuda": 4096, "mps": 2048}
+
+#: Logits in blocks of columns, each with the id of its first column: (predictions, columns).
+LogitBlocks = Iterator[tuple[int, Tensor]]
+
+
+class _Pass(NamedTuple):
+    """One window of one text."""
+
+    read: Ints
+    #: Where its predictions go in the result. They are those after the last tokens of `read`.
+    places: range
+
+
+class PretrainedModel(Model):
+    tokenizer: PretrainedTokenizer
+    folder: Path
+
+    def __init__(
+        self, network: Any, tokenizer: PretrainedTokenizer, windows: Windows, folder: Path
+    ) -> None:
+        super().__init__(tokenizer, None)
+        self.network, self.windows, self.folder = network, windows, folder
+        self.layout = "none" if tokenizer.running else "lines"
+        self.resolved = {"context": windows.context, "stride": windows.stride}
+        self._size: int = network.num_parameters()
+        self._rows: int = network.get_input_embeddings().weight.shape[0]
+        # Several views ask about the selected word, one after another.
+        self._last_asked: tuple[tuple[int, ...], Floats] | None = None
+
+    @property
+    def size(self) -> int:
+        return self._size
+
+    # One prediction
+
+    def seen(self, context: Context) -> tuple[int, ...]:
+        """What the model reads to predict the next token, in our ids."""
+        return (self.vocabulary.start, *context.ids[self.windows.read_from(len(context.ids)) :])
+
+    def as_input(self, ids: Sequence[Sequence[int]] | Ints) -> Tensor:
+        """Our `<s>`, and any other id that the model lacks, becomes its start token."""
+        given = torch.as_tensor(np.asarray(ids, np.int64), device=self.network.device)
+        is_known = given < min(len(self.vocabulary), self._rows)
+        return torch.where(is_known, given, self.tokenizer.start_id or 0)
+
+    def for_each_symbol(self, logits: Tensor) -> Floats:
+        """An output layer may have more rows than there are tokens, or lack a special token's."""
+        lacking = len(self.vocabulary) - logits.shape[-1]
+        fitted = torch.nn.functional.pad(logits, (0, lacking), value=-torch.inf)
+        return fitted.cpu().numpy()
+
+    @torch.inference_mode()
+    def logits(self, context: Context) -> Floats:
+        seen, last = self.seen(context), self._last_asked
+        if last is None or last[0] != seen:
+            output = self.network(self.as_input([seen]), use_cache=False, logits_to_keep=1)
+            last = self._last_asked = seen, self.for_each_symbol(output.logits[0, -1])
+        return last[1]
+
+    def distribution(self, context: Context) -> Floats:
+        return softmax(self.logits(context))
+
+    def cursor(self, context: Context) -> Cursor:
+        return _CachingCursor(self, context.ids)
+
+    def _explain(self, context: Context, word: int) -> Explanation:
+        logit = self._logit_step(context, word)
+        return explain_softmax(self.logits(context), logit, self.seen(context), word)
+
+    def _logit_step(self, context: Context, word: int) -> Step:
+        logit = Term(float(self.logits(context)[word]), "z_w", "the token's logit")
+        return Step("logit", logit, "The model reads the context, and gives each token a logit.")
+
+    # Whole texts
+
+    def _log_probs(self, sentences: Sentences, progress: Progress) -> Floats:
+        targets = self.as_input(sentences.ids)
+
+        def logit_of_target(logits: Tensor, first: int, places: Tensor) -> Tensor:
+            columns = targets[places] - first
+            inside = columns.clamp(0, logits.shape[1] - 1)
+            return logits.gather(1, inside[:, None])[:, 0].where(columns == inside, -torch.inf)
+
+        return self._log_shares(sentences.ids, sentences.offsets, logit_of_target, progress)
+
+    def log_probs_of_group(
+        self, sentences: Sentences, members: Bools, progress: Progress = SILENT
+    ) -> Floats:
+        """See `HasGroupProbabilities`."""
+        is_member = torch.as_tensor(members, device=self.network.device)
+
+        def logit_of_group(logits: Tensor, first: int, places: Tensor) -> Tensor:
+            return logits.where(is_member[first : first + logits.shape[1]], -torch.inf).logsumexp(1)
+
+        # One more token in each sentence, which is predicted but never read.
+        ids = np.insert(sentences.ids, sentences.offsets[1:], 0)
+        return self._log_shares(ids, offsets_of(sentences.lengths + 1), logit_of_group, progress)
+
+    @torch.inference_mode()
+    def _log_shares(
+        self,
+        ids: Ints,
+        offsets: Ints,
+        log_part: Callable[[Tensor, int, Tensor], Tensor],
+        progress: Progress,
+    ) -> Floats:
+        """At each place, log(part / Σ exp(logit)), where `log_part` gives each block's part."""
+        shares, done = np.zeros(len(ids)), 0
+        for batch in self._batches(ids, offsets):
+            progress.report(done / len(ids), "Scoring")
+            # Padding follows a text, where it shifts no position and no real token can see it.
+            read = np.zeros((len(batch), len(batch[0].read)), np.int64)
+            scored = np.zeros(read.shape, bool)
+            for row, one in enumerate(batch):
+                read[row, : len(one.read)] = one.read
+                scored[row, len(one.read) - len(one.places) : len(one.read)] = True
+            places = np.concatenate([one.places for one in batch])
+            tokens = self.as_input(read)
+            wanted, where = (torch.as_tensor(a, device=tokens.device) for a in (scored, places))
+            parts, totals = [], []
+            try:
+                for first, logits in self._logit_blocks(tokens, wanted):
+                    parts.append(log_part(logits, first, where))
+                    totals.append(logits.logsumexp(1))
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+                raise InputError("There is not enough memory. Try a smaller context.") from None
+            part, total = (torch.stack(x).cpu().double().logsumexp(0) for x in (parts, totals))
+            shares[places] = (part - total).numpy()
+            done += len(places)
+        return shares
+
+    def _batches(self, ids: Ints, offsets: Ints) -> Iterator[list[_Pass]]:
+        """Windows of about one length go together, longest first, so that little is padding."""
+        passes = [
+            _Pass(
+                np.r_[self.vocabulary.start, ids[start + read_from : start + end - 1]],
+                range(start + first, start + end),
+            )
+            for start, length in zip(offsets.tolist(), np.diff(offsets).tolist(), strict=False)
+            for read_from, first, end in self.windows.over(length)
+        ]
+        passes.sort(key=lambda one: -len(one.read))
+        budget, done = _TOKENS_PER_BATCH[self.network.device.type], 0
+        while done < len(passes):
+            size = max(budget // len(passes[done].read), 1)
+            yield passes[done : done + size]
+            done += size
+
+    def _logit_blocks(self, tokens: Tensor, wanted: Tensor) -> LogitBlocks:
+        """`tokens` and `wanted` are (batch, time)."""
+        yield 0, self.network(tokens, use_cache=False).logits[wanted][:, : len(self.vocabulary)]
+
+
+class _CachingCursor(Cursor):
+    """Keeps the library's cache of keys and values, so that each token is read only once."""
+
+    def __init__(self, model: PretrainedModel, ids: tuple[int, ...], cache: Any = None) -> None:
+        """`cache` is that of all the ids but the last."""
+        self._model, self._ids = model, ids
+        read = model.seen(Context(ids)) if cache is None else ids[-1:]
+        with torch.inference_mode():
+            # The library adds to a cache in place, and other cursors may branch from this one.
+            carried = {} if cache is None else {"cache": copy.deepcopy(cache)}
+            output = model.network(
+                model.as_input([read]), use_cache=True, logits_to_keep=1, **carried
+            )
+            self._logits = model.for_each_symbol(output.logits[0, -1])
+        self._cache = output.get("cache")
+
+    def distribution(self) -> Floats:
+        return softmax(self._logits)
+
+    def then(self, word: int) -> Cursor:
+        read_from, length = self._model.windows.read_from, len(self._ids)
+        in_same_window = read_from(length) == read_from(length + 1)
+        cache = self._cache if in_same_window else None
+        return _CachingCursor(self._model, (*self._ids, word), cache)

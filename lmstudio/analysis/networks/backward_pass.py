@@ -107,7 +107,7 @@ def gradient_working(descent: Descent, naming: Naming, quantity: Quantity) -> Gr
             (*left, predicted, sign("−"), Factor("target", str(wanted))),
             p - wanted,
             "Each number is a gradient, flowing back from here. Green units should rise, and "
-            "purple fall. Click any.",
+            "purple fall.",
         )
     assert isinstance(descent.copy, HasTrace)
     terms: list[tuple[Quantity, float, float]] = []

@@ -78,7 +78,7 @@ class UnrolledDiagram(DiagramCanvas):
             box = QRectF(column.left(), top, column.width(), pitch * len(bands))
             x = box.center().x()
             self.draw_flow(painter, QPointF(x, top - _ARROW + 1), QPointF(x, top - 1))
-            if bands[0].stage.carried or len(bands) > 1:
+            if any(band.stage.carried for band in bands):
                 outline(painter, box, look.color("muted"), 0.8)
             for n, band in enumerate(bands):
                 area = QRectF(box.left(), top + n * pitch, box.width(), pitch)

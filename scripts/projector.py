@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from PySide6.QtCore import QPoint, QRectF
+from PySide6.QtCore import QCoreApplication, QEvent, QPoint, QRectF
 from PySide6.QtGui import QFontInfo, QPaintDevice, QPaintEngine, QRegion, QTextItem
 from PySide6.QtWidgets import QAbstractButton, QAbstractScrollArea, QComboBox, QTabBar, QWidget
 
@@ -157,7 +157,10 @@ def _unreadable(painted: Iterable[Painted]) -> Iterator[str]:
 def faults(window: MainWindow) -> list[str]:
     """All that is wrong with the step on screen, and once it is answered, with its evidence."""
     player, bar = window.teaching.player, window.teaching.bar
-    window.grab()  # Some views learn their own height as they draw.
+    # Some views learn their own height as they draw, and each layout passes that on in turn.
+    window.grab()
+    for _ in range(6):
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
     found = [f"untrue: {claim}" for claim in player.words.broken]
     if window.size().toTuple() != (WIDTH, HEIGHT):
         found.append(f"the window has grown to {window.size().toTuple()}")

@@ -10,6 +10,7 @@ import numpy as np
 
 from lmstudio.analysis.by_hand.backward import WorkedNetwork, read_goal
 from lmstudio.analysis.by_hand.sheet import Line
+from lmstudio.analysis.by_hand.softmax import work_out
 from lmstudio.analysis.counts import mass, sparsity
 from lmstudio.analysis.counts.effective_counts import CountClasses
 from lmstudio.analysis.decoding import generate
@@ -347,6 +348,16 @@ def among(words: str, others: str) -> bool:
 @measure
 def option(panels: PanelState, key: str) -> Any:
     return panels[key]
+
+
+@measure
+def softmax(panels: PanelState, word: str) -> float:
+    """A word's probability, from the logits that are typed into the Softmax panel."""
+    typed: dict[str, Any] = {"softmax.temperature": 1, **panels}
+    worked = work_out(
+        "logits", typed["softmax.numbers"], typed["softmax.temperature"], "", Notation()
+    )
+    return worked.columns[worked.probabilities][worked.words.index(word)].value
 
 
 def _by_hand(panels: PanelState) -> WorkedNetwork:

@@ -9,6 +9,7 @@ from lmstudio.gui.teaching.lesson_bar import unbroken
 from lmstudio.gui.teaching.lesson_dialog import StepDialog
 from lmstudio.gui.teaching.presenting import zoom_for
 from lmstudio.lessons.built_in import built_in
+from scripts.projector import painted_in, present
 
 TEXT = "a b\na c\nb c"
 Key = Qt.Key
@@ -239,3 +240,42 @@ def test_hidden_values_include_the_cards_and_the_loss_curves(studio):
     studio.run("conceal")
     studio.settle()
     assert cards[network].figure.isVisible() and not plot.cover.hides()
+
+
+def test_own_steps_keep_the_sidebar_and_it_leaves_the_worksheet_whole(studio, tmp_path):
+    studio.start("I am Sam\nSam I am", "addk:order=3,k=1", sentence="I am Sam")
+    studio.selection.set(layout="Smoothing")
+    window = studio.window
+    present(window)
+    studio.settle()
+    add_step(studio, "Without")
+    press(studio, Key.Key_F4)
+    add_step(studio, "With")
+    (steps,) = window.saved.document.lessons.values()
+    assert [step.sidebar for step in steps] == [False, True]
+
+    press(studio, Key.Key_PageDown)
+    assert not window.sidebar.isVisible()
+    press(studio, Key.Key_PageDown)
+    assert window.sidebar.isVisible()
+    window.area.maximise("worksheet")
+    studio.settle()
+    # One of two sentences begins with "I", and V is 5: (1 + 1) / (2 + 5).
+    assert "2/7" in [run.text for run in painted_in(window.area) if run.whole]
+    window.area.maximise(None)
+    studio.settle()
+    assert not window.area.panel("worksheet").table.horizontalScrollBar().maximum()
+
+
+def test_the_words_follow_the_numbers_typed_into_a_panel(studio):
+    player = studio.window.teaching.player
+    player.start(built_in()[10])
+    studio.settle()
+    studio.type(studio.window.area.panel("neuron").inputs, "3 1")
+    studio.settle()
+    assert player.words.ask.startswith("The inputs are 3 and 1.")
+    # 0.5 × 3 − 1 × 1 + 1.5
+    assert player.words.answer.startswith("The sum is 2, and the sigmoid of that is 0.881.")
+    studio.type(studio.window.area.panel("neuron").inputs, "x")
+    studio.settle()
+    assert player.words.answer.startswith("The sum is ?,") and not studio.workspace.notice

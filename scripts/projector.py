@@ -118,7 +118,9 @@ def says(text: str, wanted: str | float) -> bool:
             close = math.isclose(shown * wanted, 1, rel_tol=0.05)
         else:
             last_digit = scale * 10.0 ** -len(decimals)
-            close = abs(shown - wanted) <= min(0.51 * last_digit, 0.1 * abs(wanted))
+            # A round number, such as an axis has, does not pass for one that is merely near it.
+            allowed = min(max(0.0051, 0.005 * abs(wanted)), 0.1 * abs(wanted))
+            close = abs(shown - wanted) <= min(0.51 * last_digit, allowed)
         if close:
             return True
     return False

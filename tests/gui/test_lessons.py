@@ -157,7 +157,8 @@ def test_the_projector_check_finds_what_a_class_could_not_read(studio):
         ("1.6e-5", 0.0000163, 0.000017),
         ("1 in 300", 0.0033, 0.0044),
         ("−0.25", -0.25, 0.25),
-        ("0", 0, 0.3),
+        ("0", 0, 0.003),
+        ("0.6", 0.6, 0.63),
         ("some bread", "bread", "read"),
     ],
 )

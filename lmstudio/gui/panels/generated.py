@@ -202,7 +202,7 @@ class GeneratedPanel(Panel):
         count, look = self.count.value(), theme.current()
         if look.presenting and count == USUAL_SAMPLES:
             # A hall cannot scroll, so it gets about as many as fit.
-            count = min(max(self.height() // look.px(150), 1), count)
+            count = min(max(self.height() // look.px(75), 1), count)
         entry = self.workspace.entry(model_row.model_id)
         is_paused = self.workspace.controls(entry.id).paused
         if entry.trains_in_steps and entry.status == "working" and not is_paused:

@@ -187,8 +187,7 @@ def _bar_rows(draw: Draw, names: Sequence[str], color: int) -> list[BarRow]:
         tip = f"{name}\nChance of being drawn: {probability(segment.width, 5)}"
         tip += f"\nThe model's probability: {probability(segment.probability, 5)}"
         drawn, changed = segment == draw.choice, abs(segment.width - segment.probability) > 1e-6
-        covered = segment.probability > segment.width + 1e-6
-        text = "" if covered else probability(segment.width)
+        text = probability(segment.width)
         bar = Bar(segment.width, color, tip, segment.word, text, not drawn)
         frame = Bar(segment.probability, None, tip, segment.word) if changed else None
         rows.append(BarRow(name, [bar], drawn, frame, optional=not drawn))

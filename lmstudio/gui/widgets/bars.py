@@ -69,7 +69,7 @@ class BarChart(Canvas):
         if not self.rows:
             return
         look, px = theme.current(), theme.current().px
-        roomy = look.printing or self.height() > px(230)
+        roomy = look.printing or look.presenting or self.height() > px(230)
         top = draw_legend(painter, self.width(), self._legend) if roomy else 0
         height = self.height() - top - px(30)
         rows = self._rows_that_fit(height)
@@ -115,6 +115,8 @@ class BarChart(Canvas):
 
     def _draw_row(self, painter: QPainter, area: QRectF, bar_row: BarRow, scale: float) -> None:
         look, px = theme.current(), theme.current().px
+        has_room = area.height() / max(len(bar_row.bars), 1) >= px(10)
+        framed = bar_row.reference.value * scale if bar_row.reference else 0
         if reference := bar_row.reference:
             frame = QRectF(area.left(), area.top(), reference.value * scale, area.height())
             if reference.value:
@@ -135,12 +137,16 @@ class BarChart(Canvas):
                 color,
                 1.5,
             )
-            beyond = lane.adjusted(length + px(4), 0, px(14), 0)
+            beyond = lane.adjusted(max(length, framed) + px(4), 0, px(14), 0)
             if math.isinf(bar.value):
                 write(painter, beyond, "∞", color="text", size=11)
-            elif thickness >= px(10) and text_width(bar.text, 10) <= beyond.width():
+            elif has_room and text_width(bar.text, 10) <= beyond.width():
                 write(painter, beyond, bar.text, color="muted", size=10)
-            elif thickness >= px(10) and text_width(bar.text, 10) + px(8) <= length:
+            elif has_room and text_width(bar.text, 10) + px(8) <= length:
                 inside = QRectF(lane.left(), lane.top(), length - px(4), thickness)
+                if reference and not bar.dim:
+                    # Inside its frame a bar is too thin to write on.
+                    start = length - text_width(bar.text, 10) - px(8)
+                    fill(painter, inside.adjusted(start, -px(2), px(4), px(2)), color, 1.5)
                 write(painter, inside, bar.text, RIGHT, theme.ink_on(color), 10)
             self.mark(lane, bar.tooltip, bar.target)

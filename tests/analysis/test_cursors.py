@@ -11,7 +11,7 @@ from lmstudio.models.base import Context
 from tests.models.making import dataset_of, fit, zipfian
 
 COUNTING = ["mle", "addk", "jm", "wb", "absolute", "backoff", "gt", "katz", "kn", "mkn", "stupid"]
-TRAINED = [f"{kind}:epochs=3" for kind in ("maxent", "ffnn", "rnn", "gru", "lstm")]
+TRAINED = [f"{kind}:epochs=3" for kind in ("maxent", "ffnn", "rnn", "gru", "lstm", "transformer")]
 
 
 @pytest.fixture(scope="module")

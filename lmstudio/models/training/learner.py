@@ -43,6 +43,8 @@ class Learner(ABC):
     weight_decay = 0.0
     averages = False
     notes: tuple[str, ...] = ()
+    #: The most tokens of a long validation text that a point of the curve is measured on.
+    probe_tokens = 6000
 
     def __init__(self, settings: Training, dataset: Dataset) -> None:
         #: With the preset's values filled in.
@@ -51,7 +53,7 @@ class Learner(ABC):
         self.symbols = len(dataset.vocabulary)
         #: How often each symbol occurs in training.
         self.counts = np.bincount(dataset.train.ids, minlength=self.symbols)
-        self.training_probe, self.validation_probe = probes(dataset)
+        self.training_probe, self.validation_probe = probes(dataset, self.probe_tokens)
 
     def device(self, name: str) -> Device:
         return device_named(name)

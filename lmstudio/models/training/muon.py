@@ -19,7 +19,7 @@ from lmstudio.models.training.optimiser import Optimiser, Weights
 
 MOMENTUM = 0.85
 #: AdamW's learning rate for the embeddings and the output, as a share of Muon's.
-ADAMW_SHARE = 0.4
+ADAMW_SHARE = 0.6
 #: Each Newton-Schulz step takes a singular value s to a s + b s³ + c s⁵.
 _A, _B, _C = 3.4445, -4.775, 2.0315
 _STEPS = 3

@@ -52,14 +52,14 @@ def _some_sentences(text: Sentences, tokens: int) -> Sentences:
     return Sentences(ids, offsets_of(lengths[chosen]), [""] * count, labels)
 
 
-def probes(dataset: Dataset) -> tuple[LossProbe, LossProbe | None]:
+def probes(dataset: Dataset, most_tokens: int) -> tuple[LossProbe, LossProbe | None]:
     """For the training text, and for the validation text if there is any.
 
     A word outside the vocabulary has probability 0 whatever is learned, and is left out.
     """
     outside, running = dataset.vocabulary.outside, dataset.running
     # The exact softmax costs in proportion to the vocabulary.
-    tokens = int(np.clip(40e6 / len(dataset.vocabulary), 1000, 6000))
+    tokens = int(np.clip(40e6 / len(dataset.vocabulary), 1000, most_tokens))
     training = LossProbe(dataset.train, tokens // 3, outside, running)
     if not np.any(dataset.valid.ids != outside):
         return training, None

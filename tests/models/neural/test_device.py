@@ -41,7 +41,7 @@ def test_the_device_chosen(machine, has, asked, chosen):
     assert (device_named(asked).name, device_named(asked).notes) == (chosen, ())
 
 
-@pytest.mark.parametrize("kind", ["ffnn", "lstm", "maxent"])
+@pytest.mark.parametrize("kind", ["ffnn", "lstm", "transformer", "maxent"])
 @pytest.mark.parametrize(
     ("asked", "cause"), [("cuda", "no NVIDIA GPU"), ("mps", "no Apple GPU"), ("tpu", "auto, cpu")]
 )

@@ -16,7 +16,7 @@ from lmstudio.models.maxent import templates
 from lmstudio.models.registry import Spec
 from tests.models.making import zipfian
 
-KINDS = ["ffnn", "rnn", "gru", "lstm", "maxent"]
+KINDS = ["ffnn", "rnn", "gru", "lstm", "transformer", "maxent"]
 VARIANTS = [
     *(f"{kind}:epochs=3" for kind in KINDS),
     "ffnn:epochs=3,hidden=none",

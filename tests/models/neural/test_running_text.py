@@ -14,7 +14,7 @@ from lmstudio.text.corpus import Corpus, Document
 from lmstudio.text.dataset import DatasetSettings, build_dataset
 from tests.models.neural.test_trainer import during_step, restored, same_weights
 
-KINDS = ["ffnn", "rnn", "gru", "lstm", "maxent"]
+KINDS = ["ffnn", "rnn", "gru", "lstm", "transformer", "maxent"]
 
 
 def running(**parts):

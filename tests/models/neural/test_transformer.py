@@ -12,6 +12,8 @@ from lmstudio.models.neural.transformer.positions import rotated, rotations, sin
 from lmstudio.models.neural.transformer.windows import last_window, scoring_windows
 from lmstudio.models.registry import Spec
 from lmstudio.models.trace import Quantity
+from lmstudio.models.training.device import Device
+from lmstudio.models.training.learner import Learner
 from lmstudio.models.training.muon import orthogonalised
 from lmstudio.models.transformer_pass import Ablation, HasTransformerPass
 from tests.models.making import dataset_of
@@ -221,6 +223,13 @@ def test_muon_keeps_the_directions_and_evens_their_sizes(shape):
     assert torch.allclose(sizes, sizes.diag().diag(), atol=1e-3)
     assert 0.6 < sizes.diag().min() < sizes.diag().max() < 1.3
     assert not none.any()
+
+
+@pytest.mark.parametrize("switch", ["shift=true", "norm=post,positions=learned,feedforward=swiglu"])
+def test_it_trains_in_bfloat16(switch, animals, fit, monkeypatch):
+    monkeypatch.setattr(Learner, "device", lambda *_: Device(torch.device("cpu"), bfloat16=True))
+    curve = fit(f"{SMALL},epochs=2,{switch}", animals).history.validation
+    assert curve[-1].loss < curve[0].loss - 0.3
 
 
 def test_the_toy_learns_a_toy_text_and_stays_small_on_any(toy, animals, fit):

@@ -30,6 +30,8 @@ _TOKENS_PER_PIECE = 1024
 class TransformerLearner(NetworkLearner):
     config: TransformerConfig
     clips = True
+    # Its windows overlap by half, so it reads a long text twice over to score it.
+    probe_tokens = 3000
     ablation = Ablation()
 
     def network(self) -> Transformer:
@@ -49,7 +51,7 @@ class TransformerLearner(NetworkLearner):
             if name.endswith("output.weight"):
                 weights[name] = torch.zeros(shape)
             elif name.endswith("_shift"):
-                weights[name] = torch.full(shape, 0.3)
+                weights[name] = torch.full(shape, 0.5)
             elif name == "embedding.weight" and self.config.tied:
                 # Any larger, and it would begin by predicting the very token that it has read.
                 weights[name] = torch.randn(shape, generator=generator) * min(2 / width, 0.1)

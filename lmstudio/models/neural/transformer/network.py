@@ -39,7 +39,7 @@ from lmstudio.models.trace import Stage
 from lmstudio.models.transformer_pass import Ablation
 
 #: The diagram and the chain rule follow so many of the last tokens, and take the rest as given.
-TRACED_TOKENS = 6
+TRACED_TOKENS = 16
 #: Added to the variance, so that a norm never divides by 0.
 NORM_EPSILON = 1e-5
 #: What a layer keeps of the tokens that it has read: their keys and values, and for the token
@@ -224,9 +224,11 @@ class Transformer(Network):
         return stages_of(self.config)
 
     def describe(self, hooks: Hooks) -> list[Layer]:
-        dense = {layer.point: layer for layer in super().describe(hooks)}
-        return [
-            dense.get(s.point) or Layer(s.point, s.title, s.formula, as_vector(hooks[s.point]))
-            for s in self.hidden_stages()
-            if s.drawn
-        ]
+        modules, layers = dict(self.named_modules()), []
+        for stage in (stage for stage in self.hidden_stages() if stage.drawn):
+            if isinstance(module := modules.get(stage.point), Dense):
+                layers.append(module.describe(hooks, stage))
+            else:
+                outputs = as_vector(hooks[stage.point])
+                layers.append(Layer(stage.point, stage.title, stage.formula, outputs))
+        return layers

@@ -31,7 +31,7 @@ def stages_of(config: TransformerConfig) -> list[Stage]:
 
 
 def _attention(config: TransformerConfig, layer: int, below: str) -> list[Stage]:
-    part, n = f"layers.{layer}.attention", layer + 1
+    block, part, n = f"layers.{layer}", f"layers.{layer}.attention", layer + 1
     matrices = {"output": "W_O", "query": "W_Q", "key": "W_K", "value": "W_V"}
     weights = [WeightBlock(f"{part}.{name}.weight", symbol) for name, symbol in matrices.items()]
     if config.shift:
@@ -43,12 +43,13 @@ def _attention(config: TransformerConfig, layer: int, below: str) -> list[Stage]
         _undrawn(f"{part}.key", f"key {n}", f"k{n}"),
         _undrawn(f"{part}.value", f"value {n}", f"v{n}"),
         _undrawn(f"{part}.heads", f"outputs of the heads {n}", f"o{n}"),
-        _drawn(f"layers.{layer}.middle", f"attention {n}", f"a{n}", formula, tuple(weights)),
+        _drawn(f"{block}.middle", f"attention {n}", f"a{n}", formula, tuple(weights), layer=block),
     ]
 
 
 def _feedforward(config: TransformerConfig, layer: int, below: str) -> list[Stage]:
-    part, n, read = f"layers.{layer}.feedforward", layer + 1, _read(config, below)
+    block, part, n = f"layers.{layer}", f"layers.{layer}.feedforward", layer + 1
+    read = _read(config, below)
     weights = [WeightBlock(f"{part}.up.weight", "W_1")]
     if config.shift:
         weights.append(WeightBlock(f"{part}_shift", "s"))
@@ -56,18 +57,19 @@ def _feedforward(config: TransformerConfig, layer: int, below: str) -> list[Stag
     if config.feedforward == "swiglu":
         weights.append(WeightBlock(f"{part}.gate.weight", "W_g"))
         formula = f"{symbol} = silu(W_g {read}) ⊙ W_1 {read}"
-        units = [_drawn(f"{part}.hidden", title, symbol, formula, tuple(weights))]
+        units = [_drawn(f"{part}.hidden", title, symbol, formula, tuple(weights), layer=block)]
     else:
         formula = f"{symbol} = {config.feedforward}(W_1 {read})"
-        up = f"{part}.up"
-        stage = _drawn(up, title, symbol, formula, tuple(weights), config.feedforward, up)
+        stage = _drawn(
+            f"{part}.up", title, symbol, formula, tuple(weights), config.feedforward, block
+        )
         units = [sums_before(stage), stage]
     down = (WeightBlock(f"{part}.output.weight", "W_2"),)
     formula = f"h{n} = " + _summed(config, below, f"W_2 {symbol}")
     return [
         _undrawn(f"{part}.inputs", f"input of feedforward {n}", f"g{n}"),
         *units,
-        _drawn(f"layers.{layer}", f"layer {n}", f"h{n}", formula, down),
+        _drawn(block, f"layer {n}", f"h{n}", formula, down, layer=block),
     ]
 
 

@@ -240,7 +240,7 @@ def awkward(studio):
 
 def test_awkward_text_stays_text_in_every_view_and_export(studio, awkward, tmp_path):
     drawn, cells = {}, set()
-    for name, title in TITLES.items():
+    for name in TITLES:
         if name == "lessons":
             continue
         layouts.arrange(studio.selection, layouts.tabs(name))
@@ -251,7 +251,7 @@ def test_awkward_text_stays_text_in_every_view_and_export(studio, awkward, tmp_p
             assert figure.pdf().startswith(b"%PDF") and not figure.image(1).isNull()
         assert b"<script" not in svg and b"<b>" not in svg
         drawn[name] = " ".join(words_in(svg))
-        assert title in drawn[name] and "&lt;" not in drawn[name]
+        assert panel.title in drawn[name] and "&lt;" not in drawn[name]
         for table in panel.tables():
             write_csv(table, tmp_path / "table.csv")
             with (tmp_path / "table.csv").open(encoding="utf-8-sig", newline="") as file:

@@ -197,3 +197,12 @@ def test_embeddings_answer_an_analogy(studio):
     studio.type(panel.analogy, "runs - fox + he")
     studio.settle()
     assert panel.heading.text() == "“he” is not in the vocabulary."
+
+
+def test_opening_a_panel_leaves_the_keyboard_with_the_window(studio):
+    start(studio, TINY)
+    studio.window.activateWindow()
+    studio.wait_until(studio.window.isActiveWindow)
+    for name in ("step", "layers", "forward_pass"):
+        studio.panel(name)
+        assert studio.window.isActiveWindow()

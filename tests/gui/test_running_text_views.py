@@ -7,7 +7,11 @@ ANIMALS = {"sky": ["owl", "bat", "swift"], "sea": ["cod", "eel", "seal"]}
 CORPUS = Corpus(
     "Diary",
     tuple(
-        Document(label, "".join(f"The {names[n % 3]} came.\nIt left at {n}.\n\n" for n in range(60)), label)
+        Document(
+            label,
+            "".join(f"The {names[n % 3]} came.\nIt left at {n}.\n\n" for n in range(60)),
+            label,
+        )
         for label, names in ANIMALS.items()
     ),
 )
@@ -19,7 +23,9 @@ def test_every_view_works_on_a_stretch_of_running_text(studio, tokens):
     studio.start(CORPUS, *specs, tokens=tokens, sentences="none")
     while not (focus := studio.selection.focus).page:
         studio.click(studio.window.sentence_bar.draw)
-    assert focus.page[-1] == focus.sentence and "".join(focus.page) in "".join(d.text for d in CORPUS.documents)
+    assert focus.page[-1] == focus.sentence and "".join(focus.page) in "".join(
+        d.text for d in CORPUS.documents
+    )
     for name in PANELS:
         panel = studio.panel(name)
         panel.grab()

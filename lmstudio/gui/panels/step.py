@@ -79,7 +79,8 @@ class StepPanel(InsidePanel):
         views = row(spacing=12)
         for view in (self.features, self.diagram, self.matrices, self.weights):
             views.addWidget(view, 7 if view is self.features else 4)
-            view.setVisible(view is self.diagram)
+        for view in (self.features, self.matrices, self.weights):
+            view.hide()
         self.body.setSpacing(3)
         self.body.addWidget(self.headline)
         self.body.addLayout(views, 1)

@@ -91,11 +91,11 @@ def download(
         return find(name, revision, weights)
     except NotDownloaded:
         progress.report(0, f"Looking for {name}")
-    from huggingface_hub import hf_hub_download, model_info
+    from huggingface_hub import HfApi, hf_hub_download
 
     revision = (revision or "").partition(_UNPACKED)[0] or None
     with _plain_errors(name), _cancellable(progress):
-        info = model_info(name, revision=revision, timeout=20)
+        info = HfApi().model_info(name, revision=revision, timeout=20)
         names = [file.rfilename for file in info.siblings or ()]
         _check_files(name, names, weights)
         quiet: Any = partial(_DownloadBar, progress.part(0, 0))

@@ -56,3 +56,13 @@ def tiny_folder(tmp_path_factory):
         )
 
     return folder_of
+
+
+@pytest.fixture
+def mock_hub(tiny_folder, tmp_path, monkeypatch):
+    """Stands in for Hugging Face, with empty caches. It has the model `tiny/gpt2`."""
+    from tests.models.pretrained.mock_hub import serving
+
+    with serving(tmp_path / "caches", monkeypatch) as server:
+        server.models["tiny/gpt2"] = tiny_folder()
+        yield server

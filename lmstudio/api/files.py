@@ -41,8 +41,9 @@ def load(
 ) -> list[TrainedModel]:
     """The models of a workspace file, or the one model of an ARPA file.
 
-    A network that was never started is left out, and so is a model of an unknown kind, and
-    whatever builds on either. `tokens`, `lowercase` and `encoding` are for an ARPA file.
+    A network that was never started is left out, and so are a model of an unknown kind, one that
+    has not been downloaded, and whatever builds on these.
+    `tokens`, `lowercase` and `encoding` are for an ARPA file.
     """
     path, stages, started = Path(path), Progress(progress), time.perf_counter()
     if not storage.is_saved_work(path):
@@ -50,8 +51,8 @@ def load(
         seconds = time.perf_counter() - started
         return [TrainedModel(path.name, None, seconds, model, None, _named=True)]
     work = storage.read(path, stages.part(0, 0.4))
-    made = models_of(work.scene, device, stages.part(0.4, 1))
     missing = notes_on_missing_kinds(work.scene)
+    made = models_of(work.scene, device, stages.part(0.4, 1), missing)
     if not made:
         raise InputError(" ".join([f"{path.name} holds no trained model.", *missing]))
     opened = _Opened(path.resolve(), work, {one._model: n for n, one in made.items()})
@@ -63,19 +64,23 @@ def load(
     return list(loaded.values())
 
 
-def save(models: Models, path: FilePath, *, progress: Sink | None = None) -> None:
+def save(
+    models: Models, path: FilePath, *, pack_weights: bool = False, progress: Sink | None = None
+) -> None:
     """Write a workspace file with these models, the models they build on, and their texts.
 
     Saving over the file that they were loaded from adds to it, and so does saving all of its
     models under another name: its lessons, layouts and other models stay.
+
+    Of a pretrained model it keeps the name and revision and, with `pack_weights`, the weights.
     """
     check_output(Path(path), "workspace")
     chosen = listed(models)
     if opened := _to_add_to(chosen, Path(path)):
-        scene, _ = with_models(opened.work.scene, chosen, opened.ids)
+        scene, _ = with_models(opened.work.scene, chosen, opened.ids, pack_weights)
         work = replace(opened.work, scene=scene)
     else:
-        work = _work_of(chosen)
+        work = _work_of(chosen, pack_weights)
     storage.write(work, Path(path), Progress(progress))
 
 
@@ -106,10 +111,10 @@ def _to_add_to(chosen: Sequence[TrainedModel], path: Path) -> _Opened | None:
     return next(same, None) or next(whole, None)
 
 
-def _work_of(models: Models) -> Work:
+def _work_of(models: Models, pack_weights: bool = False) -> Work:
     if not (chosen := listed(models)):
         raise InputError("There is no model to write.")
-    scene, ids = with_models(Scene(), chosen, {})
+    scene, ids = with_models(Scene(), chosen, {}, pack_weights)
     first = next(iter(scene.datasets.values()), None)
     selection = Selection()
     if first:

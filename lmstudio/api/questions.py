@@ -30,6 +30,7 @@ from lmstudio.text.corpus import Corpus, Document, Part
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.formats.base import Record
 from lmstudio.text.reading import each_line, read_to_score
+from lmstudio.text.tokenizers import PretrainedTokenizer
 from lmstudio.text.vocabulary import END, START, UNKNOWN_SPELLINGS
 
 if TYPE_CHECKING:
@@ -198,7 +199,7 @@ def explain(models: Models, context: str, word: str, *, label: str | None = None
 
     def answer(one: TrainedModel) -> Result:
         model = one._model
-        explanation = model.explain(model.context(context, label), _word_id(model, word))
+        explanation = model.explain(model.context(context, label), _word_id(model, context, word))
         working = work_out(explanation, model.vocabulary, Notation())
         undefined = math.isnan(explanation.probability)
         p = 0.0 if undefined else explanation.probability
@@ -333,8 +334,13 @@ def _numbered(text: Text, running: bool, oddities: list[str]) -> list[Record]:
     return sentences
 
 
-def _word_id(model: Model, word: str) -> int:
+def _word_id(model: Model, context: str, word: str) -> int:
     vocabulary, tokenizer = model.vocabulary, model.tokenizer
+    if isinstance(tokenizer, PretrainedTokenizer) and context.strip() and word[:1].isalpha():
+        # A word that follows others has a space before it, which is a part of its token.
+        spaced = tokenizer.tokenize(f"{context.rstrip()} {word}")[len(model.context(context).ids) :]
+        if len(spaced) == 1:
+            return vocabulary.id_of(spaced[0])
     if word in vocabulary or (word == END and vocabulary.end is not None):
         return vocabulary.id_of(word)
     if word in UNKNOWN_SPELLINGS:

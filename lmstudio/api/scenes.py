@@ -7,17 +7,25 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from lmstudio.analysis.evaluation.evaluate import part_for
 from lmstudio.api.models import TrainedModel
+from lmstudio.errors import InputError
 from lmstudio.models.fitting import FitRequest, fit
 from lmstudio.models.placeholder import missing_kind_message
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset, build_dataset
+from lmstudio.workspace.fits import take_saved_scores
 from lmstudio.workspace.plan import DatasetKey, DatasetPlan, ModelPlan
-from lmstudio.workspace.scene import Scene
+from lmstudio.workspace.scene import Provenance, Scene
 
 
-def models_of(scene: Scene, device: str, progress: Progress) -> dict[int, TrainedModel]:
-    """By id, each as the window shows it. Nothing is trained in steps."""
+def models_of(
+    scene: Scene, device: str, progress: Progress, left_out: list[str]
+) -> dict[int, TrainedModel]:
+    """By id, each as the window shows it. Nothing is trained in steps, and nothing is downloaded.
+
+    A note on each model whose weights are missing joins `left_out`.
+    """
     plans, names = scene.plan.models, scene.plan.loaded_names()
     datasets, made = dict(scene.datasets), dict[int, TrainedModel]()
     for index, plan in enumerate(plans):
@@ -40,7 +48,15 @@ def models_of(scene: Scene, device: str, progress: Progress) -> dict[int, Traine
             below = tuple(base._request for base in bases)
             stage = progress.part(index / len(plans), (index + 1) / len(plans))
             started = time.perf_counter()
-            model = fit(FitRequest(plan.spec, dataset, below, device, plan.imported), stage)
+            try:
+                model = fit(FitRequest(plan.spec, dataset, below, device, plan.imported), stage)
+            except InputError as error:
+                if not kind.download:
+                    raise
+                left_out.append(f"{error} It is left out. Its spec is {plan.spec}")
+                continue
+            if dataset and (kept := scene.provenance.get(plan.id)) and kept.log_probs is not None:
+                take_saved_scores(model, dataset, kept.log_probs, stage)
             seconds = 0.0 if kind.from_file else time.perf_counter() - started
         made[plan.id] = TrainedModel(
             names[plan.id],
@@ -62,7 +78,7 @@ def notes_on_missing_kinds(scene: Scene) -> list[str]:
 
 
 def with_models(
-    scene: Scene, chosen: Sequence[TrainedModel], held: Mapping[object, int]
+    scene: Scene, chosen: Sequence[TrainedModel], held: Mapping[object, int], pack: bool = False
 ) -> tuple[Scene, list[int]]:
     """The scene with these models added, and their ids. What they build on is added hidden.
 
@@ -107,5 +123,18 @@ def with_models(
             networks[added.id] = (one._model, one.seconds)
         return added.id
 
-    chosen_ids = [model_id(one) for one in chosen]
-    return replace(scene, plan=plan, datasets=datasets, networks=networks), chosen_ids
+    chosen_ids, provenance = [model_id(one) for one in chosen], dict(scene.provenance)
+    for one in _with_bases(chosen):
+        if (spec := one._request.spec).kind.download:
+            added = plan.model(ids[one._model])
+            text = datasets.get(added.dataset or 0)
+            measured = text and part_for(one._model, text, text.tuning_part)
+            scores = one._model.known_log_probs(measured) if measured else None
+            provenance[added.id] = Provenance.of(spec, one._model, scores)
+            plan = plan.with_model(added.id, packed=pack or added.packed)
+    whole = replace(scene, plan=plan, datasets=datasets, networks=networks, provenance=provenance)
+    return whole, chosen_ids
+
+
+def _with_bases(models: Sequence[TrainedModel]) -> list[TrainedModel]:
+    return [each for one in models for each in (one, *_with_bases(one.bases))]

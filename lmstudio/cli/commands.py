@@ -79,6 +79,9 @@ def compare(
     save: Annotated[
         Path | None, option("--save", "OUT.lmstudio", "Save the text and the models.")
     ] = None,
+    pack_weights: Annotated[
+        bool, option("--pack-weights", None, "With --save: put pretrained weights in the file.")
+    ] = False,
     intervals: Annotated[
         bool, option("--intervals", None, "Add 95% intervals, and test the gap of the best two.")
     ] = False,
@@ -90,10 +93,13 @@ def compare(
     with Meter() as meter:
         models = choice.models(data if data.has_text else replace(data, test=None), meter)
         # An opened model has a test text of its own, or none.
-        test = data.test_sentences(models, notes) if choice.files else None
+        test = data.test_sentences(models, notes) if choice.files or not data.has_text else None
         if save:
             lmstudio.save(models, save, progress=meter.about(""))
         result = lmstudio.compare(models, test, intervals=intervals, progress=meter.about(""))
+        if save and any(model._request.is_costly for model in models):
+            # Their figures are slow to measure, so the file keeps those too.
+            lmstudio.save(models, save, pack_weights=pack_weights, progress=meter.about(""))
     result["notes"] = list(dict.fromkeys([*notes, *result["notes"]]))
     output.show(result, output.comparison, as_json)
 

@@ -89,6 +89,7 @@ def fill_edit_menu(
     redo.setShortcuts(Key.Redo)
     menu.addSeparator()
     add("add_model", "Add &model…", sidebar.show_kinds, "Ctrl+M", enabled=has_text)
+    add("add_pretrained", "Add &pretrained model…", lambda: sidebar.add_model("pretrained"))
     add("edit_dataset", "&Tokens, vocabulary and split…", edit_dataset, enabled=has_text)
     menu.addSeparator()
     add("sentence", "Go to the &sentence", sentence.take_focus, "Ctrl+L")

@@ -43,7 +43,8 @@ def record_step(
         arrangements=selection.arrangements | {LAYOUT: tree},
         panel_state=selection.panel_state | names,
     )
-    return RecordedStep(scene=Scene(workspace.plan, datasets, networks), view=view, sidebar=sidebar)
+    scene = Scene(workspace.plan, datasets, networks, provenance=workspace.provenance())
+    return RecordedStep(scene=scene, view=view, sidebar=sidebar)
 
 
 def words_of(step: RecordedStep) -> dict[str, str]:

@@ -6,7 +6,6 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -92,8 +91,6 @@ class Model(ABC):
     history: History | None = None
     #: What `size` counts.
     size_unit = "parameters"
-    #: Where the files of a model that was downloaded lie.
-    folder: Path | None = None
 
     def __init__(self, tokenizer: Tokenizer, dataset: Dataset | None) -> None:
         self.vocabulary = tokenizer.vocabulary

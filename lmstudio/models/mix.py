@@ -62,8 +62,8 @@ class Mixture(Model):
         if len(self.bases) < 2:
             raise InputError("A mixture needs two or more other models: name or choose them first.")
         check_mixable(self.bases)
-        first = self.bases[0]
-        super().__init__(first.tokenizer, first.dataset)
+        dataset = next((model.dataset for model in self.bases if model.dataset), None)
+        super().__init__(self.bases[0].tokenizer, dataset)
         self.crosses_sentences = any(model.crosses_sentences for model in self.bases)
         self.labels = next((model.labels for model in self.bases if model.labels), ())
         if settings.weights:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from lmstudio.analysis.evaluation.evaluate import Evaluation
 from lmstudio.analysis.score import perplexity_of
+from lmstudio.hub import is_hub_name
 from lmstudio.models.base import Model
 from lmstudio.models.fitting import FitRequest
 from lmstudio.models.history import History, LossPoint
@@ -61,6 +62,9 @@ class ModelEntry:
     #: See `ModelPlan`.
     device: str = "auto"
     adopted: bool = False
+    packed: bool = False
+    #: The figure that a file kept, while the model itself is missing.
+    saved_cross_entropy: float | None = None
 
     @property
     def model(self) -> Model:
@@ -80,6 +84,12 @@ class ModelEntry:
     @property
     def is_costly(self) -> bool:
         return self.request.is_costly if self.request else self.spec.kind.cost == "costly"
+
+    @property
+    def can_download(self) -> bool:
+        """Whether `Workspace.download` may be what it needs."""
+        is_stuck = self.spec.kind.download is not None and self.status in ("idle", "failed")
+        return is_stuck and is_hub_name(getattr(self.spec.settings, "name", ""))
 
     @property
     def waits_to_be_measured(self) -> bool:
@@ -119,7 +129,7 @@ class ModelEntry:
         """Nats per token: the exact figure, or else the latest point of the curve."""
         if self.evaluation:
             return self.evaluation.cross_entropy
-        return self._point.loss if self._point else None
+        return self._point.loss if self._point else self.saved_cross_entropy
 
     @property
     def perplexity(self) -> float | None:

@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate, part_for
+from lmstudio.arrays import Floats
 from lmstudio.models.base import Model
 from lmstudio.models.fitting import FitRequest, fit
 from lmstudio.models.history import Controls
+from lmstudio.models.registry import Spec
 from lmstudio.progress import Progress
+from lmstudio.text.dataset import Dataset
 from lmstudio.workspace.jobs import JobProgress
 from lmstudio.workspace.plan import ModelKey
+
+_TOKENS_CHECKED = 50
+_NATS_BETWEEN_PROCESSORS = 0.02
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,8 @@ class Fit:
     size: int
     #: On the dataset's `tuning_part`. None until it is measured.
     evaluation: Evaluation | None = None
+    #: The scores behind `evaluation`.
+    log_probs: Floats | None = field(default=None, compare=False)
 
 
 class QueuedControls(Controls):
@@ -70,4 +81,36 @@ def evaluated(made: Fit, progress: Progress) -> Fit:
     if dataset is None:
         return made
     sentences = part_for(made.model, dataset, dataset.tuning_part, progress)
-    return replace(made, evaluation=evaluate(made.model, sentences, progress))
+    evaluation = evaluate(made.model, sentences, progress)
+    return replace(made, evaluation=evaluation, log_probs=made.model.known_log_probs(sentences))
+
+
+def after_download(spec: Spec, work: Callable[[JobProgress], Fit], progress: JobProgress) -> Fit:
+    """A download can take minutes, which other models must not wait for."""
+    progress.leave_lane()
+    if spec.kind.download:
+        spec.kind.download(spec.settings, progress)
+    return work(progress)
+
+
+def with_saved_scores(
+    log_probs: Floats, work: Callable[[JobProgress], Fit], progress: JobProgress
+) -> Fit:
+    made = work(progress)
+    dataset = made.request.dataset
+    if dataset and take_saved_scores(made.model, dataset, log_probs, progress):
+        return evaluated(made, progress)
+    return made
+
+
+def take_saved_scores(
+    model: Model, dataset: Dataset, log_probs: Floats, progress: Progress
+) -> bool:
+    """Spare the model a measuring, unless its first scores show that it is another model today."""
+    sentences = part_for(model, dataset, dataset.tuning_part, progress)
+    if len(sentences.ids) != len(log_probs):
+        return False
+    sample = model.log_probs(sentences.select_stretches([0]), progress)[:_TOKENS_CHECKED]
+    if is_same := np.allclose(sample, log_probs[: len(sample)], atol=_NATS_BETWEEN_PROCESSORS):
+        model.remember(sentences, log_probs)
+    return is_same

@@ -72,6 +72,8 @@ class ModelPlan:
     device: str = "auto"
     #: Whether a setting was taken from a sweep's best point, and so tuned on validation text.
     adopted: bool = False
+    #: Whether a saved file holds the weights, for a kind that has a `download`.
+    packed: bool = False
     #: What a file held of a model whose kind is missing. `spec` is then the placeholder's.
     placeholder: Placeholder | None = None
 

@@ -7,12 +7,20 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
+from lmstudio.arrays import Floats
 from lmstudio.models.base import Model
 from lmstudio.models.fitting import FitRequest
 from lmstudio.text.dataset import Dataset, build_dataset
 from lmstudio.workspace.checkpoints import with_checkpoint
 from lmstudio.workspace.entries import Status
-from lmstudio.workspace.fits import Fit, QueuedControls, evaluated, fit_and_evaluate
+from lmstudio.workspace.fits import (
+    Fit,
+    QueuedControls,
+    after_download,
+    evaluated,
+    fit_and_evaluate,
+    with_saved_scores,
+)
 from lmstudio.workspace.jobs import JobProgress, Jobs, Lane
 from lmstudio.workspace.past_runs import PastRun, PastRuns
 from lmstudio.workspace.plan import DatasetKey, DatasetPlan, ModelKey, ModelPlan, Plan
@@ -46,6 +54,14 @@ class ModelState:
     checkpoints: tuple[Model, ...] = ()
     #: The checkpoint that is shown in place of `fit`.
     rewound: Fit | None = None
+    #: The user has asked for its weights, so its next fit fetches them.
+    downloads: bool = False
+    #: The scores that a file kept, and what they were the scores of.
+    saved: tuple[ModelKey, Floats] | None = None
+
+    @property
+    def saved_log_probs(self) -> Floats | None:
+        return self.saved[1] if self.saved and self.saved[0] == self.wanted else None
 
     @property
     def current(self) -> Fit | None:
@@ -113,6 +129,10 @@ class Results:
             rewound = replace(fit, model=earlier) if earlier else None
             checkpoints = with_checkpoint(scene.checkpoints.get(model_id, ()), model)
             self.past_runs.put(model_id, PastRun(fit, checkpoints, rewound))
+        for model_id, kept in scene.provenance.items():
+            if kept.log_probs is not None:
+                key = scene.plan.key_of(scene.plan.model(model_id))
+                self.state(model_id).saved = key, kept.log_probs
         self.sweeps.provide(scene.plan, scene.sweeps)
 
     # Runs
@@ -122,6 +142,12 @@ class Results:
         state = self.state(model_id)
         if state.status != "working":
             state.held, state.status, state.controls = False, "waiting", QueuedControls()
+
+    def download(self, model_id: int) -> None:
+        """As `start`, and the fit first fetches the weights."""
+        self._cancel_jobs(model_id)
+        state = self.state(model_id)
+        state.downloads, state.held, state.status = True, False, "waiting"
 
     def branch(self, model_id: int, run: int) -> None:
         """Go on with a network under a new run number. It stays as it is under the old one."""
@@ -222,6 +248,8 @@ class Results:
             self._submit(plan, state, _request(plan, state, text.current if text else None, ready))
 
     def _change_key(self, plan: ModelPlan, state: ModelState, key: ModelKey) -> None:
+        # What the user asked to download was the model of the earlier settings.
+        state.downloads &= state.wanted is not None and state.wanted.spec == key.spec
         state.wanted, state.status, state.error = key, "waiting", ""
         state.controls = QueuedControls()
         self._jobs.cancel((self, "evaluation", plan.id))
@@ -242,7 +270,7 @@ class Results:
             if not controls.stopping:
                 controls.moving = True
                 controls.stop()
-        elif state.status == "failed":
+        elif state.status == "failed" or (state.status == "ready" and plan.spec.kind.download):
             self.start(plan.id)
 
     def _put_away(self, model_id: int, state: ModelState) -> None:
@@ -280,6 +308,10 @@ class Results:
 
         lane: Lane = "train" if stepwise else "costly" if request.is_costly else "fit"
         work = partial(fit_and_evaluate, key, request, controls)
+        if (saved := state.saved_log_probs) is not None:
+            work = partial(with_saved_scores, saved, work)
+        if state.downloads:
+            state.downloads, work = False, partial(after_download, plan.spec, work)
         self._jobs.submit(
             (self, "model", plan.id), lane, work, done, failed, arrived, lane != "fit"
         )
@@ -300,8 +332,9 @@ def _request(
     below = tuple(replace(base.request, fitted=base.model) for base in bases)
     going_on = state.current.model if state.current and kind.trains_in_steps else None
     request = FitRequest(plan.spec, dataset, below, plan.device, going_on or plan.imported)
-    # A model that is only measured on the dataset is not loaded again for another one.
-    ready_made = not (kind.needs_dataset or kind.trains_in_steps or bases)
+    # A model that is only measured on the dataset is not loaded again for another one. One that is
+    # downloaded keeps its weights by itself, and reads the new text in that text's own manner.
+    ready_made = not (kind.needs_dataset or kind.trains_in_steps or kind.download or bases)
     if ready_made and last and last.key.spec == plan.spec:
         return replace(request, fitted=last.model)
     return request

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from lmstudio.arrays import Floats
 from lmstudio.models.base import Model
+from lmstudio.models.registry import Spec
 from lmstudio.text.dataset import Dataset
 from lmstudio.workspace.plan import Plan
 
@@ -25,6 +27,21 @@ class StoredSweep:
     points: tuple[tuple[float, float, float | None], ...]
 
 
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """What a file keeps of a model that is downloaded, in place of its weights."""
+
+    #: With the exact revision.
+    spec: Spec
+    #: Its scores on the dataset's `tuning_part`. None if it has not been measured.
+    log_probs: Floats | None
+
+    @staticmethod
+    def of(spec: Spec, model: Model, log_probs: Floats | None) -> Provenance:
+        exact = {name: model.resolved[name] for name in ("name", "revision")}
+        return Provenance(spec.replace(**exact), log_probs)
+
+
 @dataclass(frozen=True)
 class Scene:
     """Immutable, so any thread may read it. Models that fit in moments are only planned."""
@@ -40,3 +57,5 @@ class Scene:
     rewound: Mapping[int, Model] = field(default_factory=dict)
     #: The sweeps whose points are training runs.
     sweeps: tuple[StoredSweep, ...] = ()
+    #: For the models whose kind has a `download`, by id.
+    provenance: Mapping[int, Provenance] = field(default_factory=dict)

@@ -17,7 +17,7 @@ from lmstudio.workspace.entries import DatasetEntry, ModelEntry
 from lmstudio.workspace.jobs import JobProgress, Jobs
 from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan, UndoStack
 from lmstudio.workspace.results import Results
-from lmstudio.workspace.scene import Scene
+from lmstudio.workspace.scene import Provenance, Scene
 from lmstudio.workspace.selection import Selection
 from lmstudio.workspace.signal import Signal
 from lmstudio.workspace.sweeps import Sweeps
@@ -241,13 +241,16 @@ class Workspace:
             self._edit(plan, name, subject=(model_id, *settings))
 
     def set_model(self, model_id: int, **changes: Any) -> None:
-        """Change its `name`, `visible`, `bases`, `dataset` or `device`."""
+        """Change its `name`, `visible`, `bases`, `dataset`, `device` or `packed`."""
         verbs = {
             "name": "Rename",
             "visible": "Show" if changes.get("visible") else "Hide",
             "bases": "Change the bases of",
             "dataset": "Change the text of",
             "device": "Change the device of",
+            "packed": "Pack the weights of"
+            if changes.get("packed")
+            else "Leave out the weights of",
         }
         name = f"{verbs[next(iter(changes))]} {self.entry(model_id).name}"
         self._edit(self.plan.with_model(model_id, **changes), name)
@@ -299,7 +302,18 @@ class Workspace:
                 if model.dataset is not None and fit.request.dataset:
                     datasets.setdefault(model.dataset, fit.request.dataset)
         sweeps = self.sweeps.stored(self.plan)
-        return Scene(self.plan, datasets, networks, checkpoints, rewound, sweeps)
+        return Scene(self.plan, datasets, networks, checkpoints, rewound, sweeps, self.provenance())
+
+    def provenance(self) -> dict[int, Provenance]:
+        """See `Scene.provenance`."""
+        found = {}
+        for model in (model for model in self.plan.models if model.spec.kind.download):
+            state = self._results.state(model.id)
+            if fit := state.current:
+                found[model.id] = Provenance.of(model.spec, fit.model, fit.log_probs)
+            else:
+                found[model.id] = Provenance(model.spec, state.saved_log_probs)
+        return found
 
     def adopt(self, scene: Scene) -> None:
         """Replace all the work, and forget the undo history. Networks wait for `train`."""
@@ -373,6 +387,11 @@ class Workspace:
         else:
             self._results.start(model_id)
             self._update()
+
+    def download(self, model_id: int) -> None:
+        """Fetch a model's weights, unless they are here, and load it. Nothing else fetches them."""
+        self._results.download(model_id)
+        self._update()
 
     def evaluate(self, model_id: int) -> None:
         """Measure a costly model on the whole of its validation text."""
@@ -464,6 +483,7 @@ class Workspace:
     def _model_entry(self, plan: ModelPlan, name: str) -> ModelEntry:
         state = self._results.state(plan.id)
         fit, shown = state.fit, state.shown
+        saved = None if fit else state.saved_log_probs
         return ModelEntry(
             id=plan.id,
             name=name,
@@ -485,4 +505,6 @@ class Workspace:
             rewound=state.rewound is not None,
             device=plan.device,
             adopted=plan.adopted,
+            packed=plan.packed,
+            saved_cross_entropy=None if saved is None else -float(saved.mean()),
         )

@@ -10,6 +10,7 @@ from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QDialog, QFrame, QLayout, QLineEdit, QPushButton, QWidget
 
+from lmstudio import hub
 from lmstudio.gui import theme
 from lmstudio.gui.importing.preview import PreviewPane
 from lmstudio.gui.importing.settings import DatasetForm
@@ -19,6 +20,7 @@ from lmstudio.gui.widgets.progress_line import ProgressLine
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings
 from lmstudio.text.preview import Preview, previews
+from lmstudio.text.tokenizers import pretrained_name
 from lmstudio.workspace.jobs import JobProgress
 from lmstudio.workspace.starter import welcome
 from lmstudio.workspace.workspace import Workspace
@@ -68,6 +70,7 @@ class DatasetDialog(QDialog):
         self._ticker.timeout.connect(self._show_progress)
         self._ticker.start()
         self.form.changed.connect(self._settings_changed)
+        self.form.download_wanted.connect(self._download)
         self.preview.chosen.connect(self._change)
 
     @property
@@ -116,6 +119,7 @@ class DatasetDialog(QDialog):
     def _settings_changed(self) -> None:
         self._workspace.jobs.cancel(PREVIEW_JOB)
         self._built = None
+        self.form.download.hide()
         can_load = self._loader() is not None
         self._allow(can_load)
         if can_load:
@@ -137,6 +141,13 @@ class DatasetDialog(QDialog):
     def _failed(self, message: str) -> None:
         self._allow(False)
         self.preview.hint(message, can_retry=True, is_error=True)
+        self.form.download.setVisible(hub.is_hub_name(pretrained_name(self.form.settings.tokens)))
+
+    def _download(self, name: str) -> None:
+        self.form.download.hide()
+        work = partial(hub.download, name, None, False)
+        jobs = self._workspace.jobs
+        jobs.submit(PREVIEW_JOB, "files", work, lambda _: self._retry(), self._failed)
 
     def _cancel(self) -> None:
         self._workspace.jobs.cancel(PREVIEW_JOB)

@@ -12,11 +12,12 @@ from PySide6.QtWidgets import QWidget
 from lmstudio.errors import InputError
 from lmstudio.gui.widgets.basics import Label, button, column, row
 from lmstudio.gui.widgets.settings_form import SettingEditor, SettingsForm
+from lmstudio.models.pretrained.kind import SUGGESTIONS
 from lmstudio.settings import Setting
 from lmstudio.text.dataset import DatasetSettings
 from lmstudio.text.pieces import PIECES
 from lmstudio.text.reading import ReadingSettings
-from lmstudio.text.tokenizers import FEWEST_SUBWORDS, MOST_SUBWORDS
+from lmstudio.text.tokenizers import FEWEST_SUBWORDS, MOST_SUBWORDS, pretrained_name
 
 _ENCODINGS = (
     *("auto", "utf-8", "utf-16", "utf-16-le", "utf-16-be"),
@@ -31,6 +32,7 @@ _KINDS = {
     "split at spaces": "space",
     "subwords (BPE)": "bpe",
     "characters": "char",
+    "a pretrained model's": "hf",
 }
 _TOKENS = Setting(
     "What a model predicts one of. Words have their punctuation split off.",
@@ -47,6 +49,13 @@ _SUBWORDS = Setting(
     slider=(100, 32_000),
     logarithmic=True,
     type=int,
+)
+_MODEL = Setting(
+    "Its name on Hugging Face, or a folder. Models of this text get its tokens and its whole "
+    "vocabulary, so they can be ranked against it by perplexity, and mixed with it.",
+    name="model",
+    label="model",
+    type=str,
 )
 
 
@@ -92,11 +101,21 @@ class ReadingForm(QWidget):
 
 class DatasetForm(QWidget):
     changed = Signal()
+    #: Asks for the tokens of the pretrained model of this name.
+    download_wanted = Signal(str)
 
     def __init__(self, settings: DatasetSettings) -> None:
         super().__init__()
         self.settings = settings
-        self._size = int(settings.tokens.partition(":")[2] or 2000)
+        is_bpe = settings.tokens.startswith("bpe:")
+        self._size = int(settings.tokens.removeprefix("bpe:")) if is_bpe else 2000
+        self._model = SUGGESTIONS[0].name
+        self.model = SettingEditor(_MODEL)
+        self.model.edited.connect(self._set_model)
+        self.download = button(
+            "Download its tokens", lambda: self.download_wanted.emit(self._model), "link"
+        )
+        self.download.hide()
         self.kind, self.subwords = SettingEditor(_TOKENS), SettingEditor(_SUBWORDS)
         self.kind.edited.connect(lambda shown: self.set_tokens(_KINDS[shown]))
         self.subwords.edited.connect(self._resize)
@@ -114,7 +133,15 @@ class DatasetForm(QWidget):
         self._forms = (self.text, self.vocabulary, self.split)
         columns = row(spacing=18)
         for title, *parts in (
-            ("TOKENS", self.kind, self.subwords, self.language, self.text),
+            (
+                "TOKENS",
+                self.kind,
+                self.subwords,
+                self.model,
+                self.download,
+                self.language,
+                self.text,
+            ),
             ("VOCABULARY", self.vocabulary),
             ("HELD OUT", self.split),
         ):
@@ -125,7 +152,12 @@ class DatasetForm(QWidget):
         self._show()
 
     def set_tokens(self, kind: str) -> None:
-        self._edit("tokens", f"bpe:{self._size}" if kind == "bpe" else kind)
+        named = {"bpe": f"bpe:{self._size}", "hf": f"hf:{self._model}"}
+        self._edit("tokens", named.get(kind, kind))
+
+    def _set_model(self, name: str) -> None:
+        self._model = name or self._model
+        self.set_tokens("hf")
 
     def _set_language(self, code: str | None) -> None:
         try:
@@ -152,6 +184,10 @@ class DatasetForm(QWidget):
         self.subwords.show_value(self._size)
         self.language.show_value(self.settings.language or None)
         self.subwords.setVisible(kind == "bpe")
+        self._model = pretrained_name(self.settings.tokens) or self._model
+        self.model.show_value(self._model)
+        self.model.setVisible(kind == "hf")
+        self.vocabulary.setEnabled(kind != "hf")
         for form in self._forms:
             form.show_settings(self.settings)
         for name in ("min_count", "max_vocab"):

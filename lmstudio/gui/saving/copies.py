@@ -74,7 +74,7 @@ def write_copy(work: Work, origin: Origin, path: Path, progress: Progress) -> No
             each.chmod(PRIVATE)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {(error.strerror or '').lower()}.") from None
-    storage.write(work, path, progress)
+    storage.write(work, path, progress, with_weights=False)
     with replacing(note) as file:
         file.write(json.dumps(vars(origin), default=str).encode())
 

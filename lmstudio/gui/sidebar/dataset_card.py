@@ -19,6 +19,7 @@ from lmstudio.gui.widgets.settings_form import SettingsForm
 from lmstudio.progress import Progress
 from lmstudio.text.corpus import PARTS, Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings
+from lmstudio.text.tokenizers import pretrained_name
 from lmstudio.workspace.entries import DatasetEntry
 from lmstudio.workspace.workspace import Workspace
 
@@ -142,7 +143,7 @@ class DatasetCard(QFrame):
             Counter(line.label for line in entry.corpus.documents if line.label) if editable else {}
         )
         self.labels.say(" · ".join(f"{label[:20]} {n}" for label, n in list(lines.items())[:8]))
-        self.switches.setVisible(editable)
+        self.switches.setVisible(editable and not pretrained_name(entry.settings.tokens))
         self.switches.show_settings(entry.settings)
         if editable and self.editor.toPlainText() != (text := entry.corpus.typed_text):
             self.editor.blockSignals(True)

@@ -34,7 +34,7 @@ from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.workspace import Workspace
 
 _DEVICE = Setting(
-    "Where it trains. auto takes a graphics card if there is one. A run that is moved goes on "
+    "Where it runs. auto takes a graphics card if there is one. A run that is moved goes on "
     "from where it is.",
     "device",
     choices=DEVICES,
@@ -80,6 +80,12 @@ class ModelCard(QFrame):
             "link",
             "Score all of the validation text. That is slow for this model, so it waits for you.",
         )
+        self.download = button(
+            "Download",
+            partial(workspace.download, entry.id),
+            "link",
+            "Fetch its weights from Hugging Face. It works offline from then on.",
+        )
         self.reveal = button("?", self._reveal, "icon", "Reveal the perplexity")
         self._revealed = False
         self.more = button("⋯", role="icon", tip="Model menu")
@@ -89,7 +95,9 @@ class ModelCard(QFrame):
         self.progress = ProgressLine(partial(workspace.cancel, entry.id))
         self.run = RunControls(workspace, entry.id) if entry.trains_in_steps else None
         self.form = SettingsForm(self.kind.settings)
-        self.device = SettingEditor(_DEVICE) if entry.trains_in_steps else None
+        self.device = (
+            SettingEditor(_DEVICE) if entry.trains_in_steps or self.kind.download else None
+        )
         self.fold = button("", self._toggle_fold, "link")
         self._unfolded = False
         #: The settings that it shows while it is open and folded.
@@ -101,7 +109,14 @@ class ModelCard(QFrame):
         self.error = Label(role="error", wrap=True)
         titles = self._marker, self.name, self.new_name
         header = row(
-            *titles, self.figure, self.measure, self.reveal, self.more, spacing=4, stretch=1
+            *titles,
+            self.figure,
+            self.download,
+            self.measure,
+            self.reveal,
+            self.more,
+            spacing=4,
+            stretch=1,
         )
         parts = (
             self.progress,
@@ -111,7 +126,7 @@ class ModelCard(QFrame):
             *(
                 (self.notes, self.form, self.device, row(self.fold, None))
                 if self.run
-                else (self._bases, self.form, row(self.fold, None), self.notes)
+                else (self._bases, self.form, self.device, row(self.fold, None), self.notes)
             ),
         )
         box = column(header, *(part for part in parts if part), spacing=3)
@@ -162,7 +177,8 @@ class ModelCard(QFrame):
             device = entry.history.device if entry.history else ""
             self.progress.follow(progress, device, paused=self._workspace.controls(self.id).paused)
         self.progress.setVisible(slow)
-        self.measure.setVisible(entry.waits_to_be_measured and progress is None)
+        self.measure.setVisible(entry.waits_to_be_measured and not entry.stale and progress is None)
+        self.download.setVisible(entry.can_download)
         if self.run:
             self.run.follow(entry, self._selected)
 
@@ -251,7 +267,7 @@ class ModelCard(QFrame):
             )
         if entry.status == "waiting" and entry.bases:
             facts.append("waits for the models that it builds on")
-        if entry.status == "idle" and not entry.trains_in_steps:
+        if entry.status == "idle" and not (entry.trains_in_steps or entry.can_download):
             facts.append("cancelled: choose Fit again in its menu")
         if self._selected and entry.fitted and not entry.stale:
             facts.append(f"{entry.size:,} {entry.model.size_unit}")
@@ -367,5 +383,10 @@ class ModelCard(QFrame):
                 menu.addAction(literal(f"{verb} on {dataset.name}"), move)
         if (model := workspace.latest(self.id)) and not why_not_arpa(model):
             menu.addAction("Export as ARPA…", lambda: self.export_wanted.emit(self.id))
+        if self.kind.download:
+            pack = partial(workspace.set_model, self.id, packed=not entry.packed)
+            packing = menu.addAction("Pack the weights into the saved file", pack)
+            packing.setCheckable(True)
+            packing.setChecked(entry.packed)
         menu.addSeparator()
         menu.addAction("Remove", partial(workspace.remove_model, self.id))

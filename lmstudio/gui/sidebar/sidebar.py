@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QMenu, QVBoxLayout, QWidget
 from lmstudio.gui import terms, theme
 from lmstudio.gui.sidebar.dataset_card import DatasetCard
 from lmstudio.gui.sidebar.model_card import ModelCard
+from lmstudio.gui.sidebar.pretrained_dialog import PretrainedDialog
 from lmstudio.gui.widgets.basics import (
     Label,
     button,
@@ -108,7 +109,10 @@ class Sidebar(QWidget):
             editor.selectAll()
 
     def add_model(self, kind: str, _: bool = False) -> None:
-        self._workspace.selection.set(model_id=self._workspace.add_model(kind, start=False))
+        if kind == "pretrained":
+            PretrainedDialog(self._workspace, self).open()
+        else:
+            self._workspace.selection.set(model_id=self._workspace.add_model(kind, start=False))
 
     def _drop_gone(self) -> None:
         """At once, so that no key or click finds the card of a text or model that is gone."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -38,14 +37,13 @@ class InspectableModel(PretrainedModel):
         network: Any,
         tokenizer: PretrainedTokenizer,
         windows: Windows,
-        folder: Path,
         ablation: Ablation | None = None,
     ) -> None:
         self._whole_network, self._ablation = network, ablation or Ablation()
         self._layout = LAYOUTS[network.config.model_type]
         if ablation:
             network = hooked(network, self._layout, ablation)
-        super().__init__(network, tokenizer, windows, folder)
+        super().__init__(network, tokenizer, windows)
         self._points: Points = {}
         self._recorder: Any = None
         self._recording = threading.Lock()
@@ -113,7 +111,7 @@ class InspectableModel(PretrainedModel):
     def without(self, ablation: Ablation) -> Model:
         ablation.check(self.architecture)
         network = self._whole_network
-        return InspectableModel(network, self.tokenizer, self.windows, self.folder, ablation)
+        return InspectableModel(network, self.tokenizer, self.windows, ablation)
 
     def _logit_step(self, context: Context, word: int) -> Step:
         shape = self.architecture

@@ -60,8 +60,8 @@ def load(
             _check_causal(network, name)
             _networks[key] = network
     if config.model_type in LAYOUTS:
-        return InspectableModel(network, tokenizer, windows, folder)
-    model = PretrainedModel(network, tokenizer, windows, folder)
+        return InspectableModel(network, tokenizer, windows)
+    model = PretrainedModel(network, tokenizer, windows)
     model.notes = (
         f"The views inside a transformer do not know its architecture, {config.model_type}. "
         f"They know {', '.join(LAYOUTS)}.",

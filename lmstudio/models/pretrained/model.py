@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,13 +43,10 @@ class _Pass(NamedTuple):
 
 class PretrainedModel(Model):
     tokenizer: PretrainedTokenizer
-    folder: Path
 
-    def __init__(
-        self, network: Any, tokenizer: PretrainedTokenizer, windows: Windows, folder: Path
-    ) -> None:
+    def __init__(self, network: Any, tokenizer: PretrainedTokenizer, windows: Windows) -> None:
         super().__init__(tokenizer, None)
-        self.network, self.windows, self.folder = network, windows, folder
+        self.network, self.windows = network, windows
         self.layout = "none" if tokenizer.running else "lines"
         self.resolved = {"context": windows.context, "stride": windows.stride}
         self._size: int = network.num_parameters()

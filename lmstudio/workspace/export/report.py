@@ -36,7 +36,7 @@ def write_report(work: Work, more: Sequence[str], path: Path, progress: Progress
     with _sigterm_as_exit(), tempfile.TemporaryDirectory(prefix="lmstudio-") as name:
         folder = Path(name)
         with _drawing_process(folder, panels) as process:
-            storage.write(work, folder / "work.lmstudio", progress.part(0, 0.1))
+            storage.write(work, folder / "work.lmstudio", progress.part(0, 0.1), with_weights=False)
             _wait_for(process, folder, progress.part(0.1, 1))
         with replacing(path) as file:
             file.write((folder / "report.html").read_bytes())

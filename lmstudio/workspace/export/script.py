@@ -35,6 +35,7 @@ def as_python(workspace: Workspace, saved_in: Path | None = None) -> str:
     for entry in datasets:
         lines += _dataset_lines(data[entry.id], entry, models, loaded_as)
     names = {m.id: f"{m.spec.kind.name}_{n}" for n, m in enumerate(models, 1)}
+    provenance = workspace.provenance()
     for model in models:
         if model.spec.kind.needs_dataset and model.dataset_id is not None:
             given = [data[model.dataset_id], repr(str(model.spec))]
@@ -44,6 +45,11 @@ def as_python(workspace: Workspace, saved_in: Path | None = None) -> str:
             if model.history and not model.history.finished:
                 lines.append("# The run in the window is unfinished. This one goes to its end.")
             lines.append(f"{names[model.id]} = lmstudio.train({', '.join(given)})")
+        elif kept := provenance.get(model.id):
+            given = [data.get(model.dataset_id or 0, "None"), repr(str(kept.spec))]
+            lines.append(
+                f"{names[model.id]} = lmstudio.train({', '.join(given)}, name={model.name!r})"
+            )
         else:
             lines.append(f"{names[model.id]} = saved[{loaded_as[model.id]!r}]")
     lines += [f"models = [{', '.join(names[model.id] for model in shown)}]", ""]
@@ -63,7 +69,7 @@ def _datasets(workspace: Workspace, models: list[ModelEntry]) -> list[DatasetEnt
     return [
         d
         for d in workspace.datasets
-        if any(m.spec.kind.needs_dataset and m.dataset_id == d.id for m in models)
+        if any(not m.spec.kind.from_file and m.dataset_id == d.id for m in models)
     ]
 
 

@@ -70,8 +70,11 @@ def is_saved_work(path: Path) -> bool:
     return path.suffix.lower() == SUFFIX or is_marked(path)
 
 
-def write(work: Work, path: Path, progress: Progress = SILENT) -> None:
-    """A file already there stays whole if this fails, is cancelled or is killed."""
+def write(work: Work, path: Path, progress: Progress = SILENT, with_weights: bool = True) -> None:
+    """A file already there stays whole if this fails, is cancelled or is killed.
+
+    A copy that stays on this computer needs no packed weights, and is written without them.
+    """
     try:
         with (
             replacing(path) as file,
@@ -79,7 +82,7 @@ def write(work: Work, path: Path, progress: Progress = SILENT) -> None:
         ):
             writer = Writer(packed, progress)
             writer.json("lmstudio", {"format": FORMAT, "version": VERSION})
-            writer.json("manifest", _write_work(writer, work, progress))
+            writer.json("manifest", _write_work(SceneWriter(writer, with_weights), work, progress))
     except TooLarge:
         raise InputError(f"Cannot write {path}: {_limits()}. Remove a text or a model.") from None
 
@@ -144,9 +147,7 @@ def _refusal(path: Path, error: Exception) -> InputError:
     )
 
 
-def _write_work(writer: Writer, work: Work, progress: Progress) -> Manifest:
-    scenes = SceneWriter(writer)
-
+def _write_work(scenes: SceneWriter, work: Work, progress: Progress) -> Manifest:
     def written(scene: Scene, stage: Progress) -> SceneRecord:
         plan, datasets, models = scene.plan, [], []
         if max(len(plan.datasets), len(plan.models)) > MAX_ENTRIES:

@@ -6,8 +6,10 @@ import math
 from dataclasses import replace
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace as edited
 
+from lmstudio.arrays import Floats
 from lmstudio.models.base import Model, State
 from lmstudio.models.kind import DEVICES
 from lmstudio.models.placeholder import Placeholder
@@ -15,10 +17,11 @@ from lmstudio.models.registry import Spec, has_kind
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings
 from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan
-from lmstudio.workspace.scene import Scene, StoredSweep
+from lmstudio.workspace.scene import Provenance, Scene, StoredSweep
 from lmstudio.workspace.storage import saved_texts
 from lmstudio.workspace.storage.archive import Damaged, Reader, TooLarge, Writer, require
 from lmstudio.workspace.storage.saved_checkpoints import checkpoints_to_save
+from lmstudio.workspace.storage.saved_weights import WeightsReader, WeightsWriter
 from lmstudio.workspace.storage.schema import (
     BuiltRecord,
     CorpusRecord,
@@ -37,11 +40,12 @@ MAX_ENTRIES = 1000
 class SceneWriter:
     """Writes each corpus, dataset and model once, however many scenes hold it."""
 
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: Writer, with_weights: bool = True) -> None:
         self._writer = writer
+        self._weights = WeightsWriter(writer) if with_weights else None
         self.corpora: dict[Corpus, CorpusRecord] = {}
         self._built: dict[Dataset, BuiltRecord] = {}
-        self._folders: dict[Model | tuple[Placeholder, str], str] = {}
+        self._folders: dict[Model | Provenance | tuple[Placeholder, str], str] = {}
 
     def dataset(self, scene: Scene, plan: DatasetPlan) -> DatasetRecord:
         if plan.corpus not in self.corpora:
@@ -75,6 +79,9 @@ class SceneWriter:
             return self._as_it_was(record, plan.placeholder)
         if plan.imported:
             return edited(record, stored=self._stored(plan.imported))
+        if plan.spec.kind.download:
+            kept = scene.provenance.get(plan.id, Provenance(plan.spec, None))
+            return self._downloaded(edited(record, packed=plan.packed), kept)
         if plan.id not in scene.networks:
             return record
         model, seconds = scene.networks[plan.id]
@@ -85,6 +92,17 @@ class SceneWriter:
             seconds=seconds,
             checkpoints=tuple(map(self._stored, checkpoints)),
             rewound=checkpoints.index(rewound) if rewound and rewound in checkpoints else None,
+        )
+
+    def _downloaded(self, record: ModelRecord, kept: Provenance) -> ModelRecord:
+        if kept.log_probs is not None and kept not in self._folders:
+            folder = self._folders[kept] = f"models/{len(self._folders)}"
+            self._writer.arrays(folder, {"log_probs": kept.log_probs})
+        return edited(
+            record,
+            settings=kept.spec.settings.values(),
+            scores=self._folders.get(kept),
+            weights=self._weights.pack(kept.spec) if self._weights and record.packed else None,
         )
 
     def _stored(self, model: Model) -> StoredRecord:
@@ -125,6 +143,7 @@ class SceneReader:
         self._built: dict[str, Dataset] = {}
         self._models: dict[str, Model] = {}
         self._unknown: dict[str, State] = {}
+        self._weights = WeightsReader(reader)
 
     def scene(self, record: SceneRecord) -> Scene:
         if max(len(record.datasets), len(record.models)) > MAX_ENTRIES:
@@ -138,7 +157,7 @@ class SceneReader:
             if text.built
         }
         plans: dict[int, ModelPlan] = {}
-        networks, checkpoints, rewound = {}, {}, {}
+        networks, checkpoints, rewound, provenance = {}, {}, {}, {}
         for model in record.models:
             plan = self._model_plan(model)
             kind = plan.spec.kind
@@ -159,10 +178,20 @@ class SceneReader:
                     if model.rewound is not None and model.rewound < len(earlier):
                         rewound[plan.id] = earlier[model.rewound]
                     plan = replace(plan, spec=_spec_as_trained(plan.spec, model.stored, dataset))
+            if kind.download:
+                plan = replace(plan, spec=self._weights.located(plan.spec, model.weights))
+                provenance[plan.id] = Provenance(plan.spec, self._scores(model.scores))
             plans[plan.id] = plan
         whole = Plan(tuple(texts.values()), tuple(plans.values()))
         sweeps = tuple(_read_sweep(sweep) for sweep in record.sweeps if sweep.dataset in texts)
-        return Scene(whole, datasets, networks, checkpoints, rewound, sweeps)
+        return Scene(whole, datasets, networks, checkpoints, rewound, sweeps, provenance)
+
+    def _scores(self, folder: str | None) -> Floats | None:
+        if folder is None:
+            return None
+        scores = self._reader.arrays(folder)["log_probs"]
+        require(scores.ndim == 1 and len(scores) and (scores <= 1e-3).all(), "scores")
+        return scores.astype(np.float64)
 
     def _dataset_plan(self, record: DatasetRecord) -> DatasetPlan:
         require(record.corpus < len(self._corpora), "corpus")
@@ -189,6 +218,7 @@ class SceneReader:
             record.bases,
             device=record.device if record.device in DEVICES else "auto",
             adopted=record.adopted,
+            packed=record.packed,
             placeholder=placeholder,
         )
 

@@ -88,6 +88,11 @@ class ModelRecord(Struct, frozen=True, kw_only=True):
     checkpoints: tuple[StoredRecord, ...] = ()
     #: The place among them of the one that is shown, unless the latest weights are.
     rewound: Index | None = None
+    #: For a pretrained model: the folder with its scores on the validation text, if measured.
+    scores: str | None = None
+    #: Whether its weights are to be packed, and their folder. An autosave leaves them out.
+    packed: bool = False
+    weights: str | None = None
 
 
 class SweepRecord(Struct, frozen=True, kw_only=True):

@@ -35,7 +35,10 @@ def library_pass(model, library, **options):
 def test_a_recorded_pass_equals_the_librarys_own(model):
     recorded, shape = model.transformer_pass(model.context(TEXT)), model.architecture
     own = library_pass(
-        model, library_model(model.folder), output_attentions=True, output_hidden_states=True
+        model,
+        library_model(model.resolved["name"]),
+        output_attentions=True,
+        output_hidden_states=True,
     )
     assert isinstance(model, HasTransformerPass)
     assert recorded.tokens == (model.vocabulary.start, *model.context(TEXT).ids)
@@ -64,7 +67,7 @@ def test_a_recorded_pass_equals_the_librarys_own(model):
 
 @pytest.mark.parametrize("part", ["head", "layer"])
 def test_a_part_that_is_off_equals_the_librarys_model_without_it(model, architecture, part):
-    context, library = model.context(TEXT), library_model(model.folder)
+    context, library = model.context(TEXT), library_model(model.resolved["name"])
     before = model.distribution(context)
     listed, joining = PARTS.get(architecture, ("layers", "self_attn.o_proj"))
     layers, width = getattr(library.base_model, listed), model.architecture.head_width

@@ -49,6 +49,11 @@ class Focus:
         """Whether it is on the word still to come, after a space that ends the sentence so far."""
         return self.position > len(self.sentence) and self.sentence[-1:].isspace()
 
+    @property
+    def page_so_far(self) -> tuple[str, ...]:
+        """The sentences up to the selected one, which is the last."""
+        return self.page[: self.page.index(self.sentence) + 1] if self.page else (self.sentence,)
+
     def spans(self, model: Model) -> list[tuple[int, int]]:
         """The characters of the sentence that each prediction covers."""
         spans = model.tokenizer.spans(self.sentence)
@@ -58,7 +63,7 @@ class Focus:
 
     def start(self, model: Model) -> Context:
         """What the model has been told when the sentence begins."""
-        before = self.page[: self.page.index(self.sentence)] if self.page else ()
+        before = self.page_so_far[:-1]
         if model.tokenizer.running:
             ids = (number for stretch in before for number in model.tokenizer.ids(stretch))
             return Context(tuple(ids), self.label)

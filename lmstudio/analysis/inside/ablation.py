@@ -18,9 +18,8 @@ def score_without(
 ) -> SentenceScore:
     """The selected sentence, after any sentences of its page that come before it."""
     assert isinstance(model, HasTransformerPass)
-    before = focus.page[: focus.page.index(focus.sentence)] if focus.page else ()
     ablated = model.without(ablation) if ablation else model
-    return score_page(ablated, [*before, focus.sentence], focus.label, progress)[-1]
+    return score_page(ablated, focus.page_so_far, focus.label, progress)[-1]
 
 
 def added_surprise(whole: SentenceScore, ablated: SentenceScore) -> float:

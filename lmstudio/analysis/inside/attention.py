@@ -17,7 +17,7 @@ from lmstudio.analysis.notation import number, probability
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.arrays import Floats
 
-_THUMBNAIL_CELLS = 24
+_THUMBNAIL_CELLS = 16
 _COLUMNS = (
     Column("key", "The token that is looked at."),
     Column("q·k", "The dot product of the query and this key.", True),

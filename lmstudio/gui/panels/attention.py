@@ -56,7 +56,7 @@ class AttentionPanel(HeadView):
         self.keys.chosen.connect(self._open)
         self._weight = holder(column(self.products, self.steps, self.keys, spacing=4))
         sides = row(spacing=14)
-        for side, share in ((self.heads, 29), (self.map, 37), (self._weight, 34)):
+        for side, share in ((self.heads, 28), (self.map, 34), (self._weight, 38)):
             sides.addWidget(side, share)
         self.note = Label(role="muted", wrap=True)
         self.body.addLayout(sides, 1)

@@ -20,7 +20,7 @@ _PLACES = ("likeliest", "second", "third", "fourth")
 #: Along the sentence, so many tokens are shown at a time.
 _TOKENS = 10
 _NOTE = (
-    "The logit lens: the stream after each layer goes straight to the output layer. Only the last "
+    "The logit lens: the stream after each layer goes straight to the output layer. Only the top "
     "row is what the model was trained to predict."
 )
 
@@ -55,7 +55,7 @@ class LogitLensPanel(TransformerView):
         if lens.columns != self.matrix.columns:
             self.matrix.cover.hide_again()
         layers = [Heading(f"layer {n}" if n else "embedding") for n in range(len(lens.boxes))]
-        self.matrix.show_boxes(lens.corner, layers, lens.columns, lens.boxes)
+        self.matrix.show_boxes(lens.corner, layers[::-1], lens.columns, lens.boxes[::-1])
 
 
 def _box(name: str, p: float, is_right: bool, target: Focus) -> Box:

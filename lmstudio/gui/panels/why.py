@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 from lmstudio.analysis.counts.sources import Sources, sources_of
 from lmstudio.analysis.focus import Focus
 from lmstudio.analysis.notation import Notation, odds, visible
+from lmstudio.analysis.tasks.word_working import work_out_word
 from lmstudio.analysis.working.chain_rule import work_out_sentence
 from lmstudio.analysis.working.expression import Atom
 from lmstudio.analysis.working.formula import Working, equation_text, work_out
@@ -24,9 +25,11 @@ from lmstudio.gui.widgets.working_view import Page, Unfolded, WorkingView
 from lmstudio.models.base import Model
 from lmstudio.models.capabilities import HasForwardPass
 from lmstudio.models.terms import Counted
+from lmstudio.models.transformer_pass import HasTransformerPass
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.normalising import is_blank
+from lmstudio.workspace.jobs import JobProgress
 
 #: A longer chain rule starts folded: its symbols would fill the panel.
 MOST_FACTORS_UNFOLDED = 8
@@ -65,7 +68,8 @@ class WhyPanel(Panel):
             return
         before = self.view.stale
         self.view.stale = entry.stale and entry.status != "working"
-        self.inside.setVisible(isinstance(entry.model, HasForwardPass) and not self.selection.total)
+        has_inside = isinstance(entry.model, HasForwardPass | HasTransformerPass)
+        self.inside.setVisible(has_inside and not self.selection.total)
         in_hall = theme.current().presenting
         self._links.setVisible(not in_hall)
         self.set_subtitle(entry.name if in_hall else "")
@@ -73,7 +77,10 @@ class WhyPanel(Panel):
             self.view.update()
         parts = tuple(self.workspace.entry(base).name for base in entry.bases)
         about = (entry.model, entry.name, entry.color, parts, focus, self.selection.total)
-        self.ask(_explain, *about, self.notation, then=self._show, lane="quick")
+        slow = entry.is_costly
+        self.ask(
+            _explain, *about, self.notation, then=self._show, lane="quick", partial_results=slow
+        )
 
     def _show(self, answer: tuple[Page, Model, object]) -> None:
         page, model, about = answer
@@ -149,8 +156,13 @@ class WhyPanel(Panel):
         self._ask_for_sources()
 
     def _go_inside(self) -> None:
-        self.selection.set(layout="Neural")
-        self.command.emit("show_forward_pass")
+        entry = self.workspace.selected
+        if entry and isinstance(entry.fitted, HasTransformerPass):
+            self.selection.set(layout="Transformer")
+            self.command.emit("show_transformer")
+        else:
+            self.selection.set(layout="Neural")
+            self.command.emit("show_forward_pass")
 
     def _copy(self, latex: bool) -> None:
         if page := self.view.page:
@@ -183,7 +195,7 @@ def _explain(
     focus: Focus,
     total: bool,
     notation: Notation,
-    progress: Progress,
+    progress: JobProgress,
 ) -> tuple[Page, Model, object]:
     remarks = [] if model.is_distribution else ["A score, not a probability."]
     if total and not is_blank(focus.sentence):
@@ -207,7 +219,12 @@ def _explain(
             f"“{visible(prediction.token)}” is not in the vocabulary, so it is read as <unk>."
         )
     working = replace(working, sections=tuple(sections))
-    return Page(working, name, color, tuple(remarks), tuple(named)), model, prediction
+    page = Page(working, name, color, tuple(remarks), tuple(named))
+    # The whole word takes several more passes, so a costly model shows the token meanwhile.
+    progress.post((page, model, prediction))
+    if word := work_out_word(model, focus, progress):
+        page = replace(page, working=word.after(working), remarks=(*remarks, *word.remarks))
+    return page, model, prediction
 
 
 def _sources(

@@ -20,7 +20,7 @@ from lmstudio.gui.widgets.canvas import (
     text_width,
     write,
 )
-from lmstudio.gui.widgets.head_grid import shades_of, weight_shade, weights_image
+from lmstudio.gui.widgets.head_grid import shades_of, weight_shade, weight_text, weights_image
 
 _LINE, _LONGEST_NAME = 17, 72
 
@@ -138,7 +138,7 @@ class AttentionMap(Canvas):
     def _draw_cell(self, painter: QPainter, query: int, key: int, weight: float) -> None:
         area = self._cell(query, key).adjusted(1, 1, -1, -1)
         if key <= query:
-            shade, text = weight_shade(weight, self._color), f"{weight:.2f}"
+            shade, text = weight_shade(weight, self._color), weight_text(weight)
             if text_width(text) > area.width():
                 text = "1" if text == "1.00" else text.removeprefix("0")
             fill(painter, area, shade)

@@ -23,6 +23,11 @@ def weight_shade(weight: float, color: int) -> QColor:
     return theme.blend(look.color("inset"), look.model_color(color), weight**0.5)
 
 
+def weight_text(weight: float) -> str:
+    """To two places. Only the mask makes a weight 0."""
+    return "≈0" if 0 < weight < 0.005 else f"{weight:.2f}"
+
+
 def weights_image(weights: Floats, shades: Ints) -> QImage:
     """A pixel for each weight. `shades` is from `shades_of`."""
     steps = np.rint(np.sqrt(np.nan_to_num(weights).clip(0, 1)) * _SHADES).astype(int)

@@ -19,6 +19,7 @@ from lmstudio.gui.widgets.arrows import draw_arrow
 from lmstudio.gui.widgets.canvas import CENTRE, LEFT, RIGHT, fill, outline, text_width, write
 from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL, Hidden
 from lmstudio.gui.widgets.fitted_canvas import FittedCanvas
+from lmstudio.gui.widgets.head_grid import weight_text
 from lmstudio.gui.widgets.number_blocks import strip_image
 
 #: The heights of the layer's title, of a part's heading, of a lane, and of the stream's arrows.
@@ -164,10 +165,12 @@ class TransformerDiagram(FittedCanvas):
             left = column.left() + place * width
             for row in (row for row in self._lanes if row >= 0):
                 strip = self._lane(row, left, left + width - 4)
-                # A few huge numbers would leave all the others pale.
-                most = np.quantile(np.abs(point[row]), 0.97) or np.inf
+                # A long vector is sampled, and a few huge numbers must not leave the others pale.
+                cells = max(int(width / 2), 1)
+                sample = point[row, :: -(-point.shape[1] // cells)]
+                most = np.quantile(np.abs(sample), 0.97) or np.inf
                 painter.setOpacity(1 if row == passed.row or part in ("embedding", "qkv") else 0.45)
-                painter.drawImage(strip, strip_image(point[row].clip(-most, most), int(width / 2)))
+                painter.drawImage(strip, strip_image(sample.clip(-most, most), cells))
                 painter.setOpacity(1)
                 tip = f"“{passed.names[row]}”: {point.shape[1]:,} numbers. Click to open them."
                 self.mark(strip, tip, ("strip", (part, row)))
@@ -186,7 +189,9 @@ class TransformerDiagram(FittedCanvas):
             color.setAlphaF(0.25 + 0.7 * shown**0.5)
             _curve(painter, QPointF(label.right() + 2, y), end, _pen(color, 0.6 + 11 * shown))
             ink = "text" if shown >= 0.1 else "muted"
-            write(painter, label, "?" if hidden else f"{weight:.2f}", RIGHT, ink, bold=shown > 0.3)
+            write(
+                painter, label, "?" if hidden else weight_text(weight), RIGHT, ink, bold=shown > 0.3
+            )
             area, name = (
                 self._lane(row, column.left(), column.center().x()),
                 self._name(passed, row),

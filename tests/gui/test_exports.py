@@ -233,6 +233,7 @@ def awkward(studio):
     documents = (Document(name, "\n".join(lines), label=name) for name in AWKWARD[:3])
     corpus = Corpus("<b>Name", tuple(documents), credit="<script>credit</script>")
     models = "addk:order=2", "kn:order=2", "maxent:epochs=2", "ffnn:epochs=1,embedding=4,hidden=4"
+    models += ("transformer:preset=toy,epochs=1",)
     ids = studio.start(corpus, *models, sentence=" ".join(AWKWARD), tokens="space")
     studio.workspace.set_model(ids[1], name="<b>Mine")
     studio.selection.select_token(len("<script> "), ids[1])

@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("steps", nargs="*", help="such as 4 or 8.3; without any, all")
     parser.add_argument("--dark", action="store_true")
     parser.add_argument("--questions", action="store_true", help="sheets of the questions instead")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     from projector import HEIGHT, WIDTH, faults, present

@@ -1,5 +1,7 @@
 """Presenting, and making a lesson of one's own."""
 
+from dataclasses import replace
+
 import pytest
 from PySide6.QtCore import Qt, QTextBoundaryFinder
 from PySide6.QtWidgets import QInputDialog, QLabel, QPushButton, QToolTip
@@ -9,6 +11,7 @@ from lmstudio.gui.teaching.lesson_bar import unbroken
 from lmstudio.gui.teaching.lesson_dialog import StepDialog
 from lmstudio.gui.teaching.presenting import zoom_for
 from lmstudio.lessons.built_in import built_in
+from lmstudio.workspace.storage import file as storage
 from scripts.projector import painted_in, present
 
 TEXT = "a b\na c\nb c"
@@ -251,7 +254,9 @@ def test_own_steps_keep_the_sidebar_and_it_leaves_the_worksheet_whole(studio, tm
     add_step(studio, "Without")
     press(studio, Key.Key_F4)
     add_step(studio, "With")
-    (steps,) = window.saved.document.lessons.values()
+    work = replace(storage.snapshot(studio.workspace), lessons=window.saved.document.lessons)
+    storage.write(work, tmp_path / "lecture.lmstudio")
+    (steps,) = storage.read(tmp_path / "lecture.lmstudio").lessons.values()
     assert [step.sidebar for step in steps] == [False, True]
 
     press(studio, Key.Key_PageDown)

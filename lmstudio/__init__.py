@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from lmstudio.errors import InputError
 
 if TYPE_CHECKING:
+    from lmstudio.api.experiments import experiment
     from lmstudio.api.files import export_arpa, export_html, load, save
     from lmstudio.api.models import TrainedModel, dataset, train
     from lmstudio.api.questions import classify, compare, explain, generate, next_words, score
@@ -23,6 +24,7 @@ __all__ = [
     "classify",
     "compare",
     "dataset",
+    "experiment",
     "explain",
     "export_arpa",
     "export_html",
@@ -37,7 +39,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # Every module of the package passes through this file, so it imports nothing until asked.
-    for part in ("models", "questions", "files") if name in __all__ else ():
+    for part in ("models", "questions", "files", "experiments") if name in __all__ else ():
         if found := getattr(import_module(f"lmstudio.api.{part}"), name, None):
             return found
     raise AttributeError(f"module 'lmstudio' has no attribute {name!r}")

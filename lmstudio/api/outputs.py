@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 from pathlib import Path
 from typing import Literal
 
@@ -9,8 +10,13 @@ from lmstudio.atomic import require_writable
 from lmstudio.errors import InputError
 from lmstudio.text.compression import naming_failures
 
-OutputKind = Literal["workspace", "arpa", "html"]
-_NAMES = {"workspace": "a workspace", "arpa": "an ARPA model", "html": "a report of this program"}
+OutputKind = Literal["workspace", "arpa", "html", "runs"]
+_NAMES = {
+    "workspace": "a workspace",
+    "arpa": "an ARPA model",
+    "html": "a report of this program",
+    "runs": "a table of runs",
+}
 
 
 def check_output(path: Path, kind: OutputKind) -> None:
@@ -37,5 +43,7 @@ def _holds(path: Path, kind: OutputKind) -> bool:
         return has_arpa_header(path)
     with naming_failures(path), path.open("rb") as file:
         beginning = file.read(100_000)
+    if kind == "runs":
+        return beginning.removeprefix(codecs.BOM_UTF8).startswith(b"spec,")
     signs = (b"Content-Security-Policy", b">Language Model Studio ")
     return beginning.startswith(b"<!DOCTYPE html>") and all(sign in beginning for sign in signs)

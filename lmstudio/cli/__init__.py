@@ -14,7 +14,7 @@ from typing import NoReturn
 from lmstudio.errors import InputError, describe
 from lmstudio.models.training.libraries import tune_process
 
-COMMANDS = ("compare", "score", "next", "explain", "generate", "export", "classify")
+COMMANDS = ("compare", "score", "next", "explain", "generate", "export", "classify", "experiment")
 
 
 def main() -> NoReturn:

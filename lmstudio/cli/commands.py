@@ -13,7 +13,7 @@ from lmstudio.api.questions import notes_on_texts
 from lmstudio.cli import output
 from lmstudio.cli.meter import Meter
 from lmstudio.cli.options import Choice, Data, Device, Specs, option, with_groups
-from lmstudio.cli.streams import standard_input
+from lmstudio.cli.streams import standard_input, tell
 from lmstudio.errors import InputError
 from lmstudio.text.reading import each_line, read_to_score
 
@@ -248,3 +248,55 @@ def classify(
             data.dataset(meter), specs, device=device, progress=meter.about("")
         )
     output.show(result, output.confusions, as_json)
+
+
+@app.command()
+@with_groups
+def experiment(
+    data: Data,
+    specs: Specs = None,
+    vary: Annotated[
+        list[str] | None,
+        option("--vary", "KEY=A,B,C", "A setting of a model or of the text. Repeat it for more."),
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, help="Train each network with this many seeds.")] = 1,
+    test_best: Annotated[
+        bool, option("--test-best", None, "Add test figures for the settings that are chosen.")
+    ] = False,
+    csv: Annotated[Path | None, option("--csv", "OUT", "Write a row for each run.")] = None,
+    save: Annotated[
+        Path | None,
+        option("--save", "OUT.lmstudio", "Keep the runs. Those that it holds are not repeated."),
+    ] = None,
+    cluster: Annotated[
+        str | None, option("--cluster", "ADDRESS", "Send the runs to this dask scheduler.")
+    ] = None,
+    device: Device = "auto",
+    as_json: Json = False,
+) -> None:
+    """Run a grid of models, settings and seeds."""
+    if not specs:
+        raise InputError("Name a model, such as --model kn --vary order=2,3,4.")
+    varied: dict[str, str] = {}
+    for typed in vary or ():
+        key, equals, values = typed.partition("=")
+        if not equals or key in varied:
+            raise InputError(f"Write --vary {key}=A,B,C, once for each setting.")
+        varied[key] = values
+    _check_output(csv, "runs", data)
+    _check_output(save, "workspace", data)
+    with Meter() as meter:
+        result = lmstudio.experiment(
+            data.dataset(meter),
+            specs,
+            varied,
+            seeds,
+            test=test_best,
+            csv=csv,
+            save=save,
+            cluster=cluster,
+            device=device,
+            announce=tell,
+            progress=meter.about(""),
+        )
+    output.show(result, output.experiment, as_json)

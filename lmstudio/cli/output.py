@@ -28,7 +28,11 @@ def show(result: Result, as_text: Callable[[Result], Iterator[str]], as_json: bo
         raise InputError(
             "Standard output was closed before all the results were printed."
         ) from None
-    notes = [f"{row['name']}: {note}" for row in result["models"] for note in row.get("notes", ())]
+    notes = [
+        f"{row['name']}: {note}"
+        for row in result.get("models", ())
+        for note in row.get("notes", ())
+    ]
     for note in (*notes, *result["notes"]):
         tell(f"Note: {note}")
 
@@ -164,3 +168,48 @@ def confusions(row: Result) -> Iterator[str]:
 def written(result: Result) -> Iterator[str]:
     for path in result["files"]:
         yield f"Wrote {path}"
+
+
+def experiment(result: Result) -> Iterator[str]:
+    by_character = result["ranked_by"] == "bits per character"
+    yield from _table(_variant_rows(result["summary"], by_character))
+    for run in result["runs"]:
+        if run["error"]:
+            yield f"Failed: {run['spec']} ({_varied(run)}): {run['error']}"
+    if chosen := result["chosen"]:
+        yield "\nChosen on the validation text:"
+        yield from _table(_variant_rows(chosen, by_character))
+    if "verdict" in result:
+        yield f"{result['verdict']} {result['grounds']}"
+
+
+def _variant_rows(summary: list[Result], by_character: bool) -> list[list[str]]:
+    keys = list(dict.fromkeys(key for row in summary for key in row["settings"]))
+    rows = []
+    for row in summary:
+        cells = {
+            "model": row["name"],
+            **{key: _setting_value(row["settings"], key) for key in keys},
+        }
+        cells["runs"] = str(row["runs"])
+        for title, prefix in (("validation", ""), ("test", "test_")):
+            if f"{prefix}mean" not in row:
+                continue
+            mean, sd = row[f"{prefix}mean"], row[f"{prefix}sd"]
+            cells[f"{title} perplexity"] = _fixed(mean) + ("" if sd is None else f" ± {_fixed(sd)}")
+            if by_character:
+                cells[f"{title} bits/char"] = _fixed(row[f"{prefix}bits_per_char"], 3)
+        rows.append(cells)
+    return [list(rows[0]), *(list(cells.values()) for cells in rows)]
+
+
+def _setting_value(settings: Result, key: str) -> str:
+    value = settings.get(key, "")
+    if isinstance(value, list):
+        return "/".join(map(str, value)) or "none"
+    return "auto" if value is None else str(value).removesuffix(".0")
+
+
+def _varied(row: Result) -> str:
+    settings = row["settings"]
+    return ", ".join(f"{key}={_setting_value(settings, key)}" for key in settings) or "as given"

@@ -13,6 +13,7 @@ from lmstudio.models.fitting import FitRequest
 from lmstudio.text.dataset import Dataset, build_dataset
 from lmstudio.workspace.checkpoints import with_checkpoint
 from lmstudio.workspace.entries import Status
+from lmstudio.workspace.experiments import Experiments
 from lmstudio.workspace.fits import (
     Fit,
     QueuedControls,
@@ -81,7 +82,8 @@ class Results:
         self.datasets: dict[int, DatasetState] = {}
         self.models: dict[int, ModelState] = {}
         self.past_runs = PastRuns()
-        self.sweeps = Sweeps(jobs, changed)
+        self.experiments = Experiments(jobs, changed)
+        self.sweeps = Sweeps(jobs, changed, self.experiments)
         #: Goes up whenever a network has learned something.
         self.learned = 0
 
@@ -93,6 +95,7 @@ class Results:
             self._cancel_jobs(gone)
             self._put_away(gone, self.models.pop(gone))
         self.sweeps.follow(plan)
+        self.experiments.follow(plan)
         for dataset in plan.datasets:
             self._follow_dataset(dataset)
         for model in plan.models:
@@ -100,7 +103,8 @@ class Results:
 
     def clear(self) -> None:
         self.follow(Plan())
-        self.past_runs, self.sweeps = PastRuns(), Sweeps(self._jobs, self._changed)
+        self.past_runs, self.experiments = PastRuns(), Experiments(self._jobs, self._changed)
+        self.sweeps = Sweeps(self._jobs, self._changed, self.experiments)
 
     def state(self, model_id: int) -> ModelState:
         return self.models.setdefault(model_id, ModelState())
@@ -134,6 +138,7 @@ class Results:
                 key = scene.plan.key_of(scene.plan.model(model_id))
                 self.state(model_id).saved = key, kept.log_probs
         self.sweeps.provide(scene.plan, scene.sweeps)
+        self.experiments.provide(scene.runs)
 
     # Runs
 

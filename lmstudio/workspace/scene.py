@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from lmstudio.analysis.experiments.runs import Outcomes
 from lmstudio.arrays import Floats
 from lmstudio.models.base import Model
 from lmstudio.models.registry import Spec
+from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset
 from lmstudio.workspace.plan import Plan
 
@@ -59,3 +61,5 @@ class Scene:
     sweeps: tuple[StoredSweep, ...] = ()
     #: For the models whose kind has a `download`, by id.
     provenance: Mapping[int, Provenance] = field(default_factory=dict)
+    #: The experiments' runs that have ended, for those corpora of the plan that have any.
+    runs: Mapping[Corpus, Outcomes] = field(default_factory=dict)

@@ -6,20 +6,25 @@ from collections.abc import Callable, Iterable
 from dataclasses import astuple
 from functools import partial
 
-from lmstudio.analysis.evaluation.sweep import SweepPoint, apart_from, sweep
+from lmstudio.analysis.experiments import sweep
+from lmstudio.analysis.experiments.runs import Outcome, Outcomes, Run, describe_model
+from lmstudio.analysis.experiments.schedule import do_runs, missing
+from lmstudio.analysis.experiments.sweep import SweepPoint
 from lmstudio.models.fitting import FitRequest
 from lmstudio.models.kind import Kind
+from lmstudio.workspace.experiments import Experiments
 from lmstudio.workspace.jobs import JobProgress, Jobs
 from lmstudio.workspace.plan import DatasetKey, Plan
 from lmstudio.workspace.scene import StoredSweep
 
-#: The text, the model as `_describe` writes it, and the axis.
+#: The text, the model as `describe_model` writes it, and the axis.
 _Key = tuple[DatasetKey, str, str]
 
 
 class Sweeps:
-    def __init__(self, jobs: Jobs, changed: Callable[[], None]) -> None:
-        self._jobs, self._changed = jobs, changed
+    def __init__(self, jobs: Jobs, changed: Callable[[], None], experiments: Experiments) -> None:
+        """The runs are shared with `experiments`, so that neither repeats the other's."""
+        self._jobs, self._changed, self._experiments = jobs, changed, experiments
         self._points: dict[_Key, tuple[SweepPoint, ...]] = {}
         self._started: dict[_Key, Kind] = {}
         #: Why the last sweep ended early, if it did.
@@ -44,7 +49,9 @@ class Sweeps:
         self._started[key] = request.spec.kind
         done = len(self._points.setdefault(key, ()))
 
-        def arrived(point: SweepPoint) -> None:
+        def arrived(ended: tuple[Run, Outcome, SweepPoint]) -> None:
+            run, outcome, point = ended
+            self._experiments.record(run, outcome)
             self._points[key] += (point,)
             self.measured += 1
             self._changed()
@@ -53,7 +60,7 @@ class Sweeps:
             self.error = error
             self._changed()
 
-        work = partial(_measure, request, axis, done)
+        work = partial(_measure, request, axis, done, self._experiments.outcomes(key[0].corpus))
         self._jobs.submit((self, key), "train", work, lambda _: ended(""), ended, arrived)
         self._changed()
 
@@ -86,14 +93,16 @@ class Sweeps:
 
 def _key(request: FitRequest, axis: str) -> _Key:
     assert request.dataset is not None
-    return DatasetKey.of(request.dataset), _describe(apart_from(request, axis)), axis
+    return DatasetKey.of(request.dataset), describe_model(sweep.apart_from(request, axis)), axis
 
 
-def _describe(request: FitRequest) -> str:
-    bases = ", ".join(map(_describe, request.bases))
-    return f"{request.spec} on ({bases})" if bases else str(request.spec)
-
-
-def _measure(request: FitRequest, axis: str, done: int, progress: JobProgress) -> None:
-    for point in sweep(request, axis, progress, skip=done):
-        progress.post(point)
+def _measure(
+    request: FitRequest, axis: str, done: int, known: Outcomes, progress: JobProgress
+) -> None:
+    runs, values = sweep.runs_along(request, axis)[done:], sweep.values_to_try(request, axis)[done:]
+    # A grid does not measure the training text of a run that only counts.
+    known = {key: outcome for key, outcome in known.items() if outcome.training}
+    fresh = do_runs(missing(runs, known), "curve", progress=progress)
+    for run, value in zip(runs, values, strict=True):
+        outcome = known.get(run.key) or next(fresh)[1]
+        progress.post((run, outcome, sweep.point_of(run, axis, value, outcome)))

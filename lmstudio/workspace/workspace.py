@@ -14,6 +14,7 @@ from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings, build_dataset
 from lmstudio.workspace.checkpoints import including
 from lmstudio.workspace.entries import DatasetEntry, ModelEntry
+from lmstudio.workspace.experiments import Experiments
 from lmstudio.workspace.jobs import JobProgress, Jobs
 from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan, UndoStack
 from lmstudio.workspace.results import Results
@@ -103,11 +104,15 @@ class Workspace:
     @property
     def revision(self) -> tuple[Plan, int]:
         """Differs from an earlier value if there is new work to save."""
-        return self.plan, self._results.learned + self.sweeps.measured
+        return self.plan, self._results.learned + self.sweeps.measured + self.experiments.measured
 
     @property
     def sweeps(self) -> Sweeps:
         return self._results.sweeps
+
+    @property
+    def experiments(self) -> Experiments:
+        return self._results.experiments
 
     @property
     def loading(self) -> bool:
@@ -301,8 +306,10 @@ class Workspace:
                 # Undo can bring a network back before its dataset is built again.
                 if model.dataset is not None and fit.request.dataset:
                     datasets.setdefault(model.dataset, fit.request.dataset)
-        sweeps = self.sweeps.stored(self.plan)
-        return Scene(self.plan, datasets, networks, checkpoints, rewound, sweeps, self.provenance())
+        sweeps, runs = self.sweeps.stored(self.plan), self.experiments.stored(self.plan)
+        return Scene(
+            self.plan, datasets, networks, checkpoints, rewound, sweeps, self.provenance(), runs
+        )
 
     def provenance(self) -> dict[int, Provenance]:
         """See `Scene.provenance`."""
@@ -345,6 +352,11 @@ class Workspace:
             plan = replace(plan, models=(*plan.models, replace(model, color=plan.free_color())))
         self._edit(plan, "Add texts and models")
 
+    def extend(self, scene: Scene, name: str) -> None:
+        """Go to a plan that has grown out of this one, with what the scene has ready for it."""
+        self._results.provide(scene)
+        self._edit(scene.plan, name)
+
     def clear(self) -> None:
         """Drop all the work and its undo history. No id is used again."""
         self._results.clear()
@@ -363,6 +375,7 @@ class Workspace:
             self._results.cancel(entry.id)
         work = Suspended(self.scene(), self.revision, self.undo_stack, self._results, interrupted)
         self.sweeps.stop()
+        self.experiments.stop()
         self._results = Results(self.jobs, self._update)
         self.clear()
         return work

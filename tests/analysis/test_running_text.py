@@ -4,8 +4,8 @@ import math
 
 import pytest
 
-from lmstudio.analysis.evaluation import sweep
 from lmstudio.analysis.evaluation.transfer import across_labels
+from lmstudio.analysis.experiments import runner, sweep
 from lmstudio.analysis.tasks.classify import train_classifier
 from lmstudio.models.fitting import FitRequest
 from lmstudio.models.registry import Spec
@@ -39,8 +39,8 @@ def test_the_amount_of_one_long_document_is_swept():
 
 
 def test_training_perplexity_of_one_long_document_is_from_a_sample(monkeypatch):
-    monkeypatch.setattr(sweep, "TRAINING_SAMPLE", 300)
-    sample = sweep._training_sample(running(Document("t", "ab\n" * 1000, part="train")))
+    monkeypatch.setattr(runner, "TRAINING_SAMPLE", 300)
+    sample = runner._training_sample(running(Document("t", "ab\n" * 1000, part="train")))
     assert 200 <= len(sample.ids) <= 301
 
 

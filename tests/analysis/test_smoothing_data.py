@@ -19,7 +19,7 @@ from lmstudio.analysis.counts.effective_counts import CountClasses
 from lmstudio.analysis.counts.mass import where_mass_goes
 from lmstudio.analysis.counts.ngram_list import list_ngrams
 from lmstudio.analysis.counts.sources import sources_of
-from lmstudio.analysis.evaluation import sweep
+from lmstudio.analysis.experiments import sweep
 from lmstudio.analysis.focus import Focus, Probe
 from lmstudio.analysis.notation import Notation
 from lmstudio.analysis.working.worksheet import context_worksheet, sentence_worksheet

@@ -193,7 +193,7 @@ def test_a_slow_sweep_is_kept_reopens_and_goes_on_from_its_last_point(workspace)
     workspace.jobs.wait()
     scene = workspace.scene()
     (stored,) = scene.sweeps
-    workspace.adopt(replace(scene, sweeps=(replace(stored, points=stored.points[:3]),)))
+    workspace.adopt(replace(scene, sweeps=(replace(stored, points=stored.points[:3]),), runs={}))
     workspace.sweeps.start(request, "steps")
     workspace.jobs.wait()
     points = workspace.sweeps.points(request, "steps")

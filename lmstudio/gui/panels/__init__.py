@@ -76,6 +76,7 @@ PANELS = {
     "leaderboard": Listing(
         EVALUATION, "Leaderboard", "Models in order of merit, and whether a gap is real"
     ),
+    "experiment": Listing(EVALUATION, "Experiment", "A grid of models, settings and seeds"),
     "transfer": Listing(EVALUATION, "Other texts", "Each model measured on each text"),
     "disagreements": Listing(
         EVALUATION, "Disagreements", "The sentences on which two models differ most"

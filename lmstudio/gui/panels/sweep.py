@@ -10,8 +10,8 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QComboBox, QPushButton
 
-from lmstudio.analysis.evaluation import sweep
-from lmstudio.analysis.evaluation.sweep import AMOUNT, SweepPoint
+from lmstudio.analysis.experiments import sweep
+from lmstudio.analysis.experiments.sweep import AMOUNT, SweepPoint
 from lmstudio.analysis.notation import number
 from lmstudio.analysis.table import Record
 from lmstudio.gui import terms, theme

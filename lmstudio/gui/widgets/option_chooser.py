@@ -19,6 +19,11 @@ class OptionChooser(QComboBox):
         self._titles: list[tuple[str, str]] = []
         self.activated.connect(lambda index: self.choose(self.itemData(index)))
 
+    @property
+    def wanted(self) -> str | None:
+        """What the user last chose, whether or not it is on offer."""
+        return self._selection.option(self._option)
+
     def choose(self, value: str | None) -> None:
         """None goes back to the default."""
         self._selection.set_option(self._option, value)
@@ -30,7 +35,7 @@ class OptionChooser(QComboBox):
             self.clear()
             for value, title in listed:
                 self.addItem(title if len(title) <= 50 else title[:49] + "…", value)
-        wanted = self._selection.option(self._option)
+        wanted = self.wanted
         chosen = wanted if wanted is not None and wanted in titles else default
         self.setCurrentIndex(self.findData(chosen))
         return chosen

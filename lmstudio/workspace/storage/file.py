@@ -159,7 +159,9 @@ def _write_work(scenes: SceneWriter, work: Work, progress: Progress) -> Manifest
             stage.report(0.7 + 0.3 * index / len(plan.models), "Saving models")
             models.append(scenes.model(scene, model))
         sweeps = tuple(map(sweep_record, scene.sweeps))
-        return SceneRecord(datasets=tuple(datasets), models=tuple(models), sweeps=sweeps)
+        return SceneRecord(
+            datasets=tuple(datasets), models=tuple(models), sweeps=sweeps, runs=scenes.runs(scene)
+        )
 
     def step_record(step: RecordedStep) -> StepRecord:
         return StepRecord(

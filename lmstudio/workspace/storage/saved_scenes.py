@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import itertools
 from dataclasses import replace
 
 import msgspec
@@ -21,16 +21,18 @@ from lmstudio.workspace.scene import Provenance, Scene, StoredSweep
 from lmstudio.workspace.storage import saved_texts
 from lmstudio.workspace.storage.archive import Damaged, Reader, TooLarge, Writer, require
 from lmstudio.workspace.storage.saved_checkpoints import checkpoints_to_save
+from lmstudio.workspace.storage.saved_runs import read_runs, write_runs
 from lmstudio.workspace.storage.saved_weights import WeightsReader, WeightsWriter
 from lmstudio.workspace.storage.schema import (
     BuiltRecord,
     CorpusRecord,
     DatasetRecord,
     ModelRecord,
-    Perplexity,
+    RunsRecord,
     SceneRecord,
     StoredRecord,
     SweepRecord,
+    as_json_figure,
 )
 
 #: The most models, and the most datasets, that a scene may hold.
@@ -45,6 +47,7 @@ class SceneWriter:
         self._weights = WeightsWriter(writer) if with_weights else None
         self.corpora: dict[Corpus, CorpusRecord] = {}
         self._built: dict[Dataset, BuiltRecord] = {}
+        self._run_folders = (f"runs/{number}" for number in itertools.count())
         self._folders: dict[Model | Provenance | tuple[Placeholder, str], str] = {}
 
     def dataset(self, scene: Scene, plan: DatasetPlan) -> DatasetRecord:
@@ -92,6 +95,14 @@ class SceneWriter:
             seconds=seconds,
             checkpoints=tuple(map(self._stored, checkpoints)),
             rewound=checkpoints.index(rewound) if rewound and rewound in checkpoints else None,
+        )
+
+    def runs(self, scene: Scene) -> tuple[RunsRecord, ...]:
+        """After its datasets, which write the corpora."""
+        return tuple(
+            write_runs(self._writer, next(self._run_folders), place, scene.runs[corpus])
+            for place, corpus in enumerate(self.corpora)
+            if corpus in scene.runs
         )
 
     def _downloaded(self, record: ModelRecord, kept: Provenance) -> ModelRecord:
@@ -184,7 +195,9 @@ class SceneReader:
             plans[plan.id] = plan
         whole = Plan(tuple(texts.values()), tuple(plans.values()))
         sweeps = tuple(_read_sweep(sweep) for sweep in record.sweeps if sweep.dataset in texts)
-        return Scene(whole, datasets, networks, checkpoints, rewound, sweeps, provenance)
+        require(all(one.corpus < len(self._corpora) for one in record.runs), "corpus")
+        runs = {self._corpora[one.corpus]: read_runs(self._reader, one) for one in record.runs}
+        return Scene(whole, datasets, networks, checkpoints, rewound, sweeps, provenance, runs)
 
     def _scores(self, folder: str | None) -> Floats | None:
         if folder is None:
@@ -241,14 +254,9 @@ class SceneReader:
 
 
 def sweep_record(sweep: StoredSweep) -> SweepRecord:
-    def written(perplexity: float) -> Perplexity:
-        if math.isfinite(perplexity):
-            return float(perplexity)
-        return "nan" if math.isnan(perplexity) else "inf"
-
     points = tuple(
-        (float(value), written(training), None if validation is None else written(validation))
-        for value, training, validation in sweep.points
+        (float(value), as_json_figure(train), None if valid is None else as_json_figure(valid))
+        for value, train, valid in sweep.points
     )
     return SweepRecord(dataset=sweep.dataset, model=sweep.model, axis=sweep.axis, points=points)
 

@@ -6,6 +6,7 @@ folder, so a text or a network that the work and its lessons share is stored onc
 
 from __future__ import annotations
 
+import math
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -22,6 +23,12 @@ Values = dict[str, Any]
 Perplexity = Annotated[float, Meta(gt=0)] | Literal["inf", "nan"]
 #: JSON that is checked on its own, so that damage to it does not keep the rest from opening.
 Apart = Any
+
+
+def as_json_figure(figure: float) -> Perplexity:
+    if math.isfinite(figure):
+        return float(figure)
+    return "nan" if math.isnan(figure) else "inf"
 
 
 class Header(Struct, frozen=True):
@@ -103,10 +110,44 @@ class SweepRecord(Struct, frozen=True, kw_only=True):
     points: tuple[tuple[float, Perplexity, Perplexity | None], ...]
 
 
+class FiguresRecord(Struct, frozen=True, kw_only=True):
+    perplexity: Perplexity
+    bits_per_char: Annotated[float, Meta(ge=0)] | Literal["inf", "nan"] | None
+    #: Digests of the text, and of the tokens and vocabulary.
+    text: str
+    tokens: str
+    overlap: Annotated[float, Meta(ge=0, le=1)] | None
+    discards: tuple[str, ...]
+
+
+class RunRecord(Struct, frozen=True, kw_only=True):
+    model: str
+    #: The dataset's settings, and the share of its training text.
+    data: Values
+    amount: Annotated[float, Meta(gt=0, le=1)]
+    seconds: Annotated[float, Meta(ge=0, lt=1e12)]
+    error: str
+    valid: FiguresRecord | None
+    test: FiguresRecord | None
+    training: Perplexity | None
+    environment: dict[str, str | int]
+    stored: StoredRecord | None
+
+
+class RunsRecord(Struct, frozen=True, kw_only=True):
+    """The runs of the experiments on one corpus."""
+
+    corpus: Index
+    #: It holds each run's losses, block by block.
+    folder: str
+    runs: tuple[RunRecord, ...]
+
+
 class SceneRecord(Struct, frozen=True, kw_only=True):
     datasets: tuple[DatasetRecord, ...]
     models: tuple[ModelRecord, ...]
     sweeps: tuple[SweepRecord, ...] = ()
+    runs: tuple[RunsRecord, ...] = ()
 
 
 class StepRecord(Struct, frozen=True, kw_only=True):

@@ -1,30 +1,25 @@
-"""Perplexity against one setting, or against the amount of training text."""
+"""The simplest experiment: perplexity against one setting, or the amount of training text."""
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from lmstudio.analysis.evaluation.evaluate import evaluate
-from lmstudio.errors import InputError
-from lmstudio.models.fitting import FitRequest, fit
+from lmstudio.analysis.experiments.runner import share_of
+from lmstudio.analysis.experiments.runs import Outcome, Run
+from lmstudio.analysis.experiments.schedule import do_runs
+from lmstudio.models.fitting import FitRequest
 from lmstudio.models.registry import Spec
 from lmstudio.progress import SILENT, Progress
 from lmstudio.settings import Setting
-from lmstudio.text.dataset import Dataset
-from lmstudio.text.encoded import Sentences
 
 #: What is swept when it is not a setting. Its values are shares of the training sentences or, in
 #: running text, of the stretches.
 AMOUNT = "amount"
 POINTS, POINTS_OF_A_NETWORK = 17, 5
-#: Training perplexity is measured on about this many tokens of a longer text.
-TRAINING_SAMPLE = 100_000
-_SAMPLED_PASSAGES = 20
 
 
 @dataclass(frozen=True)
@@ -89,52 +84,32 @@ def is_logarithmic(setting: Setting) -> bool:
     return setting.logarithmic or setting.span is None
 
 
-def sweep(
-    request: FitRequest, axis: str, progress: Progress = SILENT, skip: int = 0
-) -> Iterator[SweepPoint]:
-    """Each point as it is measured, from the smallest value up, less the first `skip`."""
-    values, whole = values_to_try(request, axis), request.dataset
-    assert whole is not None
-    for done, value in list(enumerate(values))[skip:]:
-        stage = progress.part(done / len(values), (done + 1) / len(values))
-        stage.report(0, f"Point {done + 1} of {len(values)}")
-        if axis == AMOUNT:
-            dataset = _share_of(whole, value)
-            varied, value = request.on(dataset), len(dataset.train.ids)
-        else:
-            dataset, varied = whole, request.with_spec(with_value(request.spec, axis, value))
-        try:
-            model = fit(varied, stage)
-        except InputError:
-            # A value that does not work, such as a learning rate that diverges, leaves a gap.
-            yield SweepPoint(value, math.nan, math.nan if len(dataset.valid) else None)
-            continue
-        training = evaluate(model, dataset.derived(_training_sample), stage).perplexity
-        validation = evaluate(model, dataset.valid, stage).perplexity
-        yield SweepPoint(value, training or math.nan, validation)
+def runs_along(request: FitRequest, axis: str) -> list[Run]:
+    """From the smallest value up."""
+    assert request.dataset is not None
+    data, values = request.dataset.settings, values_to_try(request, axis)
+    if axis == AMOUNT:
+        return [Run(request, data, share) for share in values]
+    return [Run(request.with_spec(with_value(request.spec, axis, v)), data) for v in values]
+
+
+def point_of(run: Run, axis: str, value: float, outcome: Outcome) -> SweepPoint:
+    """A value that does not work, such as a learning rate that diverges, leaves a gap."""
+    if axis == AMOUNT:
+        value = len(share_of(run.source, run.amount).train.ids)
+    validation = outcome.valid.perplexity if outcome.valid else math.nan
+    has_validation = len(run.source.valid) > 0
+    return SweepPoint(value, outcome.training or math.nan, validation if has_validation else None)
+
+
+def sweep(request: FitRequest, axis: str, progress: Progress = SILENT) -> Iterator[SweepPoint]:
+    """Each point as it is measured."""
+    done = do_runs(runs_along(request, axis), "curve", progress=progress)
+    for value, (run, outcome) in zip(values_to_try(request, axis), done, strict=True):
+        yield point_of(run, axis, value, outcome)
 
 
 def best(points: Sequence[SweepPoint]) -> SweepPoint | None:
     """The lowest validation perplexity. Training text would always choose the least smoothing."""
     finite = [p for p in points if p.validation is not None and math.isfinite(p.validation)]
     return min(finite, key=lambda point: point.validation or 0, default=None)
-
-
-def _share_of(dataset: Dataset, share: float) -> Dataset:
-    """Each share holds all the smaller ones."""
-    if share == 1:
-        return dataset
-    sentences = len(dataset.train.stretches)
-    shuffled = np.random.RandomState(dataset.settings.seed).permutation(sentences)
-    return dataset.trained_on(np.sort(shuffled[: round(share * len(shuffled))]))
-
-
-def _training_sample(dataset: Dataset) -> Sentences:
-    """Whole passages, so that a model that reads across sentences still can."""
-    train = dataset.train.stretches
-    if len(train.ids) <= 1.5 * TRAINING_SAMPLE:
-        return dataset.train
-    length = max(len(train) * TRAINING_SAMPLE // len(train.ids) // _SAMPLED_PASSAGES, 1)
-    starts = np.linspace(0, len(train) - length, _SAMPLED_PASSAGES).astype(int).tolist()
-    passages = itertools.chain.from_iterable(range(s, s + length) for s in starts)
-    return dataset.train.select_stretches(sorted(set(passages)))

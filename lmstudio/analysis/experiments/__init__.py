@@ -1,0 +1,1 @@
+"""Grids of runs: planning them, doing them here or on a cluster, and reading their results."""

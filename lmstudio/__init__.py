@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from lmstudio.errors import InputError
 
 if TYPE_CHECKING:
+    from lmstudio.api.coursework import check, export_split, load_plugin
     from lmstudio.api.experiments import experiment
     from lmstudio.api.files import export_arpa, export_html, load, save
     from lmstudio.api.models import TrainedModel, dataset, train
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = [
     "InputError",
     "TrainedModel",
+    "check",
     "classify",
     "compare",
     "dataset",
@@ -28,8 +30,10 @@ __all__ = [
     "explain",
     "export_arpa",
     "export_html",
+    "export_split",
     "generate",
     "load",
+    "load_plugin",
     "next_words",
     "save",
     "score",
@@ -39,7 +43,9 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # Every module of the package passes through this file, so it imports nothing until asked.
-    for part in ("models", "questions", "files", "experiments") if name in __all__ else ():
+    for part in (
+        ("models", "questions", "files", "experiments", "coursework") if name in __all__ else ()
+    ):
         if found := getattr(import_module(f"lmstudio.api.{part}"), name, None):
             return found
     raise AttributeError(f"module 'lmstudio' has no attribute {name!r}")

@@ -66,3 +66,15 @@ def mock_hub(tiny_folder, tmp_path, monkeypatch):
     with serving(tmp_path / "caches", monkeypatch) as server:
         server.models["tiny/gpt2"] = tiny_folder()
         yield server
+
+
+@pytest.fixture
+def plugin_file(tmp_path, monkeypatch):
+    """Writes a student's file. The kinds that a test loads are forgotten after it."""
+    monkeypatch.setattr(registry, "_registered", {})
+
+    def write(source, name="mine.py"):
+        (tmp_path / name).write_text(source, encoding="utf-8")
+        return tmp_path / name
+
+    return write

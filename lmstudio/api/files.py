@@ -17,6 +17,7 @@ from lmstudio.workspace.export.report import write_report
 from lmstudio.workspace.scene import Scene
 from lmstudio.workspace.selection import Selection
 from lmstudio.workspace.storage import file as storage
+from lmstudio.workspace.storage.saved_plugins import with_plugins
 from lmstudio.workspace.storage.work import Work
 
 
@@ -36,6 +37,7 @@ def load(
     tokens: str | None = None,
     lowercase: bool | None = None,
     encoding: str | None = None,
+    plugins: Sequence[FilePath] = (),
     device: str = "auto",
     progress: Sink | None = None,
 ) -> list[TrainedModel]:
@@ -44,6 +46,7 @@ def load(
     A network that was never started is left out, and so are a model of an unknown kind, one that
     has not been downloaded, and whatever builds on these.
     `tokens`, `lowercase` and `encoding` are for an ARPA file.
+    A user's own model is left out too, unless its Python file is one of `plugins`.
     """
     path, stages, started = Path(path), Progress(progress), time.perf_counter()
     if not storage.is_saved_work(path):
@@ -51,7 +54,13 @@ def load(
         seconds = time.perf_counter() - started
         return [TrainedModel(path.name, None, seconds, model, None, _named=True)]
     work = storage.read(path, stages.part(0, 0.4))
-    missing = notes_on_missing_kinds(work.scene)
+    unused: list[str] = []
+    if plugins:
+        from lmstudio.models.plugins.loading import load_plugin
+
+        kinds = [load_plugin(Path(file)) for file in plugins]
+        work = replace(work, scene=with_plugins(work.scene, kinds, unused))
+    missing = unused + notes_on_missing_kinds(work.scene)
     made = models_of(work.scene, device, stages.part(0.4, 1), missing)
     if not made:
         raise InputError(" ".join([f"{path.name} holds no trained model.", *missing]))

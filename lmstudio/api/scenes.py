@@ -11,7 +11,6 @@ from lmstudio.analysis.evaluation.evaluate import part_for
 from lmstudio.api.models import TrainedModel
 from lmstudio.errors import InputError
 from lmstudio.models.fitting import FitRequest, fit
-from lmstudio.models.placeholder import missing_kind_message
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset, build_dataset
 from lmstudio.workspace.fits import take_saved_scores
@@ -73,8 +72,14 @@ def models_of(
 
 
 def notes_on_missing_kinds(scene: Scene) -> list[str]:
-    kinds = dict.fromkeys(plan.placeholder.kind for plan in scene.plan.models if plan.placeholder)
-    return [missing_kind_message(kind) for kind in kinds]
+    placeholders = filter(None, (plan.placeholder for plan in scene.plan.models))
+    notes = (
+        f"{one.kind} is left out. {one.message} Use --plugin, or plugins= in Python."
+        if one.plugin_path
+        else one.message
+        for one in placeholders
+    )
+    return list(dict.fromkeys(notes))
 
 
 def with_models(

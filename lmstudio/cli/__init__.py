@@ -14,7 +14,17 @@ from typing import NoReturn
 from lmstudio.errors import InputError, describe
 from lmstudio.models.training.libraries import tune_process
 
-COMMANDS = ("compare", "score", "next", "explain", "generate", "export", "classify", "experiment")
+COMMANDS = (
+    "compare",
+    "score",
+    "next",
+    "explain",
+    "generate",
+    "export",
+    "classify",
+    "experiment",
+    "check",
+)
 
 
 def main() -> NoReturn:
@@ -38,6 +48,8 @@ def main() -> NoReturn:
 def run(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
     try:
+        if "--plugin" in arguments and not {*arguments} & {*COMMANDS, "-h", "--help"}:
+            raise InputError("--plugin goes with a command. The window has Edit › Your own model.")
         if not arguments or not (arguments[0] in COMMANDS or arguments[0].startswith("-")):
             return _open_window(arguments)
         if sys.stdout is None:

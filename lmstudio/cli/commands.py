@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -206,13 +206,22 @@ def export(
     data: Data,
     arpa: Annotated[Path | None, option("--arpa", "OUT", "Write one model as ARPA.")] = None,
     html: Annotated[Path | None, option("--html", "OUT", "Write a report on all of them.")] = None,
+    split_files: Annotated[
+        Path | None,
+        option("--split-files", "FOLDER", "Write the training, validation and test text."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Write a model as an ARPA file, or a report as HTML."""
+    """Write a model as an ARPA file, a report as HTML, or a text's split as files."""
     from lmstudio.models.arpa import on_exporting
 
+    if split_files and (arpa or html):
+        raise InputError("--split-files writes a text, not models. Give it a command of its own.")
+    if split_files:
+        output.show(_export_split(choice, data, split_files), output.written, as_json)
+        return
     if not arpa and not html:
-        raise InputError("Say what to write: --arpa OUT or --html OUT.")
+        raise InputError("Say what to write: --arpa OUT, --html OUT or --split-files FOLDER.")
     if arpa and html and arpa.resolve() == html.resolve():
         raise InputError("--arpa and --html name the same file.")
     _check_output(arpa, "arpa", data)
@@ -233,6 +242,45 @@ def export(
         notes += on_exporting(models[0]._model.tokenizer)
     files = [str(path) for path in (arpa, html) if path]
     output.show({"models": rows, "files": files, "notes": notes}, output.written, as_json)
+
+
+def _export_split(choice: Choice, data: Data, folder: Path) -> dict[str, Any]:
+    with Meter() as meter:
+        if data.has_text or not choice.files:
+            texts = {data.dataset(meter)}
+        else:
+            texts = {model.dataset for model in replace(choice, specs=None).models(data, meter)}
+        if len(texts) > 1:
+            raise InputError("These models have different texts. Choose one with --only.")
+        (dataset,) = texts
+        result = lmstudio.export_split(dataset, folder, progress=meter.about(""))
+    return {"models": [], **result, "notes": list(dataset.corpus.notes)}
+
+
+@app.command()
+@with_groups
+def check(
+    data: Data,
+    plugin: Annotated[Path, option("--plugin", "FILE.py", "The file of your own model.")],
+    against: Annotated[
+        str | None, option("--against", "SPEC", "A model that it should equal, such as wb.")
+    ] = None,
+    spec: Annotated[
+        str | None, option("--model", "SPEC", "Your model with other settings than its defaults.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Check your own model, on a small practice text unless you give one. It exits 1 on a fault."""
+    from lmstudio.cli import plugins
+
+    with plugins.loaded(()), Meter() as meter:
+        dataset = data.dataset(meter) if data.given() else None
+        result = lmstudio.check(
+            plugin, against, spec=spec, dataset=dataset, progress=meter.about("")
+        )
+    output.show(result, plugins.findings, as_json)
+    if not result["passed"]:
+        raise typer.Exit(1)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """The options that several commands share, and the datasets and models that they name."""
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Callable
@@ -146,6 +147,15 @@ Device = Annotated[
     option("--device", "|".join(DEVICES), "Where networks train. Default: auto, the fastest here."),
 ]
 
+PluginFiles = Annotated[
+    list[Path] | None,
+    option(
+        "--plugin",
+        "FILE.py",
+        "Run this file of your own model. Specs call it by the file's name. Repeat it for more.",
+    ),
+]
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -163,16 +173,23 @@ class Choice:
         ),
     ] = None
     device: Device = "auto"
+    plugins: PluginFiles = None
 
     def models(self, data: Data, meter: Meter) -> list[TrainedModel]:
-        specs = self.specs or []
+        specs, plugins = self.specs or [], self.plugins or []
+        if not specs and not self.files:
+            specs = [lmstudio.load_plugin(file) for file in plugins]
         parsed = [Spec.parse(spec) for spec in specs]
         if not specs and not self.files:
             raise InputError("Name a model, such as --model mkn:order=3, or use --open FILE.")
         models: list[TrainedModel] = []
         for file in self.files or ():
             models += lmstudio.load(
-                file, **data.for_arpa(), device=self.device, progress=meter.about("")
+                file,
+                **data.for_arpa(),
+                plugins=plugins,
+                device=self.device,
+                progress=meter.about(""),
             )
         for unused in filter(None, map(data.at_odds_with, [] if data.has_text else models)):
             flag = "--" + {"seed": "split-seed"}.get(min(unused), min(unused).replace("_", "-"))
@@ -202,18 +219,31 @@ def _model_called(wanted: str, models: list[TrainedModel]) -> TrainedModel:
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer each field of a command's dataclass parameters as an option of its own."""
+    """Show typer each field of a command's dataclass parameters as an option of its own.
+
+    Every command also gets --plugin, unless it has one of its own.
+    """
     own = inspect.signature(command).parameters.values()
     groups: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
 
     @functools.wraps(command)
     def regrouped(**values: Any) -> None:
+        files = values.get("plugins")
         for name, group in groups.items():
             values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
-        command(**values)
+        values.pop("plugins", None)
+        with contextlib.ExitStack() as stack:
+            if files:
+                from lmstudio.cli.plugins import loaded
+
+                stack.enter_context(loaded(files))
+            command(**values)
 
     flat = [p for p in own if p.name not in groups]
     flat += [p for group in groups.values() for p in inspect.signature(group).parameters.values()]
+    if not any(p.name in ("plugin", "plugins") for p in flat):
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        flat.append(inspect.Parameter("plugins", keyword, default=None, annotation=PluginFiles))
     signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
     regrouped.__signature__ = signature  # type: ignore[attr-defined]
     regrouped.__annotations__ = {p.name: p.annotation for p in flat}

@@ -168,6 +168,8 @@ def confusions(row: Result) -> Iterator[str]:
 def written(result: Result) -> Iterator[str]:
     for path in result["files"]:
         yield f"Wrote {path}"
+    if "options" in result:
+        yield f"To repeat the figures, in that folder: {result['options']}"
 
 
 def experiment(result: Result) -> Iterator[str]:

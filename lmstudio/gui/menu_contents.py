@@ -65,6 +65,12 @@ def fill_file_menu(
     menu.addSeparator()
     add("import_arpa", "&Import ARPA model…", files.choose_arpa)
     add("export_arpa", "&Export model as ARPA…", export_arpa, enabled=fits_arpa)
+    add(
+        "export_split",
+        "Export split as &files…",
+        files.export_split,
+        enabled=lambda: workspace.dataset is not None,
+    )
     add("report", "Export &HTML report…", exports.save_report)
     add("copy_python", "&Copy as Python", exports.copy_python)
     menu.addSeparator()

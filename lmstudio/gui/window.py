@@ -17,6 +17,7 @@ from lmstudio.gui.help.guide import Guide
 from lmstudio.gui.importing.file_actions import FileActions
 from lmstudio.gui.menus import Menus
 from lmstudio.gui.panel_area import PanelArea
+from lmstudio.gui.plugins.own_models import OwnModels
 from lmstudio.gui.saving.saved_work import SavedWork
 from lmstudio.gui.sentence_bar import SentenceBar
 from lmstudio.gui.sidebar.sidebar import Sidebar
@@ -47,6 +48,7 @@ class MainWindow(QMainWindow):
         self.files = FileActions(workspace, self, self.saved.open)
         self.top_bar = TopBar(workspace.selection)
         self.sidebar = Sidebar(workspace)
+        self.own_models = OwnModels(workspace, self, self.sidebar)
         self.sentence_bar = SentenceBar(workspace)
         self.area = PanelArea(workspace)
         self.menus = Menus(self)
@@ -94,6 +96,7 @@ class MainWindow(QMainWindow):
             part.follow()
         self.guide.follow(self.presenting.on)
         self.saved.follow()
+        self.own_models.follow()
         self.exports.follow()
 
     def _take_results(self) -> None:
@@ -143,6 +146,7 @@ class MainWindow(QMainWindow):
         menus, workspace, files, sidebar = self.menus, self.workspace, self.files, self.sidebar
         menu_contents.fill_file_menu(menus, workspace, self.saved, files, self.exports, sidebar)
         menu_contents.fill_edit_menu(menus, workspace, files, sidebar, self.sentence_bar)
+        self.own_models.add_actions(menus)
         menu_contents.fill_view_menu(menus, workspace.selection, self.area, self.appearance)
         menu_contents.fill_notation_menu(menus, workspace.selection)
         self.presenting.add_actions(menus)

@@ -42,6 +42,12 @@ class FitRequest:
         return self.spec.kind.cost == "costly" or any(base.is_costly for base in self.bases)
 
     @property
+    def is_measured_on_demand(self) -> bool:
+        kind = self.spec.kind
+        own = kind.cost == "costly" and not kind.measured_unasked
+        return own or any(base.is_measured_on_demand for base in self.bases)
+
+    @property
     def is_slow(self) -> bool:
         """Whether fitting it is more than counting, so that views wait to be asked."""
         if self.fitted:

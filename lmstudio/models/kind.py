@@ -9,6 +9,7 @@ from typing import Any, Literal
 from lmstudio.errors import InputError
 from lmstudio.models.base import Model, State
 from lmstudio.models.history import Controls
+from lmstudio.models.plugin_file import PluginFile
 from lmstudio.progress import SILENT, Progress
 from lmstudio.settings import Settings
 from lmstudio.text.dataset import Dataset
@@ -81,6 +82,11 @@ class Kind:
     download: Callable[[Any, Progress], None] | None = None
     #: For models' names, where the title is too long for a card.
     short_title: str = ""
+    #: For a costly kind that is still quick enough to score the validation text at each fit.
+    measured_unasked: bool = False
+    #: The user's file that defines it, and what makes the kind again in another process.
+    plugin: PluginFile | None = None
+    rebuild: Callable[[], Kind] | None = field(default=None, compare=False)
 
     @property
     def keeps_its_fit(self) -> bool:

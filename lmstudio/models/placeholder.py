@@ -25,9 +25,24 @@ class Placeholder:
     arrays: Mapping[str, State] = field(default_factory=dict)
 
     @property
+    def plugin_path(self) -> str:
+        """Where its Python file was when it was saved. Empty if it had none."""
+        return str((self.record.get("plugin") or {}).get("path", ""))
+
+    @property
+    def message(self) -> str:
+        """What is missing."""
+        if self.plugin_path:
+            return (
+                f"Its code is in {self.plugin_path}, and opening a workspace runs no code. "
+                "Load that file if you trust it."
+            )
+        return missing_kind_message(self.kind)
+
+    @property
     def spec(self) -> Spec:
-        """Fitting it fails, with a message that says what is missing."""
-        return Spec(_missing_kind(self.kind), Settings())
+        """Fitting it fails, with the message."""
+        return Spec(_missing_kind(self.kind, self.message), Settings())
 
 
 def missing_kind_message(name: str) -> str:
@@ -38,9 +53,8 @@ def missing_kind_message(name: str) -> str:
 
 
 @cache
-def _missing_kind(name: str) -> Kind:
+def _missing_kind(name: str, message: str) -> Kind:
     def refuse(settings: Settings, fitting: Fitting) -> Model:
-        raise InputError(missing_kind_message(name))
+        raise InputError(message)
 
-    summary = missing_kind_message(name)
-    return Kind(name, name, summary, Settings, refuse, bases="many", needs_dataset=False)
+    return Kind(name, name, message, Settings, refuse, bases="many", needs_dataset=False)

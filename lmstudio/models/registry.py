@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -48,6 +50,17 @@ def register(kind: Kind) -> Kind:
         raise InputError(f"There is already a model kind {kind.name!r}. Choose another name.")
     _registered[kind.name] = kind
     return kind
+
+
+def register_plugin(kind: Kind) -> Kind:
+    """As `register`, but it takes the place of an earlier version of the same file."""
+    if kind.name in (other.name for other in plugin_kinds()):
+        _registered[kind.name] = kind
+    return register(kind)
+
+
+def plugin_kinds() -> list[Kind]:
+    return [kind for kind in list(_registered.values()) if kind.plugin]
 
 
 def has_kind(name: str) -> bool:
@@ -117,7 +130,12 @@ class Spec:
         return f"{self.kind.name}:{listed}" if listed else self.kind.name
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process is sent the kind's name, and finds the kind in its own registry."""
+        """Another process is sent the kind's name, and finds the kind in its own registry.
+
+        A plug-in travels with its code, which the other process runs.
+        """
+        if self.kind.rebuild:
+            return _rebuilt, (self.kind.rebuild, self.settings.values())
         return Spec.of, (self.kind.name, self.settings.values())
 
     @property
@@ -133,5 +151,18 @@ class Spec:
     def replace(self, **changes: Any) -> Spec:
         return Spec(self.kind, self.settings.replace(**changes))
 
+    def taking(self, values: Mapping[str, Any]) -> Spec:
+        """With those of the values that it has a setting for, and that the setting allows."""
+        spec = self
+        for name, value in values.items():
+            with contextlib.suppress(InputError):
+                spec = Spec(spec.kind, spec.settings.replace(**{name: value}))
+        return spec
+
     def fit(self, fitting: Fitting) -> Model:
         return self.kind.fit(self.settings, fitting)
+
+
+def _rebuilt(rebuild: Callable[[], Kind], values: Mapping[str, Any]) -> Spec:
+    kind = rebuild()
+    return Spec(kind, kind.settings()).taking(values)

@@ -69,7 +69,7 @@ def fit_and_evaluate(
         progress.post(fit_of(snapshot))
 
     made = fit_of(fit(request, progress, controls, publish))
-    if request.is_costly or controls.moving:
+    if request.is_measured_on_demand or controls.moving:
         return made
     if made.model.history:
         progress.post(made)

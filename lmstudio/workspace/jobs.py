@@ -23,6 +23,7 @@ T = TypeVar("T")
 #: "views" takes up to a second; "slow" is for long analyses; "suggestions" follows the caret.
 #: Costly models have three of their own: "costly" loads and measures them, "costly questions"
 #: stands in for "quick", and "costly views" for "views" and "suggestions".
+#: "plug-in files" runs users' Python files, and "plug-ins" fits and checks their models.
 Lane = Literal[
     "quick",
     "suggestions",
@@ -34,6 +35,8 @@ Lane = Literal[
     "costly",
     "costly questions",
     "costly views",
+    "plug-in files",
+    "plug-ins",
 ]
 
 

@@ -312,6 +312,8 @@ class Results:
                 self._changed()
 
         lane: Lane = "train" if stepwise else "costly" if request.is_costly else "fit"
+        if lane == "costly" and not request.is_measured_on_demand:
+            lane = "plug-ins"
         work = partial(fit_and_evaluate, key, request, controls)
         if (saved := state.saved_log_probs) is not None:
             work = partial(with_saved_scores, saved, work)

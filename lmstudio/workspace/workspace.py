@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -244,6 +244,25 @@ class Workspace:
             changed = " and ".join(spec.settings.setting(name).label for name in settings)
             name = f"Change {changed} of {self.entry(model_id).name}"
             self._edit(plan, name, subject=(model_id, *settings))
+
+    def change_kinds(
+        self, specs: Mapping[int, Spec], name: str, ready: Scene | None = None
+    ) -> None:
+        """Give models, by id, specs of other kinds, as one edit. `ready` has any trained ones."""
+        plan = self.plan
+        for model_id, spec in specs.items():
+            if spec != plan.model(model_id).spec:
+                plan = plan.with_model(model_id, spec=spec, placeholder=None)
+                self._hold(plan.model(model_id), True)
+        if ready:
+            self._results.provide(ready)
+        self._edit(plan, name)
+
+    def show_error(self, model_id: int, message: str) -> None:
+        """On the model's card, until it is next fitted."""
+        if any(model.id == model_id for model in self.plan.models):
+            self._results.state(model_id).error = message
+            self._update()
 
     def set_model(self, model_id: int, **changes: Any) -> None:
         """Change its `name`, `visible`, `bases`, `dataset`, `device` or `packed`."""

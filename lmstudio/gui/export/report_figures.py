@@ -29,6 +29,7 @@ from lmstudio.workspace import layouts
 from lmstudio.workspace.document import WorkDocument
 from lmstudio.workspace.export import report_page, script
 from lmstudio.workspace.export.report_page import ReportedPanel, ReportedStep
+from lmstudio.workspace.plugins import take_over
 from lmstudio.workspace.selection import Selection
 from lmstudio.workspace.workspace import Workspace
 
@@ -53,6 +54,9 @@ def draw_report(saved: Path, names: Sequence[str], progress: Progress) -> str:
         workspace.jobs.wait()
         if workspace.notice:
             raise InputError(workspace.notice)
+        if any(model.placeholder for model in workspace.plan.models):
+            take_over(workspace, saved.with_name("plugins.json"))
+            workspace.jobs.wait()
         titles = list(document.lessons)
         share = 1 / (1 + len(titles))
         panels = list(_draw_panels(workspace, names, progress.part(0, share)))

@@ -130,6 +130,28 @@ class FileActions:
         )
         workspace.tell("")
 
+    def export_split(self) -> None:
+        """Of the text on show, into a folder that the user picks."""
+        from lmstudio.text.split_files import SplitFiles, write_split
+
+        workspace, dataset = self._workspace, self._workspace.dataset
+
+        def save(folder: str) -> None:
+            def written(split: SplitFiles) -> None:
+                names = ", ".join(path.name for path in split.files)
+                workspace.tell(
+                    f"Wrote {names} in {folder}. Commands read them with {split.options}"
+                )
+
+            if dataset:
+                work = partial(write_split, dataset, Path(folder))
+                workspace.jobs.add(WRITING, "files", work, written, workspace.tell)
+
+        dialog = QFileDialog(self._window, "Choose a folder for the split's files")
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.fileSelected.connect(save)
+        _open(dialog)
+
     def export_arpa(self, model_id: int | None) -> None:
         workspace = self._workspace
         model = None if model_id is None else workspace.latest(model_id)

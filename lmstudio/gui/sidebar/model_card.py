@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QLineEdit, QMenu
 from lmstudio.analysis.notation import number
 from lmstudio.errors import InputError
 from lmstudio.gui import terms
+from lmstudio.gui.sidebar.plugin_links import PluginLinks
 from lmstudio.gui.sidebar.run_controls import RunControls
 from lmstudio.gui.widgets.basics import (
     Label,
@@ -107,6 +108,8 @@ class ModelCard(QFrame):
         self._bases = holder(self._bases_box)
         self.facts, self.notes = Label(role="muted", wrap=True), Label(role="warning", wrap=True)
         self.error = Label(role="error", wrap=True)
+        has_file = self.kind.plugin or (placeholder and placeholder.plugin_path)
+        self.plugin = PluginLinks(workspace.plan.model(entry.id)) if has_file else None
         titles = self._marker, self.name, self.new_name
         header = row(
             *titles,
@@ -123,6 +126,7 @@ class ModelCard(QFrame):
             self.run,
             self.facts,
             self.error,
+            self.plugin,
             *(
                 (self.notes, self.form, self.device, row(self.fold, None))
                 if self.run
@@ -160,6 +164,8 @@ class ModelCard(QFrame):
         notes = entry.model.notes if entry.fitted and not entry.stale else ()
         # Advice on a run that went wrong must not wait for a click.
         urgent = selected or (entry.history and not entry.history.finished)
+        if self.plugin and entry.fitted and not entry.model.is_normalised:
+            urgent = True
         self.notes.say("\n".join(notes) if urgent or not notes else "Has a note: click to read.")
         preview = self._preview(entry)
         self.facts.say(self._facts(entry, preview))
@@ -179,6 +185,8 @@ class ModelCard(QFrame):
         self.progress.setVisible(slow)
         self.measure.setVisible(entry.waits_to_be_measured and not entry.stale and progress is None)
         self.download.setVisible(entry.can_download)
+        if self.plugin:
+            self.plugin.follow(entry)
         if self.run:
             self.run.follow(entry, self._selected)
 

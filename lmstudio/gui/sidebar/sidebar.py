@@ -32,6 +32,8 @@ from lmstudio.workspace.workspace import LOADING, SAVING, WRITING, Workspace
 class Sidebar(QWidget):
     edit_dataset_wanted = Signal(int)
     export_wanted = Signal(int)
+    #: See `PluginLinks.wanted`.
+    plugin_action_wanted = Signal(str, int)
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -48,6 +50,8 @@ class Sidebar(QWidget):
         self.measure = Label(role="muted")
         self.add = button("+ Add model", role="add")
         self.kinds = QMenu(self)
+        #: The window sets this to its ways of bringing a user's own model.
+        self.own_models: QMenu | None = None
         self.kinds.aboutToShow.connect(self._list_kinds)
         self.add.setMenu(self.kinds)
         cards = column(
@@ -139,6 +143,8 @@ class Sidebar(QWidget):
             if entry.id not in cards:
                 cards[entry.id] = ModelCard(workspace, entry)
                 cards[entry.id].export_wanted.connect(self.export_wanted)
+                if links := cards[entry.id].plugin:
+                    links.wanted.connect(self.plugin_action_wanted)
             _put(self._models, place, cards[entry.id])
             cards[entry.id].follow(entry, entry.id == selected)
         # A new card grows when its model is first fitted.
@@ -161,10 +167,13 @@ class Sidebar(QWidget):
             self.kinds.addAction(literal(f"{heading} models".upper())).setEnabled(False)
             for kind in family:
                 # A menu writes what follows a tab in a second column.
-                action = QAction(f"{kind.title}\t{kind.summary}", self.kinds)
+                action = QAction(literal(f"{kind.title}\t{kind.summary}"), self.kinds)
                 action.setData(kind.name)
                 action.triggered.connect(partial(self.add_model, kind.name))
                 self.kinds.addAction(action)
+        if self.own_models:
+            self.kinds.addSeparator()
+            self.kinds.addMenu(self.own_models)
 
 
 def _put(box: QVBoxLayout, place: int, card: QWidget) -> None:

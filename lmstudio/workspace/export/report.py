@@ -22,6 +22,7 @@ from pathlib import Path
 from lmstudio.atomic import replacing, require_writable
 from lmstudio.errors import InputError
 from lmstudio.progress import Progress
+from lmstudio.workspace.plugins import hand_over
 from lmstudio.workspace.storage import file as storage
 from lmstudio.workspace.storage.work import Work
 
@@ -35,6 +36,7 @@ def write_report(work: Work, more: Sequence[str], path: Path, progress: Progress
     panels = list(dict.fromkeys([*USUAL_PANELS, *more]))
     with _sigterm_as_exit(), tempfile.TemporaryDirectory(prefix="lmstudio-") as name:
         folder = Path(name)
+        hand_over(work.scene, folder / "plugins.json")
         with _drawing_process(folder, panels) as process:
             storage.write(work, folder / "work.lmstudio", progress.part(0, 0.1), with_weights=False)
             _wait_for(process, folder, progress.part(0.1, 1))

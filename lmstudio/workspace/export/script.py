@@ -21,7 +21,8 @@ def is_public(workspace: Workspace) -> bool:
     """Whether every text is from the library, and every model can be trained from those."""
     corpora = [text.corpus for text in workspace.datasets]
     from_library = all(_source(corpus) and not corpus.typed for corpus in corpora)
-    return from_library and not needs_file(workspace)
+    has_plugins = any(model.spec.kind.plugin for model in workspace.models)
+    return from_library and not (needs_file(workspace) or has_plugins)
 
 
 def as_python(workspace: Workspace, saved_in: Path | None = None) -> str:
@@ -29,8 +30,11 @@ def as_python(workspace: Workspace, saved_in: Path | None = None) -> str:
     models, shown = _needed(workspace), workspace.shown
     datasets = _datasets(workspace, models)
     lines, loaded_as = ["import lmstudio", ""], workspace.plan.loaded_names()
+    plugins = {m.spec.kind.plugin.path: m.spec.kind.name for m in models if m.spec.kind.plugin}
+    lines += [f"lmstudio.load_plugin({path!r})  # {name}" for path, name in plugins.items()]
     if needs_file(workspace):
-        lines.append(f"saved = {{model.name: model for model in lmstudio.load({str(saved_in)!r})}}")
+        loading = repr(str(saved_in)) + (f", plugins={list(plugins)!r}" if plugins else "")
+        lines.append(f"saved = {{model.name: model for model in lmstudio.load({loading})}}")
     data = {d.id: f"data_{n}" if len(datasets) > 1 else "data" for n, d in enumerate(datasets, 1)}
     for entry in datasets:
         lines += _dataset_lines(data[entry.id], entry, models, loaded_as)

@@ -13,7 +13,7 @@ from lmstudio.arrays import Floats
 from lmstudio.models.base import Model, State
 from lmstudio.models.kind import DEVICES
 from lmstudio.models.placeholder import Placeholder
-from lmstudio.models.registry import Spec, has_kind
+from lmstudio.models.registry import Spec, has_kind, kind_named
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings
 from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan
@@ -21,6 +21,7 @@ from lmstudio.workspace.scene import Provenance, Scene, StoredSweep
 from lmstudio.workspace.storage import saved_texts
 from lmstudio.workspace.storage.archive import Damaged, Reader, TooLarge, Writer, require
 from lmstudio.workspace.storage.saved_checkpoints import checkpoints_to_save
+from lmstudio.workspace.storage.saved_plugins import plugin_record
 from lmstudio.workspace.storage.saved_runs import read_runs, write_runs
 from lmstudio.workspace.storage.saved_weights import WeightsReader, WeightsWriter
 from lmstudio.workspace.storage.schema import (
@@ -77,6 +78,7 @@ class SceneWriter:
             visible=plan.visible,
             device=plan.device,
             adopted=plan.adopted,
+            plugin=plugin_record(scene, plan),
         )
         if plan.placeholder:
             return self._as_it_was(record, plan.placeholder)
@@ -137,6 +139,7 @@ class SceneWriter:
         return edited(
             record,
             settings=old.settings,
+            plugin=old.plugin,
             stored=copied(old.stored) if old.stored else None,
             seconds=old.seconds,
             checkpoints=tuple(map(copied, old.checkpoints)),
@@ -220,7 +223,9 @@ class SceneReader:
         return dataset
 
     def _model_plan(self, record: ModelRecord) -> ModelPlan:
-        placeholder = None if has_kind(record.kind) else self._placeholder(record)
+        # A plug-in waits to be asked for, even if a file of its name has been loaded already.
+        is_known = has_kind(record.kind) and not (record.plugin or kind_named(record.kind).plugin)
+        placeholder = None if is_known else self._placeholder(record)
         return ModelPlan(
             record.id,
             placeholder.spec if placeholder else Spec.of(record.kind, record.settings),

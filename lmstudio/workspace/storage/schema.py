@@ -75,6 +75,16 @@ class StoredRecord(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
 
 
+class PluginRecord(Struct, frozen=True, kw_only=True):
+    """Which Python file a user's own model came from. Opening never reads or runs it."""
+
+    path: Annotated[str, Meta(min_length=1, max_length=4096)]
+    #: Of the file's contents.
+    digest: str
+    #: For a network: a checksum of the training text that its weights belong to.
+    trained_on: int = 0
+
+
 class ModelRecord(Struct, frozen=True, kw_only=True):
     id: Id
     kind: str
@@ -88,6 +98,7 @@ class ModelRecord(Struct, frozen=True, kw_only=True):
     device: str = "auto"
     #: Whether a setting was taken from the best point of a sweep.
     adopted: bool = False
+    plugin: PluginRecord | None = None
     stored: StoredRecord | None = None
     #: The time that its training took.
     seconds: Annotated[float, Meta(ge=0, lt=1e12)] = 0.0

@@ -1,0 +1,1 @@
+"""Users' own models in the window: starting a file, following it, and checking it."""

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from lmstudio.arrays import Floats
 from lmstudio.models.base import Context, Model
 from lmstudio.models.explanation import Step
+from lmstudio.models.pretrained.batches import Batch, Reading, padded, prefix_trees
 from lmstudio.models.pretrained.hooks import Points, hooked
 from lmstudio.models.pretrained.layouts import LAYOUTS
 from lmstudio.models.pretrained.model import LogitBlocks, PretrainedModel
@@ -21,7 +22,9 @@ from lmstudio.models.transformer_pass import Ablation, Architecture, BlockPass, 
 from lmstudio.text.tokenizers.pretrained import PretrainedTokenizer
 
 #: So few logits at a time stay in the processor's cache until they are summed.
-_LOGITS_PER_BLOCK = 1 << 20
+_LOGITS_PER_BLOCK = 1 << 18
+#: Longer texts share too little to be worth a prefix tree's larger attention.
+_LONGEST_IN_A_TREE = 128
 _BLOCK_POINTS = (
     *("residual_in", "attention_input", "queries", "keys", "values", "attention_weights"),
     *("head_outputs", "attention_output", "residual_middle", "feedforward_input"),
@@ -123,10 +126,24 @@ class InspectableModel(PretrainedModel):
         )
         return Step("logit", logit, words)
 
-    def _logit_blocks(self, tokens: Tensor, wanted: Tensor) -> LogitBlocks:
+    def _batches(self, readings: Sequence[Reading], size: int) -> Iterator[Batch]:
+        """These architectures take any mask and positions, so short texts can share a row."""
+        # A tree's mask would take the place of the one that slides.
+        sliding = getattr(self.network.config, "sliding_window", None) or _LONGEST_IN_A_TREE
+        longest = min(sliding, _LONGEST_IN_A_TREE)
+        yield from prefix_trees([one for one in readings if len(one.tokens) <= longest], size)
+        yield from padded([one for one in readings if len(one.tokens) > longest], size)
+
+    def _logit_blocks(self, batch: Batch) -> LogitBlocks:
         """The output layer is half the work, so it is applied only where a token is scored."""
-        features = self.network.base_model(tokens, use_cache=False).last_hidden_state[wanted]
+        tree = {}
+        if batch.sees is not None and batch.positions is not None:
+            added = torch.where(self.on_device(batch.sees), 0.0, -torch.inf).float()
+            positions = self.on_device(batch.positions)
+            tree = {"attention_mask": added[None, None], "position_ids": positions[None]}
+        output = self.network.base_model(self.as_input(batch.tokens), use_cache=False, **tree)
+        features = output.last_hidden_state[self.on_device(batch.wanted)]
         weights = self.network.get_output_embeddings().weight[: len(self.vocabulary)]
-        columns = max(_LOGITS_PER_BLOCK // len(features), 1024)
+        columns = max(_LOGITS_PER_BLOCK // len(features), 512)
         for first in range(0, len(weights), columns):
             yield first, features @ weights[first : first + columns].T

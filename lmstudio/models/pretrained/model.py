@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,6 +20,7 @@ from lmstudio.errors import InputError
 from lmstudio.models.base import Context, Cursor, Model
 from lmstudio.models.capabilities import softmax
 from lmstudio.models.explanation import Explanation, Step, explain_softmax
+from lmstudio.models.pretrained.batches import Batch, Reading, padded
 from lmstudio.models.pretrained.windows import Windows
 from lmstudio.models.terms import Term
 from lmstudio.models.training.device import is_out_of_memory
@@ -27,18 +29,10 @@ from lmstudio.text.encoded import Sentences
 from lmstudio.text.tokenizers.pretrained import PretrainedTokenizer
 
 #: On a CPU, larger batches are no faster, and would keep Cancel waiting.
-_TOKENS_PER_BATCH = {"cpu": 512, "cuda": 4096, "mps": 2048}
+_TOKENS_PER_BATCH = {"cpu": 384, "cuda": 2048, "mps": 2048}
 
-#: Logits in blocks of columns, each with the id of its first column: (predictions, columns).
+#: Logits in blocks of columns, each with the id of its first column: (wanted tokens, columns).
 LogitBlocks = Iterator[tuple[int, Tensor]]
-
-
-class _Pass(NamedTuple):
-    """One window of one text."""
-
-    read: Ints
-    #: Where its predictions go in the result. They are those after the last tokens of `read`.
-    places: range
 
 
 class PretrainedModel(Model):
@@ -64,9 +58,12 @@ class PretrainedModel(Model):
         """What the model reads to predict the next token, in our ids."""
         return (self.vocabulary.start, *context.ids[self.windows.read_from(len(context.ids)) :])
 
+    def on_device(self, array: Ints | Bools) -> Tensor:
+        return torch.as_tensor(array, device=self.network.device)
+
     def as_input(self, ids: Sequence[Sequence[int]] | Ints) -> Tensor:
         """Our `<s>`, and any other id that the model lacks, becomes its start token."""
-        given = torch.as_tensor(np.asarray(ids, np.int64), device=self.network.device)
+        given = self.on_device(np.asarray(ids, np.int64))
         is_known = given < min(len(self.vocabulary), self._rows)
         return torch.where(is_known, given, self.tokenizer.start_id or 0)
 
@@ -101,12 +98,10 @@ class PretrainedModel(Model):
     # Whole texts
 
     def _log_probs(self, sentences: Sentences, progress: Progress) -> Floats:
-        targets = self.as_input(sentences.ids)
-
-        def logit_of_target(logits: Tensor, first: int, places: Tensor) -> Tensor:
-            columns = targets[places] - first
+        def logit_of_target(batch: Batch, first: int, logits: Tensor) -> Tensor:
+            columns = self.on_device(sentences.ids[batch.places] - first).long()
             inside = columns.clamp(0, logits.shape[1] - 1)
-            return logits.gather(1, inside[:, None])[:, 0].where(columns == inside, -torch.inf)
+            return logits[self.on_device(batch.rows), inside].where(columns == inside, -torch.inf)
 
         return self._log_shares(sentences.ids, sentences.offsets, logit_of_target, progress)
 
@@ -114,10 +109,10 @@ class PretrainedModel(Model):
         self, sentences: Sentences, members: Bools, progress: Progress = SILENT
     ) -> Floats:
         """See `HasGroupProbabilities`."""
-        is_member = torch.as_tensor(members, device=self.network.device)
 
-        def logit_of_group(logits: Tensor, first: int, places: Tensor) -> Tensor:
-            return logits.where(is_member[first : first + logits.shape[1]], -torch.inf).logsumexp(1)
+        def logit_of_group(batch: Batch, first: int, logits: Tensor) -> Tensor:
+            is_member = self.on_device(members[first : first + logits.shape[1]])
+            return logits[:, is_member].logsumexp(1)[self.on_device(batch.rows)]
 
         # One more token in each sentence, which is predicted but never read.
         ids = np.insert(sentences.ids, sentences.offsets[1:], 0)
@@ -128,56 +123,42 @@ class PretrainedModel(Model):
         self,
         ids: Ints,
         offsets: Ints,
-        log_part: Callable[[Tensor, int, Tensor], Tensor],
+        log_part: Callable[[Batch, int, Tensor], Tensor],
         progress: Progress,
     ) -> Floats:
         """At each place, log(part / Σ exp(logit)), where `log_part` gives each block's part."""
+        readings = [
+            Reading(
+                (self.vocabulary.start, *ids[start + read_from : start + end - 1].tolist()),
+                range(start + first, start + end),
+            )
+            for start, stop in pairwise(offsets.tolist())
+            for read_from, first, end in self.windows.over(stop - start)
+        ]
         shares, done = np.zeros(len(ids)), 0
-        for batch in self._batches(ids, offsets):
+        for batch in self._batches(readings, _TOKENS_PER_BATCH[self.network.device.type]):
             progress.report(done / len(ids), "Scoring")
-            # Padding follows a text, where it shifts no position and no real token can see it.
-            read = np.zeros((len(batch), len(batch[0].read)), np.int64)
-            scored = np.zeros(read.shape, bool)
-            for row, one in enumerate(batch):
-                read[row, : len(one.read)] = one.read
-                scored[row, len(one.read) - len(one.places) : len(one.read)] = True
-            places = np.concatenate([one.places for one in batch])
-            tokens = self.as_input(read)
-            wanted, where = (torch.as_tensor(a, device=tokens.device) for a in (scored, places))
             parts, totals = [], []
             try:
-                for first, logits in self._logit_blocks(tokens, wanted):
-                    parts.append(log_part(logits, first, where))
+                for first, logits in self._logit_blocks(batch):
+                    progress.check()
+                    parts.append(log_part(batch, first, logits))
                     totals.append(logits.logsumexp(1))
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise
                 raise InputError("There is not enough memory. Try a smaller context.") from None
             part, total = (torch.stack(x).cpu().double().logsumexp(0) for x in (parts, totals))
-            shares[places] = (part - total).numpy()
-            done += len(places)
+            shares[batch.places] = part.numpy() - total.numpy()[batch.rows]
+            done += len(batch.places)
         return shares
 
-    def _batches(self, ids: Ints, offsets: Ints) -> Iterator[list[_Pass]]:
-        """Windows of about one length go together, longest first, so that little is padding."""
-        passes = [
-            _Pass(
-                np.r_[self.vocabulary.start, ids[start + read_from : start + end - 1]],
-                range(start + first, start + end),
-            )
-            for start, length in zip(offsets.tolist(), np.diff(offsets).tolist(), strict=False)
-            for read_from, first, end in self.windows.over(length)
-        ]
-        passes.sort(key=lambda one: -len(one.read))
-        budget, done = _TOKENS_PER_BATCH[self.network.device.type], 0
-        while done < len(passes):
-            size = max(budget // len(passes[done].read), 1)
-            yield passes[done : done + size]
-            done += size
+    def _batches(self, readings: Sequence[Reading], size: int) -> Iterator[Batch]:
+        return padded(readings, size)
 
-    def _logit_blocks(self, tokens: Tensor, wanted: Tensor) -> LogitBlocks:
-        """`tokens` and `wanted` are (batch, time)."""
-        yield 0, self.network(tokens, use_cache=False).logits[wanted][:, : len(self.vocabulary)]
+    def _logit_blocks(self, batch: Batch) -> LogitBlocks:
+        logits = self.network(self.as_input(batch.tokens), use_cache=False).logits
+        yield 0, logits[self.on_device(batch.wanted)][:, : len(self.vocabulary)]
 
 
 class _CachingCursor(Cursor):

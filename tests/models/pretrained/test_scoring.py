@@ -11,6 +11,7 @@ from lmstudio.analysis.decoding.generate import Sampling, generate
 from lmstudio.analysis.tasks.word_surprisal import word_surprisals
 from lmstudio.errors import InputError
 from lmstudio.models.base import Context
+from lmstudio.models.pretrained.batches import Reading, prefix_trees
 from lmstudio.models.pretrained.windows import Windows
 from tests.models.making import dataset_of, fit
 from tests.models.pretrained.tiny import END, library_log_probs, save_tiny_model, tiny_tokenizer
@@ -31,7 +32,7 @@ def scores(model, *texts):
     return model.log_probs(model.encode(texts)).tolist()
 
 
-@pytest.fixture(params=["gpt2", "gpt_neox", "llama", "opt"])
+@pytest.fixture(params=["gpt2", "gpt_neox", "llama", "mistral", "opt"])
 def folder(request, tiny_folder):
     return tiny_folder(request.param)
 
@@ -49,6 +50,15 @@ def test_scores_equal_the_librarys_alone_and_in_a_padded_batch(folder):
         assert scores(model, sentence) == pytest.approx(alone, abs=1e-4)
         expected += alone
     assert scores(model, *SENTENCES) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_shared_beginning_is_read_once_and_each_text_sees_only_its_own():
+    readings = [Reading((9, 1, 2), range(3)), Reading((9, 1, 3), range(3, 6))]
+    (tree,) = prefix_trees(readings, 4)
+    assert (tree.tokens.tolist(), tree.positions.tolist()) == ([[9, 1, 2, 3]], [0, 1, 2, 2])
+    assert tree.sees[3].tolist() == [True, True, False, True]
+    assert tree.rows.tolist() == [0, 1, 2, 0, 1, 3]
+    assert len(list(prefix_trees(readings, 3))) == 2
 
 
 def test_no_prediction_depends_on_a_later_token(folder):

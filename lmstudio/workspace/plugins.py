@@ -43,7 +43,7 @@ class Plugins:
         def done(loaded: _Loaded) -> None:
             kind = self._take(loaded)
             if workspace.active is None:
-                workspace.tell("Open a text for it to train on, and then choose it in Add model.")
+                workspace.tell("Open a text for it to train on first.")
             else:
                 model_id = workspace.add_model(Spec(kind, kind.settings()), start=not loaded.kind)
                 workspace.selection.set(model_id=model_id)
@@ -102,7 +102,7 @@ class Plugins:
         workspace.jobs.submit((self, model_id), "plug-in files", work, done, failed)
 
     def _take(self, loaded: _Loaded) -> Kind:
-        """Make this version the one that menus offer, and that the file's models have."""
+        """Make this version the one that specs name, and that the file's models have."""
         workspace, file = self._workspace, loaded.file
         self._versions[file.path] = file
         kind = register_plugin(loaded.kind or broken_kind(file, loaded.failure))

@@ -45,7 +45,10 @@ class Run:
 
     @cached_property
     def key(self) -> RunKey:
-        return RunKey(describe_model(self.request), self.data, self.amount)
+        # After a plug-in's file is edited, the same spec is another model.
+        files = filter(None, (one.spec.kind.plugin for one in with_its_bases(self.request)))
+        versions = "".join(f" [{file.name} {file.digest}]" for file in files)
+        return RunKey(describe_model(self.request) + versions, self.data, self.amount)
 
     @property
     def is_slow(self) -> bool:

@@ -159,7 +159,8 @@ class Sidebar(QWidget):
             self._area.ensureVisible(0, card.geometry().top(), 0, 0)
 
     def _list_kinds(self) -> None:
-        kinds = all_kinds()
+        # The list fills a small screen as it is. A plug-in's card can be duplicated.
+        kinds = [kind for kind in all_kinds() if not kind.plugin]
         if [a.data() for a in self.kinds.actions() if a.data()] == [kind.name for kind in kinds]:
             return
         self.kinds.clear()
@@ -167,7 +168,7 @@ class Sidebar(QWidget):
             self.kinds.addAction(literal(f"{heading} models".upper())).setEnabled(False)
             for kind in family:
                 # A menu writes what follows a tab in a second column.
-                action = QAction(literal(f"{kind.title}\t{kind.summary}"), self.kinds)
+                action = QAction(f"{kind.title}\t{kind.summary}", self.kinds)
                 action.setData(kind.name)
                 action.triggered.connect(partial(self.add_model, kind.name))
                 self.kinds.addAction(action)

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from types import FunctionType
 from typing import Any
 
 from lmstudio.models.explanation import Step
+from lmstudio.models.plugins.every_word import with_globals
 from lmstudio.models.plugins.word_counts import WordCounts, Words
 from lmstudio.models.registry import ngram_name
 from lmstudio.models.terms import OPERATIONS, Counted, Term
@@ -99,13 +101,7 @@ class TracedCounts:
             return _traced(float(answer), step.term)
 
         if isinstance(function, FunctionType):
-            # A copy whose own name means `call`. Other threads go on with the original.
-            scope = function.__globals__ | {function.__name__: call}
-            original = function
-            function = FunctionType(
-                original.__code__, scope, None, original.__defaults__, original.__closure__
-            )
-            function.__kwdefaults__ = original.__kwdefaults__
+            function = with_globals(function, {function.__name__: call})
         named = {name: _named(value, name, "a setting") for name, value in settings.items()}
         call(word, context, self, **named)
         return self._steps
@@ -177,3 +173,23 @@ class TracedCounts:
 
     def _opens_sentence(self, context: Sequence[str]) -> bool:
         return bool(context) and self._ids.get(context[0]) == len(self.vocabulary)
+
+
+def with_shares(steps: Sequence[Step]) -> list[Step]:
+    """A step supplied what would be lost without it, less what would be without the next."""
+    top = steps[0].term
+
+    def without(term: Term, gone: Term) -> float:
+        if term is gone or not term.children:
+            return 0.0 if term is gone else float(term)
+        return float(OPERATIONS[term.operation](*(without(c, gone) for c in term.children)))
+
+    try:
+        kept = [*(without(top, step.term) for step in steps), float(top)]
+    except ZeroDivisionError:
+        kept = []
+    shares = [more - less for less, more in pairwise(kept)]
+    if not shares or min(shares) < 0:
+        # The steps are no chain of shorter contexts.
+        shares = [float(top)] + [0.0] * (len(steps) - 1)
+    return [replace(step, share=share) for step, share in zip(steps, shares, strict=True)]

@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -19,8 +20,9 @@ from lmstudio.models.kind import Fitting
 from lmstudio.models.ngram.counts import Counts
 from lmstudio.models.ngram.lookup import Lookup
 from lmstudio.models.plugins import guard as guarding
+from lmstudio.models.plugins.every_word import at_once
 from lmstudio.models.plugins.guard import BadAnswer, Guard, PluginError, as_probability
-from lmstudio.models.plugins.tracing import TracedCounts
+from lmstudio.models.plugins.tracing import TracedCounts, with_shares
 from lmstudio.models.plugins.trials import SUM_TOLERANCE, in_words, trial_contexts
 from lmstudio.models.plugins.word_counts import WordCounts, Words, spellings
 from lmstudio.models.terms import Term
@@ -113,6 +115,10 @@ def _worded(question: Question) -> str:
     return f"{in_words(question[:1])} after {in_words(question[1])}"
 
 
+def _worded_context(context: Words) -> str:
+    return f"the word after {in_words(context)}"
+
+
 class CountsModel(WordModel):
     """`probability(word, context, counts, **settings)`."""
 
@@ -156,6 +162,10 @@ class CountsModel(WordModel):
         return np.array(self.guard.each(answer, questions, progress, _worded))
 
     def _distribution(self, context: Words, progress: Progress) -> Floats:
+        counts = self._word_counts, self.counts
+        work = partial(at_once, self._function, context, self._keywords, counts, self.ids)
+        if (p := self.guard.run(work, guarding.SECONDS_TO_ANSWER, progress)) is not None:
+            return p
         return self._answers([(word, context) for word in self._word_counts.vocabulary], progress)
 
     def _explain(self, context: Context, word: int) -> Explanation:
@@ -174,8 +184,8 @@ class CountsModel(WordModel):
         if not steps or not math.isclose(float(steps[0].term), p, rel_tol=1e-9):
             term = Term(p, "p(w|h)", "what your function returned")
             steps = [Step("your function", term, "Its arithmetic could not be followed.")]
-        top = replace(steps[0], share=p, ngram=(*seen, word))
-        return Explanation(seen, word, (top, *steps[1:]))
+        top, *lower = with_shares(steps)
+        return Explanation(seen, word, (replace(top, ngram=(*seen, word)), *lower))
 
 
 class NextWordModel(WordModel):
@@ -205,9 +215,8 @@ class NextWordModel(WordModel):
     def size(self) -> int:
         return len(self.dataset.train.ids)
 
-    def _ask(self, context: Words, words: Sequence[str]) -> list[float]:
+    def _read(self, answer: Any, words: Sequence[str]) -> list[float]:
         """The probabilities of these words. A dictionary that lacks one gives it 0."""
-        answer = self._model.next_word(context)
         if isinstance(answer, Mapping):
             return [as_probability(_looked_up(answer, word)) for word in words]
         if not hasattr(answer, "__len__") or len(answer) != len(self._symbols):
@@ -222,16 +231,24 @@ class NextWordModel(WordModel):
         for word, context in questions:
             wanted[context].append(word)
         rows = self.guard.each(
-            lambda context: self._ask(context, wanted[context]),
+            lambda context: self._read(self._model.next_word(context), wanted[context]),
             list(wanted),
             progress,
-            lambda context: f"the word after {in_words(context)}",
+            _worded_context,
         )
         answers = {context: iter(row) for context, row in zip(wanted, rows, strict=True)}
         return np.array([next(answers[context]) for _, context in questions])
 
     def _distribution(self, context: Words, progress: Progress) -> Floats:
-        return self._answers([(word, context) for word in self._symbols], progress)
+        def ask(context: Words) -> Floats:
+            answer = self._model.next_word(context)
+            if isinstance(answer, np.ndarray) and answer.shape == (len(self._symbols),):
+                p = answer.astype(np.float64)
+                if np.isfinite(p).all() and p.min() >= 0:
+                    return p
+            return np.array(self._read(answer, self._symbols))
+
+        return self.guard.each(ask, [context], progress, _worded_context)[0]
 
     def _explain(self, context: Context, word: int) -> Explanation:
         visible = self.visible(context.ids)

@@ -9,9 +9,11 @@ import pytest
 
 import lmstudio
 from lmstudio.analysis.evaluation.check import practice_dataset
+from lmstudio.analysis.experiments.runs import Run
 from lmstudio.models.fitting import FitRequest, fit
 from lmstudio.models.plugins import guard
 from lmstudio.models.plugins.templates import TEMPLATES, template
+from lmstudio.models.plugins.word_counts import WordCounts
 from lmstudio.models.registry import Spec
 from tests.plugin_files import ADD_K, NETWORK, PEEKS, RAISES, TOO_LITTLE, WITTEN_BELL
 
@@ -142,6 +144,43 @@ def test_why_shows_the_counts_and_the_arithmetic(plugin_file):
     assert row["p"] == pytest.approx(59 / 168)
     assert "asked for c(h) = 2, T(h) = 2, c(h,w) = 1." in row["text"]
     assert "(c(h,w) + T(h)·p_1)/(c(h) + T(h))".replace(" ", "") in row["text"].replace(" ", "")
+
+
+def test_each_order_has_its_share_of_the_probability(plugin_file):
+    model = trained(plugin_file(WITTEN_BELL), "order=2", lmstudio.dataset(toy=OWLS))._model
+    steps = model.explain(model.context("owls"), model.vocabulary.id_of("hunt")).steps
+    assert [step.share for step in steps] == pytest.approx([1 / 4, 17 / 168])
+
+
+@pytest.mark.parametrize(
+    ("body", "is_at_once"),
+    [
+        ("return max(c - 0.5, 0) + 0.1", True),
+        ("p = c\n    p += 1\n    return p / (c + 7)", True),
+        ("return 0.5 if c == 1 else 0.1", False),
+        ("return 0.5 if word == 'dog' else 0.1", False),
+        ("try: return len(word) / 20\n    except Exception: return 0.15", False),
+    ],
+)
+def test_a_distribution_equals_a_call_for_each_word(plugin_file, body, is_at_once):
+    source = (
+        f"calls = []\n{HEAD}    calls.append(1)\n    c = counts.count(context, word)\n    {body}"
+    )
+    model, plain = trained(plugin_file(source), "order=2")._model, {}
+    exec(source, plain)
+    counts, calls = WordCounts(model.dataset), sys.modules["lmstudio_plugin_mine"].calls
+    calls.clear()
+    wanted = [plain["probability"](word, ("the",), counts) for word in counts.vocabulary]
+    assert model.distribution(model.context("the")) == pytest.approx(wanted)
+    assert (len(calls) < counts.V) == is_at_once
+
+
+def test_an_experiment_runs_again_once_the_file_is_edited(plugin_file):
+    data, keys = practice_dataset(), []
+    for source in (ADD_K, ADD_K + "# edited", ADD_K):
+        spec = Spec.parse(lmstudio.load_plugin(plugin_file(source)))
+        keys.append(Run(FitRequest(spec, data), data.settings).key)
+    assert keys[0] == keys[2] != keys[1]
 
 
 def test_a_dictionary_may_have_a_default_and_capitals_may_name_a_setting(plugin_file):

@@ -16,8 +16,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from itertools import pairwise
 
 TYPED = " and the American people know that we will keep that promise"
+EXPORTED = "words", "why", "loss", "zipf", "count_table", "ngram_list"
 
 
 def peer(started: float) -> dict[str, float]:
@@ -114,6 +116,27 @@ def ours(started: float, folder: str) -> dict[str, float]:
             pause(0.05)
         return delays
 
+    def longest_export_step() -> float:
+        """In the CPU time of the window's thread, over some panels and every kind of file."""
+        longest, ticks = 0.0, [0.0]
+
+        def drawn() -> bool:
+            ticks.append(time.thread_time())
+            return not drawing.busy
+
+        for name in EXPORTED:
+            panel = window.area.reveal(name)
+            until(lambda: window.up_to_date)
+            pause(0.2)
+            ticks[:] = [time.thread_time()]
+            drawing = Drawing(panel, FigureStyle())
+            for kind in KINDS:
+                drawing.file(kind, lambda encode: None)
+            drawing.finish()
+            until(drawn)
+            longest = max(longest, *(after - before for before, after in pairwise(ticks)))
+        return longest
+
     app = start_qt("Qt cannot start.")
     window = launch(None, QSettings(f"{folder}/settings.ini", QSettings.Format.IniFormat))
     while not window.windowHandle().isExposed():
@@ -140,6 +163,10 @@ def ours(started: float, folder: str) -> dict[str, float]:
     }.items():
         found[name] = statistics.median(delays)
         found[f"{name} slow"] = statistics.quantiles(delays, n=20)[-1]
+    from lmstudio.gui.export.drawing import KINDS, Drawing
+    from lmstudio.gui.export.figure_style import FigureStyle
+
+    found["export"] = longest_export_step()
     window.shut_down()
     return found
 
@@ -189,6 +216,7 @@ def main() -> None:
             "50 ms",
         ),
         ("5-gram discount slider to recoloured rows", milliseconds("drag", "drag slow"), ""),
+        ("longest step of exporting a figure, in CPU time", milliseconds("export"), "100 ms"),
     ]
     print("| | measured | aim |\n|---|---|---|")
     print(*(f"| {' | '.join(row)} |" for row in rows), sep="\n")

@@ -102,13 +102,14 @@ def export_arpa(model: TrainedModel, path: FilePath, *, progress: Sink | None = 
 def export_html(models: Models, path: FilePath, *, progress: Sink | None = None) -> None:
     """Write one self-contained page of figures, tables, settings and seeds.
 
-    A report on all the models of a workspace file has that file's lessons too.
+    A report on all the models of a workspace file has that file's lessons too or, if there
+    are any, only the figures and notes that were picked for its report.
     """
     check_output(Path(path), "html")
     work = _work_of(models)
     work = replace(work, view=work.view.replace(show_test=True))
     if opened := _to_add_to(listed(models), Path(path)):
-        work = replace(work, lessons=opened.work.lessons)
+        work = replace(work, lessons=opened.work.lessons, picks=opened.work.picks)
     write_report(work, (), Path(path), Progress(progress))
 
 

@@ -71,6 +71,7 @@ def fill_file_menu(
         files.export_split,
         enabled=lambda: workspace.dataset is not None,
     )
+    add("report_contents", "Report contents…", exports.edit_report)
     add("report", "Export &HTML report…", exports.save_report)
     add("copy_python", "&Copy as Python", exports.copy_python)
     menu.addSeparator()

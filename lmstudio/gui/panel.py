@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QPainter, QPaintEvent, QShowEvent
@@ -24,9 +24,7 @@ from lmstudio.gui.bound_control import BoundControl
 from lmstudio.gui.widgets.basics import Label, button, column, holder, literal, row
 from lmstudio.gui.widgets.cover import Cover, RevealButton
 from lmstudio.gui.widgets.flow import FlowLayout
-from lmstudio.gui.widgets.matrix import Matrix
 from lmstudio.gui.widgets.progress_line import ProgressLine
-from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.jobs import Jobs, Lane
 from lmstudio.workspace.lanes import lane_for, without_costly
@@ -37,6 +35,13 @@ Control = TypeVar("Control", bound=QWidget)
 
 #: A result that is late by this many seconds is dimmed, and its progress is shown.
 PATIENCE = 0.4
+
+
+@runtime_checkable
+class Tabular(Protocol):
+    """A widget of rows and columns, which is exported in the shape that it has on screen."""
+
+    def as_tables(self) -> list[Table]: ...
 
 
 @dataclass
@@ -88,6 +93,8 @@ class Panel(QWidget):
         self.cover = Cover(self)
         #: The numbers behind a plot, for panels that have them as a table already. See `tables`.
         self.plotted = Table((), ())
+        #: Further tables to export, with numbers that the view sums up or shows a part of.
+        self.appendix: Sequence[Table] = ()
         self.name, self.title, self.subtitle = name, title, ""
         self.setAccessibleName(title)
         #: Controls go here, above the body. They wrap, and stay out of exported figures.
@@ -288,14 +295,12 @@ class Panel(QWidget):
         return ()
 
     def tables(self) -> list[Table]:
-        """What can be exported: `plotted`, `records`, and each matrix and table on show."""
-        views: list[Matrix | TableView] = [
-            *self.content.findChildren(Matrix),
-            *self.content.findChildren(TableView),
-        ]
-        shown = [view.table for view in views if view.isVisibleTo(self.content)]
-        tables = self.plotted, table_of(self.title, self.records()), *shown
-        return [table for table in tables if len(table.rows)]
+        """What can be exported: `plotted`, `records`, the grids on show, and `appendix`."""
+        tables = [self.plotted, table_of(self.title, self.records())]
+        for view in self.content.findChildren(QWidget):
+            if isinstance(view, Tabular) and view.isVisibleTo(self.content):
+                tables += [table for table in view.as_tables() if table is not self.plotted]
+        return [table for table in (*tables, *self.appendix) if len(table.rows)]
 
     def invalidate(self) -> None:
         if self.isVisible() and not self._soon.isActive():

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from lmstudio.progress import Progress
 from lmstudio.workspace.selection import View
 from lmstudio.workspace.storage import file as storage
+from lmstudio.workspace.storage.schema import Pick
 from lmstudio.workspace.storage.work import RecordedLessons, Work
 from lmstudio.workspace.workspace import LOADING, SAVING, Suspended, Workspace
 
@@ -34,6 +35,8 @@ class WorkDocument:
         self._stamps: dict[Path, Stamp | None] = {}
         #: Saved with the workspace, and played by `lmstudio.lessons`.
         self.lessons: RecordedLessons = {}
+        #: The figures and notes of the report, in order.
+        self.picks: tuple[Pick, ...] = ()
         #: The work to save and the view of it, while the workspace shows something else.
         self._away: tuple[Suspended, View] | None = None
 
@@ -44,17 +47,21 @@ class WorkDocument:
 
     @property
     def revision(self) -> object:
-        """Differs from an earlier value if there are new texts, models, weights or lessons."""
+        """Differs from an earlier value with new texts, models, weights, lessons or picks."""
         own = self._away[0] if self._away else self.workspace
-        return own.revision, self.lessons, self.workspace.selection.added_texts
+        return own.revision, self.lessons, self.picks, self.workspace.selection.added_texts
 
     def snapshot(self) -> Work:
         """All that saving would write."""
-        work = replace(storage.snapshot(self.workspace), lessons=self.lessons)
+        work = replace(storage.snapshot(self.workspace), lessons=self.lessons, picks=self.picks)
         return replace(work, scene=self._away[0].scene, view=self._away[1]) if self._away else work
 
     def set_lessons(self, lessons: RecordedLessons) -> None:
         self.lessons = lessons
+        self.workspace.changed.emit()
+
+    def set_picks(self, picks: tuple[Pick, ...]) -> None:
+        self.picks = picks
         self.workspace.changed.emit()
 
     def set_aside(self) -> None:
@@ -78,7 +85,8 @@ class WorkDocument:
         if self.path:
             return self._contents() != self._saved
         own = self._away[0] if self._away else self.workspace
-        return bool(own.undo_stack.past or self.lessons or self.workspace.selection.added_texts)
+        written = self.lessons or self.picks or self.workspace.selection.added_texts
+        return bool(own.undo_stack.past or written)
 
     @property
     def saving(self) -> bool:
@@ -137,7 +145,7 @@ class WorkDocument:
         self.workspace.jobs.cancel(SAVING)
         if self._away:
             self._away[0].results.clear()
-        self._away, self.lessons = None, work.lessons
+        self._away, self.lessons, self.picks = None, work.lessons, work.picks
         storage.restore(self.workspace, work)
         self._stamps = {path: stamp} if path else {}
         self._kept(path, self._contents(), recovered)

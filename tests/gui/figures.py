@@ -2,7 +2,13 @@
 
 import contextlib
 
+from lmstudio.gui.export.figure import at_once
 from lmstudio.gui.export.panel_copy import PanelCopy
+from lmstudio.gui.export.portable_svg import portable
+
+
+def svg_from(figure):
+    return portable(at_once(figure.svg()), figure.inches.toTuple())
 
 
 @contextlib.contextmanager

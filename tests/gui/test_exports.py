@@ -16,6 +16,8 @@ from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit, QScrollArea,
 
 from lmstudio.analysis.table_text import as_html, as_latex, as_markdown, write_csv
 from lmstudio.gui import theme
+from lmstudio.gui.export.figure import at_once
+from lmstudio.gui.export.figure_dialog import FigureDialog
 from lmstudio.gui.panels import TITLES
 from lmstudio.gui.teaching.lesson_dialog import StepDialog
 from lmstudio.gui.widgets.canvas import Canvas
@@ -26,7 +28,7 @@ from lmstudio.text import library
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.workspace import layouts
 from tests.gui.dialogs import choose, shown_dialog
-from tests.gui.figures import figure_of
+from tests.gui.figures import figure_of, svg_from
 from tests.models.making import INPUTS
 
 TEXT = "owls hunt\nowls sleep\nbats hunt"
@@ -51,7 +53,7 @@ def words_in(svg):
 
 def svg_of(panel):
     with figure_of(panel) as figure:
-        return figure.svg()
+        return svg_from(figure)
 
 
 def colours(image):
@@ -63,8 +65,11 @@ def test_a_figure_is_saved_on_white_whatever_the_theme(studio, tmp_path):
     studio.window.set_theme(look := replace(theme.current(), dark=True, zoom=1.3))
     panel = studio.panel("zipf")
     before = panel.content.geometry()
+    pick(studio, "zipf", "Export figure…")
+    dialog = shown_dialog(studio, FigureDialog)
+    studio.wait_until(lambda: dialog.is_ready)
     for kind in ("PNG", "SVG", "PDF"):
-        pick(studio, "zipf", "Save figure as", f"{kind}…")
+        studio.click(dialog.saves[kind])
         choose(studio, tmp_path / "figure")
     assert theme.current() == look and panel.content.geometry() == before
     on_screen = colours(panel.plot.grab().toImage())
@@ -84,7 +89,7 @@ def test_a_figure_is_saved_on_white_whatever_the_theme(studio, tmp_path):
 def test_an_svg_has_its_lines_where_the_png_has(studio):
     studio.start(TEXT, "mle")
     with figure_of(studio.panel("growth")) as figure:
-        png, svg = figure.image(1), figure.svg()
+        png, svg = at_once(figure.image(1)), svg_from(figure)
     assert not re.search(rb"<(polyline|path)[^>]*non-scaling", svg.partition(b"</defs>")[2])
     drawn = QImage(png.size(), png.format())
     with QPainter(drawn) as painter:
@@ -248,8 +253,10 @@ def test_awkward_text_stays_text_in_every_view_and_export(studio, awkward, tmp_p
         panel = studio.panel(name)
         assert not panel.hint_text, name
         with figure_of(panel) as figure:
-            svg = figure.svg()
-            assert figure.pdf().startswith(b"%PDF") and not figure.image(1).isNull()
+            svg = svg_from(figure)
+            assert (
+                at_once(figure.pdf()).startswith(b"%PDF") and not at_once(figure.image(1)).isNull()
+            )
         assert b"<script" not in svg and b"<b>" not in svg
         drawn[name] = " ".join(words_in(svg))
         assert panel.title in drawn[name] and "&lt;" not in drawn[name]

@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtCore import QRectF
 
 from lmstudio.gui import theme
+from lmstudio.gui.export.figure import at_once
 from lmstudio.gui.export.panel_copy import PanelCopy
 from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL
 from lmstudio.gui.widgets.diagram_canvas import Part
@@ -161,7 +162,7 @@ def test_an_export_shows_the_step_that_is_on_screen(studio):
         list(copy.fill())
         list(copy.lay_out())
         assert target(copy.panel) == target(panel)
-        assert b"observed" in copy.figure.svg()
+        assert b"observed" in at_once(copy.figure.svg())
     copy.close()
     assert [table.title for table in panel.tables()] == ["One step", "Weights"]
 

@@ -1,4 +1,4 @@
-"""What a figure must say in order to stand alone: its text, its models' settings, its controls."""
+"""What a figure must say in order to stand alone: its text and split, settings and controls."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QLineEdit,
 from lmstudio.analysis.notation import Notation
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.model_chooser import ModelChooser
+from lmstudio.text.corpus import PART_NAMES, PARTS
+from lmstudio.text.dataset import Dataset
 from lmstudio.workspace.entries import DatasetEntry, ModelEntry
 from lmstudio.workspace.export.setting_text import setting_text
 
@@ -34,10 +36,20 @@ def _models(panel: Panel) -> Sequence[ModelEntry]:
 
 def _describe_text(text: DatasetEntry) -> str:
     names = dict.fromkeys(["tokens", *text.settings.changed()])
+    if text.dataset:
+        names.pop("split", None)
     settings = (
         f"{text.settings.setting(n).label} = {setting_text(text.settings, n)}" for n in names
     )
-    return f"text: {text.corpus.name} ({', '.join(settings)})"
+    described = f"text: {text.corpus.name} ({', '.join(settings)})"
+    return f"{described} · split: {_describe_split(text.dataset)}" if text.dataset else described
+
+
+def _describe_split(dataset: Dataset) -> str:
+    if dataset.split == "whole":
+        return "none, all is training text"
+    sizes = ", ".join(f"{len(dataset.part(part)):,} {PART_NAMES[part]}" for part in PARTS)
+    return f"{dataset.split} ({sizes} {'documents' if dataset.running else 'sentences'})"
 
 
 def _describe_model(entry: ModelEntry, notation: Notation) -> str:

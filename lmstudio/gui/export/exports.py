@@ -10,13 +10,13 @@ from pathlib import Path
 
 from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QCursor, QImage
-from PySide6.QtWidgets import QApplication, QMenu, QToolTip
+from PySide6.QtWidgets import QApplication, QMenu, QToolTip, QWidget
 
 from lmstudio.analysis.table import Table
 from lmstudio.analysis.table_text import as_latex, as_markdown, write_csv
 from lmstudio.atomic import replacing
-from lmstudio.gui.export.drawing import KINDS, Drawing, Drawn
-from lmstudio.gui.export.figure import png_of
+from lmstudio.gui.export.drawing import KINDS, Drawing, Encoder
+from lmstudio.gui.export.figure_style import CM_PER_INCH, FigureStyle
 from lmstudio.gui.importing.file_actions import choose_file
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.panel_area import PanelArea
@@ -26,6 +26,7 @@ from lmstudio.progress import Progress
 from lmstudio.workspace.export import script
 from lmstudio.workspace.export.report import write_report
 from lmstudio.workspace.storage import file as storage
+from lmstudio.workspace.storage.schema import PickedFigure
 from lmstudio.workspace.workspace import WRITING, Workspace
 
 
@@ -40,40 +41,68 @@ class Exports:
 
     @property
     def drawing(self) -> bool:
-        return not all(drawing.done for drawing in self._drawings)
+        return any(drawing.busy for drawing in self._drawings)
 
     def follow(self) -> None:
-        self._drawings = [drawing for drawing in self._drawings if not drawing.done]
+        self._drawings = [drawing for drawing in self._drawings if not drawing.closed]
         if self._saved.document.on_screen:
             self._looked_at |= dict.fromkeys(tile.current for tile in self._area.tiles)
 
     def close(self) -> None:
         for drawing in self._drawings:
-            drawing.stop()
+            drawing.close()
+
+    def export_figure(self, panel: Panel) -> None:
+        from lmstudio.gui.export.figure_dialog import FigureDialog
+
+        if self._has_figure(panel):
+            dialog = FigureDialog(self._area.window(), panel, self._draw)
+            dialog.save_wanted.connect(partial(self._save_figure, dialog))
+            dialog.report_wanted.connect(self._pick)
+            dialog.copy_wanted.connect(_copy)
+            dialog.open()
 
     def copy_figure(self, panel: Panel, kind: str) -> None:
-        if self._has_figure(panel):
-            self._draw(panel, kind, partial(_copy_figure, kind))
-
-    def save_figure(self, panel: Panel, kind: str) -> None:
-        def draw(path: Path) -> None:
-            self._draw(panel, kind, lambda drawn: self._write(partial(_write_figure, drawn), path))
+        def encoded(encode: Encoder) -> None:
+            work, done = partial(_encoded, encode), partial(_copy_file, kind)
+            self._workspace.jobs.submit("clipboard", "files", work, done, self._workspace.tell)
 
         if self._has_figure(panel):
-            self._choose(panel.title, kind, draw)
+            drawing = self._draw(panel, FigureStyle())
+            if kind == "PNG":
+                drawing.image(_copy_image)
+            else:
+                drawing.file(kind, encoded)
+            drawing.finish()
+
+    def add_to_report(self, panel: Panel) -> None:
+        if self._has_figure(panel):
+            drawing = self._draw(panel, FigureStyle(draws_caption=False))
+            self._pick(drawing)
+            drawing.finish()
+
+    def edit_report(self) -> None:
+        from lmstudio.gui.export.report_dialog import ReportDialog
+
+        document = self._saved.document
+        window = self._area.window()
+        ReportDialog(window, document.picks, document.set_picks, self.save_report).open()
 
     def copy_table(self, table: Table, how: Callable[[Table], str]) -> None:
         work, tell = partial(_written, how, table), self._workspace.tell
         self._workspace.jobs.submit("clipboard", "quick", work, _copy, tell)
 
     def save_report(self) -> None:
-        """With the usual panels, and every other that has been looked at."""
-        if not self._workspace.shown:
+        """With the picks, or else the usual panels and every other that has been looked at."""
+        document = self._saved.document
+        if not (self._workspace.shown or document.picks):
             self._workspace.tell("A report needs a model that is ready.")
             return
         panels = [name for name in self._looked_at if name != "lessons"]
         # What is on screen, even where that is a lesson and not the user's own work.
-        work = replace(storage.snapshot(self._workspace), lessons=self._saved.document.lessons)
+        work = replace(
+            storage.snapshot(self._workspace), lessons=document.lessons, picks=document.picks
+        )
         self._save("Report", "HTML", partial(write_report, work, panels))
 
     def copy_python(self) -> None:
@@ -91,14 +120,12 @@ class Exports:
 
     def _fill(self, menu: QMenu, panel: Panel) -> None:
         shows = not panel.hint_text and panel.name != "lessons"
-        for title, do, dots in (
-            ("Copy figure as", self.copy_figure, ""),
-            ("Save figure as", self.save_figure, "…"),
-        ):
-            kinds = menu.addMenu(title)
-            kinds.setEnabled(shows)
-            for kind in KINDS:
-                kinds.addAction(kind + dots, partial(do, panel, kind))
+        menu.addAction("Export figure…", partial(self.export_figure, panel)).setEnabled(shows)
+        kinds = menu.addMenu("Copy figure as")
+        kinds.setEnabled(shows)
+        for kind in KINDS:
+            kinds.addAction(kind, partial(self.copy_figure, panel, kind))
+        menu.addAction("Add to report", partial(self.add_to_report, panel)).setEnabled(shows)
         tables = panel.tables() if shows else []
         for number, table in enumerate(tables, 1):
             name = table.title or f"{panel.title} {number}"
@@ -114,16 +141,45 @@ class Exports:
             return False
         return True
 
-    def _draw(self, panel: Panel, kind: str, then: Callable[[Drawn], object]) -> None:
-        self._drawings.append(Drawing(panel, kind, then))
+    def _draw(self, panel: Panel, style: FigureStyle) -> Drawing:
+        self._drawings.append(drawing := Drawing(panel, style))
+        return drawing
+
+    def _save_figure(self, dialog: QWidget, drawing: Drawing, kind: str) -> None:
+        def draw(path: Path) -> None:
+            drawing.file(kind, lambda encode: self._write(partial(_write_figure, encode), path))
+
+        self._choose(dialog, drawing.figure.title or "figure", kind, draw)
+
+    def _pick(self, drawing: Drawing) -> None:
+        document, workspace = self._saved.document, self._workspace
+
+        def drawn(encode: Encoder) -> None:
+            figure = drawing.figure
+            picked = partial(
+                PickedFigure,
+                title=figure.title or drawing.copy.panel.title,
+                centimetres=figure.inches.width() * CM_PER_INCH,
+                text="" if figure.style.draws_caption else figure.caption,
+            )
+
+            def keep(png: bytes) -> None:
+                document.set_picks((*document.picks, picked(png=png)))
+                say("Added. See File > Report contents.")
+
+            workspace.jobs.add(WRITING, "files", partial(_encoded, encode), keep, workspace.tell)
+
+        drawing.file("PNG", drawn)
 
     def _save(self, title: str, kind: str, write: Callable[[Path, Progress], None]) -> None:
-        self._choose(title, kind, partial(self._write, write))
+        self._choose(self._area.window(), title, kind, partial(self._write, write))
 
-    def _choose(self, title: str, kind: str, then: Callable[[Path], object]) -> None:
+    def _choose(
+        self, parent: QWidget, title: str, kind: str, then: Callable[[Path], object]
+    ) -> None:
         stem = "-".join(re.findall(r"\w+", title.lower().replace("'", "")))[:60] or "table"
         name, kinds = f"{stem}.{kind.lower()}", f"{kind} files (*.{kind.lower()})"
-        choose_file(self._area.window(), f"Save as {kind}", kinds, then, name, self._saved.folder)
+        choose_file(parent, f"Save as {kind}", kinds, then, name, self._saved.folder)
 
     def _write(self, write: Callable[[Path, Progress], None], path: Path) -> None:
         self._saved.folder = path.parent
@@ -141,22 +197,28 @@ def _copy(text: str) -> None:
     say("Copied")
 
 
-def _copy_figure(kind: str, drawn: Drawn) -> None:
+def _copy_image(image: QImage) -> None:
+    QApplication.clipboard().setImage(image)
+    say("Copied as PNG")
+
+
+def _copy_file(kind: str, content: bytes) -> None:
     data = QMimeData()
-    if isinstance(drawn, QImage):
-        data.setImageData(drawn)
-    else:
-        data.setData("image/svg+xml" if kind == "SVG" else "application/pdf", drawn)
-        if kind == "SVG":
-            data.setText(drawn.decode())
+    data.setData("image/svg+xml" if kind == "SVG" else "application/pdf", content)
+    if kind == "SVG":
+        data.setText(content.decode())
     QApplication.clipboard().setMimeData(data)
     say(f"Copied as {kind}")
+
+
+def _encoded(encode: Encoder, progress: Progress) -> bytes:
+    return encode()
 
 
 def _written(how: Callable[[Table], str], table: Table, progress: Progress) -> str:
     return how(table)
 
 
-def _write_figure(drawn: Drawn, path: Path, progress: Progress) -> None:
+def _write_figure(encode: Encoder, path: Path, progress: Progress) -> None:
     with replacing(path) as file:
-        file.write(png_of(drawn) if isinstance(drawn, QImage) else drawn)
+        file.write(encode())

@@ -8,24 +8,28 @@ from __future__ import annotations
 import contextlib
 import copy
 from collections.abc import Iterator
+from dataclasses import replace
 from operator import attrgetter
 
-from PySide6.QtCore import QCoreApplication, QEvent, QSize, Qt
+from PySide6.QtCore import QCoreApplication, QEvent, QRect, QSize, Qt
 from PySide6.QtWidgets import QAbstractScrollArea
 
 from lmstudio.gui import theme
 from lmstudio.gui.export import print_layout
 from lmstudio.gui.export.caption import caption_of
 from lmstudio.gui.export.figure import Figure
+from lmstudio.gui.export.figure_style import FigureStyle
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.panels import make_panel
 from lmstudio.gui.widgets.cover import Cover
 from lmstudio.gui.widgets.model_chooser import ModelChooser
+from lmstudio.gui.widgets.plot import Plot
 from lmstudio.workspace.jobs import Jobs
 from lmstudio.workspace.workspace import Workspace
 
 #: An answer may lead to another question. A network in training would do so for ever.
 _ROUNDS = 3
+_CUT = "There is more than fits in this figure."
 
 
 class PanelCopy:
@@ -72,24 +76,41 @@ class PanelCopy:
                 self._jobs.drain(timeout=0.005)
         self._take_view()
 
-    def lay_out(self, trim: bool = True) -> Iterator[None]:
+    def lay_out(self, style: FigureStyle | None = None, trim: bool = True) -> Iterator[None]:
         """Make `figure`. Without `trim`, it keeps its whole width."""
-        panel, caption = self.panel, caption_of(self.panel)
-        size = self.size.expandedTo(QSize(print_layout.COLUMN * len(panel.depicted), 0))
+        panel, style = self.panel, style or FigureStyle()
+        subtitle = print_layout.without_invitations(panel.subtitle)
+        figure = Figure(
+            panel.content,
+            QRect(),
+            panel.title if style.title is None else style.title,
+            subtitle if style.subtitle is None else style.subtitle,
+            " · ".join(caption_of(panel)) if style.caption is None else style.caption,
+            style,
+        )
+        self._style_axes(style)
+        size = figure.room if style.centimetres else self.size
+        if not panel.findChildren(Plot):
+            size = size.expandedTo(QSize(print_layout.COLUMN * len(panel.depicted), 0))
         is_cut = yield from print_layout.set_out(panel, size)
         if is_cut:
-            caption.append("There is more than fits in this figure.")
-        area = print_layout.inked_area(panel.content)
+            figure = replace(figure, caption=" · ".join(filter(None, [figure.caption, _CUT])))
+        area = yield from print_layout.inked_area(panel.content)
         if not trim:
             area.setLeft(0)
             area.setWidth(panel.content.width())
-        subtitle = print_layout.without_invitations(panel.subtitle)
-        self.figure = Figure(panel.content, area, panel.title, subtitle, " · ".join(caption))
+        self.figure = replace(figure, area=area)
 
     def close(self) -> None:
         self._jobs.close()
         self.panel.hide()
         self.panel.deleteLater()
+
+    def _style_axes(self, style: FigureStyle) -> None:
+        for place, plot in enumerate(self.panel.findChildren(Plot)):
+            if axes := style.axes.get(place):
+                plot.titles = axes.titles
+                plot.box.set_zoom(axes.ranges)
 
     def _take_view(self) -> None:
         original, panel = self._original, self.panel
@@ -102,6 +123,9 @@ class PanelCopy:
         covers = original.findChildren(Cover), panel.findChildren(Cover)
         for old_cover, new_cover in zip(*covers, strict=False):
             new_cover.imitate(old_cover)
+        plots = original.findChildren(Plot), panel.findChildren(Plot)
+        for old_plot, new_plot in zip(*plots, strict=False):
+            new_plot.box.set_zoom(old_plot.box.zoom)
         choosers = original.findChildren(ModelChooser), panel.findChildren(ModelChooser)
         for old_chooser, new_chooser in zip(*choosers, strict=False):
             new_chooser.setCurrentIndex(old_chooser.currentIndex())

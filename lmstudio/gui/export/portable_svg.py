@@ -16,20 +16,28 @@ _POINT = re.compile(r"(-?[\d.]+(?:e[-+]?\d+)?),(-?[\d.]+(?:e[-+]?\d+)?)")
 _SERIF = re.compile(r"(?<!sans )serif|times|cambria|stix", re.IGNORECASE)
 
 
-def portable(svg: bytes) -> bytes:
+def portable(svg: bytes, inches: tuple[float, float]) -> bytes:
+    """`inches` are the width and the height. It is slow, and safe on a worker."""
     text = _NOT_XML.sub("\ufffd", svg.decode(errors="replace").replace("\r\n", "\n"))
     root = ElementTree.fromstring(_CONTROL.sub(lambda sign: html.escape(printable(sign[0])), text))
+    for side, length in zip(("width", "height"), inches, strict=True):
+        root.set(side, f"{25.4 * length:.2f}mm")
     for element in reversed(list(root.iter())):
         element[:] = [child for child in element if len(child) or child.tag != f"{_SVG}g"]
         if family := element.get("font-family"):
             # A viewer that lacks this machine's font would otherwise take any.
             generic = "serif" if _SERIF.search(family) else "sans-serif"
-            element.set("font-family", f"{family}, {generic}")
+            element.set("font-family", f"{_quoted(family)}, {generic}")
         if element.get("transform", "").startswith("matrix("):
             _place_lines(element)
     ElementTree.register_namespace("", _SVG.strip("{}"))
     ElementTree.register_namespace("xlink", "http://www.w3.org/1999/xlink")
     return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))
+
+
+def _quoted(family: str) -> str:
+    """CSS would refuse a bare name such as Source Sans 3 or .AppleSystemUIFont."""
+    return "'" + re.sub(r"['\\]", r"\\\g<0>", family.strip("'\"")) + "'"
 
 
 def _place_lines(group: Element) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pyqtgraph as pg
@@ -20,8 +20,9 @@ from PySide6.QtWidgets import (
 
 from lmstudio.arrays import Bools
 from lmstudio.gui import theme
-from lmstudio.gui.export.figure import plot_items, render
+from lmstudio.gui.export.figure import Steps, plot_items, render, strips
 from lmstudio.gui.panel import Panel
+from lmstudio.gui.widgets.plot_zoom import ZoomButtons
 from lmstudio.gui.widgets.table_view import TableView
 
 #: In pixels. Across a slide, the text of a figure of the usual size is 15 points high.
@@ -49,7 +50,7 @@ def restyle(panel: Panel) -> None:
     panel.content.setStyleSheet(_PLAIN.replace("$text", THEME.color("text").name()))
 
 
-def set_out(panel: Panel, size: QSize) -> Generator[None, None, bool]:
+def set_out(panel: Panel, size: QSize) -> Steps[bool]:
     """In short steps. Returns whether some of the panel does not fit."""
     content, layout = panel.content, panel.layout()
     assert layout is not None
@@ -70,6 +71,8 @@ def _leave_out_controls(content: QWidget) -> None:
     for button in content.findChildren(QPushButton):
         if button.property("role") == "link" or not button.isCheckable():
             button.hide()
+    for buttons in content.findChildren(ZoomButtons):
+        buttons.hide()
     for label in content.findChildren(QLabel):
         if label.property("role") == "muted":
             label.setText(without_invitations(label.text()))
@@ -85,7 +88,7 @@ def _draw_plots_afresh(content: QWidget) -> None:
             item.setExportMode(True, {"antialias": True})
 
 
-def _spread_out(content: QWidget, size: QSize) -> Generator[None, None, bool]:
+def _spread_out(content: QWidget, size: QSize) -> Steps[bool]:
     """Enlarge it until nothing in it scrolls. Returns whether something still does."""
     areas = content.findChildren(QAbstractScrollArea)
     areas = [area for area in areas if area.isVisible() and not isinstance(area, QGraphicsView)]
@@ -134,7 +137,8 @@ def _close_gaps(content: QWidget) -> Iterator[None]:
         if isinstance(area, TableView):
             spare = area.viewport().height() - area.verticalHeader().length()
         elif isinstance(area, QScrollArea) and not is_long(area) and (inner := area.widget()):
-            used = np.flatnonzero(_ink(inner).any(1)).max(initial=0) + 8
+            ink = yield from _ink(inner)
+            used = np.flatnonzero(ink.any(1)).max(initial=0) + 8
             least = max(inner.minimumHeight(), inner.minimumSizeHint().height())
             spare = area.viewport().height() - max(int(used), least)
         if spare > 0:
@@ -146,29 +150,29 @@ def _close_gaps(content: QWidget) -> Iterator[None]:
 def _settle(content: QWidget) -> Iterator[None]:
     """Some views learn their size only as they draw."""
     for _ in range(2):
-        _picture(content)
+        yield from _ink(content)
         for _ in range(3):
             QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
         yield
 
 
-def _picture(content: QWidget) -> QImage:
-    image = QImage(content.size().expandedTo(QSize(1, 1)), QImage.Format.Format_RGB32)
-    image.fill(Qt.GlobalColor.white)
-    with QPainter(image) as painter:
-        render(content, painter, QPoint(), content.rect())
-    return image
-
-
-def _ink(content: QWidget) -> Bools:
+def _ink(content: QWidget) -> Steps[Bools]:
     """For each pixel, whether it is not white."""
-    image = _picture(content)
-    pixels = np.frombuffer(image.constBits(), np.uint32).reshape(image.height(), image.width())
-    return np.not_equal(pixels, 0xFFFFFFFF)
+    whole = QRect(QPoint(), content.size().expandedTo(QSize(1, 1)))
+    ink = np.empty((whole.height(), whole.width()), bool)
+    for strip in strips(whole):
+        image = QImage(strip.size(), QImage.Format.Format_RGB32)
+        image.fill(Qt.GlobalColor.white)
+        with QPainter(image) as painter:
+            render(content, painter, QPoint(), strip)
+        pixels = np.frombuffer(image.constBits(), np.uint32).reshape(strip.height(), strip.width())
+        ink[strip.top() : strip.bottom() + 1] = pixels != 0xFFFFFFFF
+        yield
+    return ink
 
 
-def inked_area(content: QWidget) -> QRect:
-    ink = _ink(content)
+def inked_area(content: QWidget) -> Steps[QRect]:
+    ink = yield from _ink(content)
     if not ink.any():
         return content.rect()
     (left, right), (top, bottom) = (np.flatnonzero(ink.any(axis))[[0, -1]] for axis in (0, 1))

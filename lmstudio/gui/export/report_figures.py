@@ -11,13 +11,13 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QLabel
 
-from lmstudio.analysis.table import Table
+from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.analysis.table_text import MOST_ROWS
 from lmstudio.errors import InputError
 from lmstudio.gui import theme
 from lmstudio.gui.export import print_layout
 from lmstudio.gui.export.caption import caption_of
-from lmstudio.gui.export.figure import png_of
+from lmstudio.gui.export.figure import at_once, png_of
 from lmstudio.gui.export.panel_copy import PanelCopy
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.canvas import Canvas
@@ -41,7 +41,7 @@ _OWN_WORDS = {"training", "validation", "estimate", "exact"}
 
 
 def draw_report(saved: Path, names: Sequence[str], progress: Progress) -> str:
-    """The page for a saved workspace, with these panels and the user's lessons."""
+    """The page for a saved workspace, with its picks, or else these panels and its lessons."""
     if not QFontDatabase.families():
         raise InputError("No font is installed. On Debian or Ubuntu: apt install fonts-dejavu-core")
     # The cycle collector must not destroy Qt objects on a worker, and this process is short-lived.
@@ -57,6 +57,8 @@ def draw_report(saved: Path, names: Sequence[str], progress: Progress) -> str:
         if any(model.placeholder for model in workspace.plan.models):
             take_over(workspace, saved.with_name("plugins.json"))
             workspace.jobs.wait()
+        if document.picks:
+            return report_page.page_of_picks(workspace, document.picks)
         titles = list(document.lessons)
         share = 1 / (1 + len(titles))
         panels = list(_draw_panels(workspace, names, progress.part(0, share)))
@@ -136,7 +138,8 @@ def _as_picture(copy: PanelCopy) -> ReportedPanel:
     figure, panel = copy.figure, copy.panel
     assert figure is not None
     tables = [table for table in panel.tables() if _is_harmless(table, panel)]
-    return ReportedPanel(figure.title, figure.subtitle, tables, png=png_of(figure.image(_SCALE)))
+    png = png_of(at_once(figure.image(_SCALE)))
+    return ReportedPanel(figure.title, figure.subtitle, tables, png=png)
 
 
 def _is_harmless(table: Table, panel: Panel) -> bool:
@@ -145,8 +148,12 @@ def _is_harmless(table: Table, panel: Panel) -> bool:
     if script.is_public(workspace):
         return True
     known = {entry.name for entry in workspace.shown} | _OWN_WORDS
+
+    def is_figure(column: Column, cell: Cell) -> bool:
+        return column.numeric and (cell.value is not None or not any(map(str.isalpha, cell.text)))
+
     return all(
-        column.numeric or cell.text in known
+        is_figure(column, cell) or cell.text in known
         for row in table.rows[:MOST_ROWS]
         for column, cell in zip(table.columns, row, strict=False)
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from PySide6.QtGui import QResizeEvent
@@ -10,8 +10,8 @@ from PySide6.QtGui import QResizeEvent
 from lmstudio.analysis.focus import Focus
 from lmstudio.analysis.inside.attention import OpenedWeight, open_weight, thumbnails
 from lmstudio.analysis.inside.sentence_pass import SentencePass, pass_over
-from lmstudio.analysis.notation import Notation
-from lmstudio.analysis.table import Record
+from lmstudio.analysis.notation import Notation, number
+from lmstudio.analysis.table import Cell, Column, LazyRows, Table
 from lmstudio.arrays import Floats
 from lmstudio.gui import theme
 from lmstudio.gui.transformer_view import HeadView
@@ -73,14 +73,6 @@ class AttentionPanel(HeadView):
         about = *self.chosen_head(shape), self.selection.option(ATTENTION_KEY), entry.color
         self.ask(_attend, entry.model, self.selection.focus, *about, self.notation, then=self._show)
 
-    def records(self) -> Iterator[Record]:
-        if self.map.weights is not None:
-            names = self.map.names
-            for query, weights in enumerate(self.map.weights.tolist()):
-                for key, weight in enumerate(weights[: query + 1]):
-                    places = {"query position": query, "key position": key}
-                    yield {**places, "query": names[query], "key": names[key], "weight": weight}
-
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
 
@@ -91,6 +83,7 @@ class AttentionPanel(HeadView):
                 view.cover.hide_again()
         weights = passed.recorded.blocks[shown.layer].attention_weights[shown.head]
         self.heads.show_heads(shown.thumbnails, (shown.layer, shown.head), shown.color)
+        self.plotted = _weight_grid(passed.names, weights)
         self.map.show_head(passed.names, weights, passed.row, shown.key, shown.color)
         if shown.opened and shown.key is not None:
             self.products.show_blocks([shown.opened.products])
@@ -125,6 +118,17 @@ class AttentionPanel(HeadView):
 
     def _open(self, key: int | None) -> None:
         self.selection.set_option(ATTENTION_KEY, key)
+
+
+def _weight_grid(names: Sequence[str], weights: Floats) -> Table:
+    """Queries by keys. A key that comes after its query has no weight."""
+
+    def cells(query: int) -> list[Cell]:
+        earlier = (Cell(number(w), w) for w in weights[query, : query + 1].tolist())
+        return [Cell(names[query]), *earlier, *(Cell("") for _ in names[query + 1 :])]
+
+    columns = [Column("query"), *(Column(name, numeric=True) for name in names)]
+    return Table(columns, LazyRows(len(weights), cells), "Attention weights")
 
 
 def _attend(

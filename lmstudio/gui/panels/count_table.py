@@ -13,7 +13,6 @@ from lmstudio.analysis.counts.count_table import (
 )
 from lmstudio.analysis.focus import Focus
 from lmstudio.analysis.notation import Notation
-from lmstudio.analysis.table import Cell, Column, LazyRows, Table
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import scrolling
 from lmstudio.gui.widgets.heat_map import HeatMap
@@ -59,17 +58,6 @@ class CountTablePanel(Panel):
             color = None if counts else entry.color
             self.ask(_grid, model, sentence, color, self.notation, focus.label, then=self._show)
             self._mark_selection()
-
-    def tables(self) -> list[Table]:
-        if not (grid := self.map.grid):
-            return []
-
-        def cells(row: int) -> list[Cell]:
-            values = enumerate(grid.values[row].tolist())
-            return [Cell(grid.row_names[row]), *(Cell(grid.text(row, i), v) for i, v in values)]
-
-        columns = [Column("context"), *(Column(name, numeric=True) for name in grid.column_names)]
-        return [Table(columns, LazyRows(len(grid.row_names), cells), self.title)]
 
     def _show(self, answer: tuple[Grid, int | None]) -> None:
         grid, color = answer

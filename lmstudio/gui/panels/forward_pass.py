@@ -11,7 +11,7 @@ from lmstudio.analysis.focus import Prediction
 from lmstudio.analysis.networks.diagram import Diagram, Outcome, forward_diagram
 from lmstudio.analysis.networks.forward_pass import Block, Softmax, walk_through
 from lmstudio.analysis.notation import Notation, number, probability
-from lmstudio.analysis.table import Cell, Column, Table
+from lmstudio.analysis.table import Cell, Column, LazyRows, Table
 from lmstudio.gui import terms, theme
 from lmstudio.gui.inside_panel import InsidePanel
 from lmstudio.gui.widgets.basics import Label, button, column, holder, row
@@ -103,15 +103,12 @@ class ForwardPassPanel(InsidePanel):
         self.ask(_walk, *arguments, then=self._show, lane="quick")
         self._open_part()
 
-    def tables(self) -> list[Table]:
-        if not (shown := self.shown):
-            return []
-        return [shown.softmax, *(_block_table(b) for part in shown.parts.values() for b in part)]
-
     def _show(self, shown: _Shown) -> None:
         self.shown = shown
         self.diagram.show_diagram(shown.diagram, shown.color)
         self.softmax.show_table(shown.softmax)
+        self.plotted = shown.softmax
+        self.appendix = [_block_table(block) for part in shown.parts.values() for block in part]
         self.loss.setText(shown.loss)
         self._open_part()
 
@@ -243,10 +240,16 @@ def _softmax_table(model: Model, softmax: Softmax, notation: Notation) -> Table:
 def _block_table(block: Block) -> Table:
     if not block.columns:
         columns = [Column(name or block.title, numeric=True) for name in block.rows]
-        return Table(columns, [list(map(_exact, r)) for r in block.values.T.tolist()], block.title)
-    named = zip(block.rows, block.values.tolist(), strict=True)
+        rows = LazyRows(
+            block.values.shape[1], lambda n: [*map(_exact, block.values[:, n].tolist())]
+        )
+        return Table(columns, rows, block.title)
     columns = [Column(block.title), *(Column(name, numeric=True) for name in block.columns)]
-    return Table(columns, [[Cell(name), *map(_exact, r)] for name, r in named], block.title)
+
+    def cells(row: int) -> list[Cell]:
+        return [Cell(block.rows[row]), *map(_exact, block.values[row].tolist())]
+
+    return Table(columns, LazyRows(len(block.rows), cells), block.title)
 
 
 def _exact(value: float) -> Cell:

@@ -107,10 +107,6 @@ class LeaderboardPanel(Panel):
             self._measured = entries, source
         self._show()
 
-    def tables(self) -> list[Table]:
-        intervals = table_of("95% intervals", self._intervals())
-        return [table for table in (*super().tables(), intervals) if table.rows]
-
     def _intervals(self) -> Iterator[Record]:
         for standing in self.board.standings if self.board else ():
             measured = standing.measurement
@@ -149,6 +145,7 @@ class LeaderboardPanel(Panel):
         if not (board := self.board):
             return
         ruling, entries = board.ruling, self._measured[0]
+        self.appendix = [table_of("95% intervals", self._intervals())]
         hidden = self.cover.hides()
         listed = board.as_given if hidden else board.standings
         self.table.show_table(

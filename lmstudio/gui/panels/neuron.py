@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QPlainTextEdit, QSpinBo
 
 from lmstudio.analysis.by_hand.backward import WorkedNetwork, read_goal
 from lmstudio.analysis.networks.neuron import read_network
-from lmstudio.analysis.table import Record, Table, table_of
+from lmstudio.analysis.table import Record, table_of
 from lmstudio.errors import InputError
 from lmstudio.gui import theme
 from lmstudio.gui.panel import Panel
@@ -95,6 +95,8 @@ class NeuronPanel(Panel):
             self.opened = None
         opened = next((line for line in lines if line.index == self.opened), None)
         self.diagram.show_steps(network, steps, opened)
+        numbers: list[Record] = [{"name": line.name, "value": line.value} for line in lines]
+        self.appendix = [table_of("Every step", numbers)] if network and network.goal else []
         self.working.show_lines([opened] if opened else stages[steps - 1].lines if steps else [])
         self.set_subtitle(f"step {steps} of {last}" if last else "")
         self.take.setEnabled(bool(network and network.goal))
@@ -144,10 +146,3 @@ class NeuronPanel(Panel):
     def records(self) -> Iterator[Record]:
         for each in self.diagram.network.neurons if self.diagram.network else ():
             yield {"neuron": each.neuron.name, "sum": each.sum.value, "output": each.output.value}
-
-    def tables(self) -> list[Table]:
-        network = self.diagram.network
-        if not (network and network.goal):
-            return super().tables()
-        numbers: list[Record] = [{"name": n.name, "value": n.value} for n in network.sheet.lines]
-        return [*super().tables(), table_of("Every step", numbers)]

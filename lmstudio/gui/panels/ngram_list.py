@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from PySide6.QtWidgets import QLineEdit, QSpinBox
 
 from lmstudio.analysis.counts.ngram_list import list_ngrams
@@ -31,7 +29,6 @@ class NgramListPanel(Panel):
         self.body.addWidget(self.nothing)
         self.body.addWidget(self.table, 1)
         self._sorted_by, self._descending = 1, True
-        self._listed = Table((), ())
 
     def refresh(self) -> None:
         if self.needs_text("A list of all n-grams"):
@@ -40,10 +37,6 @@ class NgramListPanel(Panel):
         sorting = (self._sorted_by, self._descending)
         self.ask(list_ngrams, *about, *sorting, then=self._show, interrupt=True)
 
-    def tables(self) -> list[Table]:
-        """Without the arrow that marks the sorted column on screen."""
-        return [self._listed] if self._listed.rows else []
-
     def _sort(self, column: int) -> None:
         """Figures start from the largest, and n-grams from A. A second click turns it round."""
         self._descending = not self._descending if column == self._sorted_by else column > 0
@@ -51,12 +44,7 @@ class NgramListPanel(Panel):
         self.invalidate()
 
     def _show(self, table: Table) -> None:
-        self._listed, columns = table, list(table.columns)
-        key = columns[self._sorted_by]
-        columns[self._sorted_by] = replace(
-            key, title=f"{key.title} {'▾' if self._descending else '▴'}"
-        )
-        self.table.show_table(replace(table, columns=columns))
+        self.table.show_table(table, self._sorted_by, self._descending)
         self.table.scrollToTop()
         self.set_subtitle(table.title)
         searched = "holds those tokens in a row" if self.search.text().strip() else "was seen"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QPlainTextEdit
 
 from lmstudio.analysis.by_hand.softmax import Worked, work_out
-from lmstudio.analysis.table import Record, Table, table_of
+from lmstudio.analysis.table import Record, table_of
 from lmstudio.errors import InputError
 from lmstudio.gui import theme
 from lmstudio.gui.panel import Panel
@@ -104,6 +104,8 @@ class SoftmaxPanel(Panel):
             self.table.cover.hide_again()
         opened = next((line for line in lines if line.index == self.opened), None)
         self.table.show_worked(worked, opened)
+        results: list[Record] = [{"result": n, "value": line.value} for n, line in worked.results]
+        self.appendix = [table_of("Results", results)]
         if opened:
             self.working.show_lines([opened])
         else:
@@ -115,12 +117,6 @@ class SoftmaxPanel(Panel):
         worked = self.table.worked
         for place, word in enumerate(worked.words):
             yield {"word": word} | {h: lines[place].value for h, lines in worked.columns.items()}
-
-    def tables(self) -> list[Table]:
-        results: list[Record] = [
-            {"result": name, "value": line.value} for name, line in self.table.worked.results
-        ]
-        return [*super().tables(), table_of("Results", results)] if results else super().tables()
 
     def _choose(self, clicked: int | str) -> None:
         """A word becomes the true one. A number opens, or closes again."""

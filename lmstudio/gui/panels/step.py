@@ -22,7 +22,7 @@ from lmstudio.analysis.networks.weight_changes import (
     stage_weights,
 )
 from lmstudio.analysis.notation import Notation, number, probability
-from lmstudio.analysis.table import Record, Table
+from lmstudio.analysis.table import Record
 from lmstudio.gui import terms, theme
 from lmstudio.gui.inside_panel import InsidePanel
 from lmstudio.gui.widgets import gradient_line
@@ -140,11 +140,6 @@ class StepPanel(InsidePanel):
         for outcome in self.shown.diagram.outcomes if self.shown else ():
             yield {"word": outcome.name, "before": outcome.probability, "after": outcome.after}
 
-    def tables(self) -> list[Table]:
-        if self._stage and self.matrices.isVisibleTo(self):
-            return [*super().tables(), self._stage.table]
-        return super().tables()
-
     def _show(self, shown: _Shown) -> None:
         self.shown = shown
         self.headline.setText(shown.headline)
@@ -190,6 +185,7 @@ class StepPanel(InsidePanel):
 
     def _show_stage(self, stage: StageWeights | None) -> None:
         self._stage = stage
+        self.appendix = [stage.table] if stage and stage.matrices else []
         has_table = stage is not None or self.features.isVisibleTo(self)
         is_crowded = has_table and self.width() < theme.current().px(_ROOM_FOR_BOTH)
         self.diagram.setVisible(not (is_crowded or (stage and stage.matrices)))

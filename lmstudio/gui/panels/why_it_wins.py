@@ -82,9 +82,7 @@ class WhyItWinsPanel(Panel):
         if self._answer:
             self.verdict.setText(self._verdict(self._answer))
 
-    def tables(self) -> list[Table]:
-        if not (answer := self._answer):
-            return []
+    def _loss_tables(self, answer: _Answer) -> list[Table]:
         losses = [Column(f"{r.name} ({self.notation.unit_name})", "", True) for r in answer.rivals]
         tables = []
         for title, split in ((f"{answer.order}-gram", answer.by_ngram), ("word", answer.by_word)):
@@ -101,7 +99,7 @@ class WhyItWinsPanel(Panel):
         return tables
 
     def _show(self, answer: _Answer) -> None:
-        self._answer = answer
+        self._answer, self.appendix = answer, self._loss_tables(answer)
         self.set_subtitle(f"{answer.by_word.tokens:,} tokens of {answer.text}")
         self._heading.setText(f"Times the {answer.order}-gram was seen in training")
         self.verdict.setText(self._verdict(answer))

@@ -9,6 +9,7 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QMoveEvent, QPainter
 
 from lmstudio.analysis.counts.count_table import Grid
+from lmstudio.analysis.table import Cell, Column, LazyRows, Table
 from lmstudio.analysis.working.expression import decimal
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, RIGHT, Canvas, fill, outline, text_width, write
@@ -47,6 +48,17 @@ class HeatMap(Canvas):
         self.setMinimumSize(int(width), px(22) * (len(grid.row_names) + 1))
         self.update()
 
+    def as_tables(self) -> list[Table]:
+        if not (grid := self.grid):
+            return []
+
+        def cells(row: int) -> list[Cell]:
+            values = enumerate(grid.values[row].tolist())
+            return [Cell(grid.row_names[row]), *(Cell(grid.text(row, i), v) for i, v in values)]
+
+        columns = [Column("context"), *(Column(name, numeric=True) for name in grid.column_names)]
+        return [Table(columns, LazyRows(len(grid.row_names), cells), self.accessibleName())]
+
     def shade(self, strength: float) -> QColor:
         look = theme.current()
         ink = look.color("accent") if self._color is None else look.model_color(self._color)
@@ -75,8 +87,10 @@ class HeatMap(Canvas):
         def cell(row: int, column: int) -> QRectF:
             return QRectF(self._left + column * width, px(22) + row * height, width, height)
 
+        # An export paints a strip at a time.
+        strip = QRectF(self.exposed) if look.printing else view
         seen_rows = [
-            r for r in range(rows) if view.top() - height < cell(r, 0).top() < view.bottom()
+            r for r in range(rows) if strip.top() - height < cell(r, 0).top() < strip.bottom()
         ]
         seen_columns = [
             c for c in range(columns) if view.left() - width < cell(0, c).left() < view.right()

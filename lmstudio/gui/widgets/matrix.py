@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QResizeEvent
 
+from lmstudio.analysis.notation import number
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, LEFT, Canvas, fill, outline, text_width, write
@@ -42,6 +43,10 @@ class Box:
     target: Any = None
     strong: bool = False
     value: float | None = None
+
+
+def _value_cell(box: Box) -> Cell:
+    return Cell("") if box.value is None else Cell(number(box.value, 4), box.value)
 
 
 class Matrix(Canvas):
@@ -92,19 +97,23 @@ class Matrix(Canvas):
         self.selected = target
         self.update()
 
-    @property
-    def table(self) -> Table:
-        """A row for each box."""
-        columns = [Column("row"), Column("column"), Column("shown"), Column("value", numeric=True)]
-        rows = [
-            [
-                *map(Cell, (row.text, column.text, f"{box.text} {box.note}".strip())),
-                Cell("" if box.value is None else f"{box.value:.10g}", box.value),
-            ]
-            for row, boxes in zip(self.rows, self.boxes, strict=True)
-            for column, box in zip(self.columns, boxes, strict=False)
+    def as_tables(self) -> list[Table]:
+        """The grid as it reads. A cell has one value, so boxes with notes give two grids."""
+        name = self.accessibleName()
+        if not any(box.note for boxes in self.boxes for box in boxes):
+            return [self._grid(name, lambda box: Cell(box.text, box.value, strong=box.strong))]
+        return [
+            self._grid(name, lambda box: Cell(f"{box.text} {box.note}".strip(), strong=box.strong)),
+            self._grid(f"{name}: values", _value_cell),
         ]
-        return Table(columns, rows, self.accessibleName())
+
+    def _grid(self, title: str, cell: Callable[[Box], Cell]) -> Table:
+        columns = [Column(self.corner), *(Column(c.text, numeric=True) for c in self.columns)]
+        rows = [
+            [Cell(row.text), *map(cell, boxes), *(Cell("") for _ in self.columns[len(boxes) :])]
+            for row, boxes in zip(self.rows, self.boxes, strict=True)
+        ]
+        return Table(columns, rows, title)
 
     def draw(self, painter: QPainter) -> None:
         if not self.rows or not self.columns:

@@ -1,4 +1,4 @@
-"""A pyqtgraph plot in the app's theme, with titled axes and a tooltip on every point."""
+"""A pyqtgraph plot in the app's theme, with titled axes, zoom and a tooltip on every point."""
 
 from __future__ import annotations
 
@@ -10,7 +10,16 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QPainter, QPen
+from PySide6.QtGui import (
+    QColor,
+    QEnterEvent,
+    QHelpEvent,
+    QKeyEvent,
+    QNativeGestureEvent,
+    QPainter,
+    QPen,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QGridLayout, QToolTip, QWidget
 
 from lmstudio.analysis.notation import compact, number
@@ -30,6 +39,7 @@ from lmstudio.gui.widgets.canvas import (
 from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL
 from lmstudio.gui.widgets.label_placing import LabelPlacer
 from lmstudio.gui.widgets.markers import marker_path, paint_marker
+from lmstudio.gui.widgets.plot_zoom import STEP, WHOLE, Span, ZoomBox, ZoomButtons
 
 #: A model's colour number, a role of the theme, or a colour.
 Ink = int | str | QColor
@@ -91,7 +101,9 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
     def logTickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         """Plain numbers, and between the powers of ten only as many as can be read."""
         decades = abs(self.range[1] - self.range[0])
-        leading = (1,) if decades > 2.5 else (1, 2, 5) if decades > 0.8 else range(1, 10)
+        leading = (1,) if decades > 2.5 else (1, 2, 5)
+        if decades < 0.8:
+            return [f"{10**value:,.7g}" for value in values]
         plain = (float(f"{10**value:.3g}") for value in values)
         return [
             (compact(int(v)) if 10_000 <= v < 1e12 else number(v))
@@ -128,6 +140,11 @@ class _Overlay(Canvas):
         key, plot, point = Qt.Key(event.key()), self._plot, self._point()
         if key in (Qt.Key.Key_Return, Qt.Key.Key_Space):
             plot.choose(point)
+        elif factor := {"+": STEP, "=": STEP, "-": 1 / STEP}.get(event.text()):
+            around = QPointF(point[0].x[point[1]], point[0].y[point[1]]) if point else None
+            plot.box.zoom_by(factor, around)
+        elif event.text() == "0":
+            plot.box.reset_zoom()
         elif key in MOVES and not self.cover.hides():
             across, down = MOVES[key] if point else (0, 0)
             series, index = self._reached or (0, 0)
@@ -218,12 +235,16 @@ class _Overlay(Canvas):
 
         for x, y, text, ink in plot.labels:
             end = to_scene(QPointF(x, y))
+            if plot.box.zoom != WHOLE and not area.contains(end):
+                continue
             if place := placer.at_end(end, size_of(text)):
                 name(place, text, ink)
             elif isinstance(ink, int) and area.contains(end):
                 paint_marker(painter, end, ink)
         heights = [to_scene(QPointF(0, y)).y() for y, _, _ in plot.levels]
         for height, (_, text, ink) in zip(heights, plot.levels, strict=True):
+            if plot.box.zoom != WHOLE and not area.top() <= height <= area.bottom():
+                continue
             size = size_of(text)
             place = placer.along(height, size, heights)
             if not place and sum(abs(other - height) < size.height() for other in heights) == 1:
@@ -244,11 +265,11 @@ class Plot(QWidget):
         super().__init__()
         self.setAccessibleName(name)
         axes = {side: _Axis(side) for side in ("left", "bottom")}
-        self.view = pg.PlotWidget(axisItems=axes, enableMenu=False)
+        self.box = ZoomBox()
+        self.view = pg.PlotWidget(viewBox=self.box, axisItems=axes, enableMenu=False)
         self.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.view.setAntialiasing(True)
         self.item = self.view.getPlotItem()
-        self.item.setMouseEnabled(False, False)
         self.item.hideButtons()
         self.series: list[_Series] = []
         self.labels: list[tuple[float, float, str, Ink]] = []
@@ -256,7 +277,8 @@ class Plot(QWidget):
         #: The colour number and name of each model, drawn above the plot.
         self.legend: Sequence[tuple[int, str]] = ()
         self.titles = ("", "")
-        self._log = (False, False)
+        #: Whether each axis is logarithmic.
+        self.log = (False, False)
         self._style: object = None
         self._overlay = _Overlay(self)
         #: It hides the lines and points until the first click.
@@ -265,6 +287,9 @@ class Plot(QWidget):
         layers.setContentsMargins(0, 0, 0, 0)
         layers.addWidget(self.view, 0, 0)
         layers.addWidget(self._overlay, 0, 0)
+        self.zoom_buttons = ZoomButtons(self.box)
+        corner = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight
+        layers.addWidget(self.zoom_buttons, 0, 0, corner)
         self.view.scene().sigMouseClicked.connect(self._click)
         self.view.viewport().installEventFilter(self)
 
@@ -277,10 +302,12 @@ class Plot(QWidget):
         legend: Sequence[tuple[int, str]] = (),
         whole_x: bool = False,
     ) -> None:
+        """An axis keeps its zoom for as long as it measures the same thing."""
+        self._drop_outdated_zoom((x_title, y_title), (log_x, log_y))
         self.item.clear()
         self.item.getAxis("bottom").is_whole = whole_x
         self._set_empty(True)
-        self.series, self.labels, self.legend, self._log = [], [], legend, (log_x, log_y)
+        self.series, self.labels, self.legend, self.log = [], [], legend, (log_x, log_y)
         self.levels, self.titles, look = [], (x_title, y_title), theme.current()
         if self._style != (style := (look, log_x, log_y, bool(legend))):
             self._style = style
@@ -296,7 +323,8 @@ class Plot(QWidget):
                 axis.setStyle(tickFont=look.font(10), maxTickLevel=1, maxTextLevel=1)
                 axis.setTickDensity(0.8 / look.zoom)
             self.item.showGrid(x=False, y=True, alpha=0.2)
-        self.item.enableAutoRange()
+        self.box.usual = WHOLE
+        self.box.show_range()
         self._overlay.update()
 
     def line(
@@ -347,10 +375,15 @@ class Plot(QWidget):
         self, x: tuple[float, float] | None = None, y: tuple[float, float] | None = None
     ) -> None:
         """In the data's own units, on logarithmic axes too."""
-        if x:
-            self.item.setXRange(*self._viewed(x, 0), padding=0.02)
-        if y:
-            self.item.setYRange(*self._viewed(y, 1), padding=0.06)
+        across, up = self.box.usual
+        self.box.usual = self._span(x, 0) if x else across, self._span(y, 1) if y else up
+        self.box.show_range()
+
+    def enterEvent(self, event: QEnterEvent) -> None:
+        self.zoom_buttons.set_pointed_at(bool(self.series) and not self.cover.hides())
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.zoom_buttons.set_pointed_at(False)
 
     def choose(self, point: tuple[_Series, int] | None) -> None:
         if self.cover.hides():
@@ -366,7 +399,33 @@ class Plot(QWidget):
                 event.globalPos(), tooltip(CLICK_TO_REVEAL if self.cover.hides() else tip)
             )
             return True
+        if isinstance(event, QWheelEvent):
+            if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+                return False
+            event.ignore()  # Qt then offers it to whatever scrolls around the plot.
+            return True
+        pinch = Qt.NativeGestureType.ZoomNativeGesture
+        if isinstance(event, QNativeGestureEvent) and event.gestureType() == pinch:
+            self.box.zoom_by(1 + event.value(), self.box.mapSceneToView(event.position()))
+            return True
         return False
+
+    def _drop_outdated_zoom(self, titles: tuple[str, str], log: tuple[bool, bool]) -> None:
+        def measure(title: str, is_log: bool) -> tuple[str, bool]:
+            # An aside, such as "(est.)", may come and go while a network trains.
+            return title.partition(" (")[0], is_log
+
+        before, after = map(measure, self.titles, self.log), map(measure, titles, log)
+        across, up = (
+            span if old == new else None
+            for span, old, new in zip(self.box.zoom, before, after, strict=True)
+        )
+        if (across, up) != self.box.zoom:
+            self.box.set_zoom((across, up))
+
+    def _span(self, ends: tuple[float, float], axis: int) -> Span:
+        low, high = self._viewed(ends, axis).tolist()
+        return low, high
 
     def _set_empty(self, is_empty: bool) -> None:
         for axis in map(self.item.getAxis, ("bottom", "left")):
@@ -376,7 +435,7 @@ class Plot(QWidget):
 
     def _levels_near(self, height: int) -> str:
         return "\n".join(
-            f"{name}: {10**y if self._log[1] else y:.5g}"
+            f"{name}: {10**y if self.log[1] else y:.5g}"
             for y, name, _ in self.levels
             if abs(self.item.vb.mapViewToScene(QPointF(0, y)).y() - height) < theme.current().px(8)
         )
@@ -384,7 +443,7 @@ class Plot(QWidget):
     def _viewed(self, values: ArrayLike, axis: int) -> Floats:
         array = np.asarray(values, float)
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.log10(array) if self._log[axis] else array
+            return np.log10(array) if self.log[axis] else array
 
     def _symbol(self, ink: Ink, size: float) -> dict[str, Any]:
         return {

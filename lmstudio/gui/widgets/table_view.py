@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
@@ -122,6 +123,7 @@ class TableView(QTableView):
         self.cover: Cover = Cover(self)
         self.cover.changed.connect(self.viewport().update)
         self._rows = _Rows(self)
+        self._unmarked = self._rows.table
         #: What each column's cells need, and what they and its title need.
         self._cell_widths: list[float] = []
         self._widths: list[float] = []
@@ -155,7 +157,19 @@ class TableView(QTableView):
         """What a cell shows."""
         return self._rows.cell(row, column).text
 
-    def show_table(self, table: Table) -> None:
+    def as_tables(self) -> list[Table]:
+        return [self._unmarked]
+
+    def show_table(
+        self, table: Table, sorted_by: int | None = None, descending: bool = True
+    ) -> None:
+        """An arrow marks the column `sorted_by`, on screen alone."""
+        self._unmarked = table
+        if sorted_by is not None:
+            columns, arrow = list(table.columns), "▾" if descending else "▴"
+            key = columns[sorted_by]
+            columns[sorted_by] = replace(key, title=f"{key.title} {arrow}")
+            table = replace(table, columns=columns)
         retitled = [c.title for c in table.columns] != [c.title for c in self.table.columns]
         px = theme.current().px
         self.verticalHeader().setMinimumSectionSize(px(10))

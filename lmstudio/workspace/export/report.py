@@ -31,7 +31,7 @@ USUAL_PANELS = ("summary", "leaderboard", "words", "why", "next_word", "loss", "
 
 
 def write_report(work: Work, more: Sequence[str], path: Path, progress: Progress) -> None:
-    """`more` names panels to add to the usual ones."""
+    """`more` names panels to add to the usual ones. Where the work has picks, neither is drawn."""
     require_writable(path)
     panels = list(dict.fromkeys([*USUAL_PANELS, *more]))
     with _sigterm_as_exit(), tempfile.TemporaryDirectory(prefix="lmstudio-") as name:

@@ -19,6 +19,7 @@ from lmstudio.text.corpus import PART_NAMES, PARTS
 from lmstudio.workspace.entries import DatasetEntry, ModelEntry
 from lmstudio.workspace.export import script
 from lmstudio.workspace.export.setting_text import setting_text
+from lmstudio.workspace.storage.schema import Pick, PickedNote
 from lmstudio.workspace.workspace import Workspace
 
 _INK = "#1a2030"
@@ -33,7 +34,9 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1a2030; background: white;
   max-width: 940px; margin: 2em auto; padding: 0 1em; }
 h2 { margin-top: 2em; border-bottom: 1px solid #dde1e9; }
 section { margin: 2em 0; overflow-x: auto; break-inside: avoid; }
-img { width: 100%; }
+section > img { width: 100%; }
+figure { margin: 2em 0; break-inside: avoid; }
+figure img { max-width: 100%; }
 p { white-space: pre-line; }
 .note p { white-space: normal; }
 table { border-collapse: collapse; margin: 0.7em 0; font-size: 14px; }
@@ -72,14 +75,33 @@ def page(
     lessons: Mapping[str, Sequence[ReportedStep]],
 ) -> str:
     """Of the user's texts it holds only names and sizes, and what the panels show."""
+    results = ["<h2>Results</h2>", *(_boxed(_panel(panel)) for panel in panels)]
+    for name, steps in lessons.items():
+        results += _lesson(name, steps)
+    return _around(workspace, results)
+
+
+def page_of_picks(workspace: Workspace, picks: Sequence[Pick]) -> str:
+    """The user's own figures and notes, in place of the usual panels and the lessons."""
+    results, figures = [], 0
+    for pick in picks:
+        if isinstance(pick, PickedNote):
+            results.append(f'<div class="note">{note_html(pick.text, _INK)}</div>')
+            continue
+        figures += 1
+        image = _image(pick.png, pick.title, f' style="width: {pick.centimetres:.2f}cm"')
+        caption = _words(f"Figure {figures}. {pick.text}".strip(), "muted")
+        results.append(f"<figure>{image}<figcaption>{caption}</figcaption></figure>")
+    return _around(workspace, results)
+
+
+def _around(workspace: Workspace, results: Sequence[str]) -> str:
+    """The results between the heading and the settings."""
     texts = ", ".join(dict.fromkeys(entry.corpus.name for entry in workspace.datasets))
     title = _escaped(f"Language models on {texts}" if texts else "Language models")
     made = f"Language Model Studio {version('lmstudio-lab')}, {date.today().isoformat()}"
     lines = [_HEAD, f"<title>{title}</title>", f"<h1>{title}</h1>", _words(made, "muted")]
-    lines += ["<h2>Results</h2>", *(_boxed(_panel(panel)) for panel in panels)]
-    for name, steps in lessons.items():
-        lines += _lesson(name, steps)
-    lines.append("<h2>Settings and seeds</h2>")
+    lines += [*results, "<h2>Settings and seeds</h2>"]
     lines += [_boxed(_dataset(entry)) for entry in workspace.datasets]
     lines += [_boxed(_model(workspace, entry)) for entry in workspace.models if entry.fitted]
     if workspace.shown and script.is_public(workspace):
@@ -99,6 +121,11 @@ def _words(text: str, style: str = "") -> str:
     return f'<p class="{style}">{_escaped(text)}</p>' if text else ""
 
 
+def _image(png: bytes, about: str, attributes: str = "") -> str:
+    source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    return f'<img alt="{_escaped(about)}" src="{source}"{attributes}>'
+
+
 def _panel(panel: ReportedPanel) -> Iterator[str]:
     if not panel.png:
         yield f"<h3>{_escaped(panel.title)}</h3>{_words(panel.subtitle, 'muted')}"
@@ -106,8 +133,7 @@ def _panel(panel: ReportedPanel) -> Iterator[str]:
         yield from map(_words, panel.remarks)
         yield _words(panel.caption, "muted")
         return
-    about = _escaped(": ".join(filter(None, [panel.title, panel.subtitle])))
-    yield f'<img alt="{about}" src="data:image/png;base64,{base64.b64encode(panel.png).decode()}">'
+    yield _image(panel.png, ": ".join(filter(None, [panel.title, panel.subtitle])))
     for table in panel.tables:
         name = _escaped(table.title or panel.title)
         yield f"<details><summary>Table: {name}</summary>{as_html(table)}</details>"

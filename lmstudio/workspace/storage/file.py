@@ -114,7 +114,7 @@ def read(path: Path, progress: Progress = SILENT) -> Work:
 def _limits() -> str:
     return (
         f"the limit is {archive.MAX_BYTES / 1e9:g} GB unpacked, {MAX_ENTRIES:,} models and "
-        f"{archive.MAX_JSON_BYTES / 1e6:g} MB of settings, lessons and texts to measure on"
+        f"{archive.MAX_JSON_BYTES / 1e6:g} MB of settings, lessons, figures and texts to measure on"
     )
 
 
@@ -184,6 +184,7 @@ def _write_work(scenes: SceneWriter, work: Work, progress: Progress) -> Manifest
         scene=own,
         view=work.view,
         added_texts=dict(work.added_texts),
+        picks=work.picks,
         lessons=lessons,
     )
 
@@ -199,6 +200,7 @@ def _read_work(reader: Reader, manifest: Manifest) -> Work:
         scene=own,
         view=read_view(manifest.view),
         added_texts={name: text for name, text in manifest.added_texts.items() if text.strip()},
+        picks=manifest.picks,
         lessons=lessons,
     )
 

@@ -178,6 +178,25 @@ class LessonRecord(Struct, frozen=True, kw_only=True):
     steps: tuple[StepRecord, ...]
 
 
+class PickedFigure(Struct, frozen=True, kw_only=True, tag="figure"):
+    """A figure for the report, as it was drawn when it was picked."""
+
+    title: str
+    png: bytes
+    #: Its width.
+    centimetres: Annotated[float, Meta(gt=0, lt=1000)]
+    #: The caption to set under it.
+    text: str
+
+
+class PickedNote(Struct, frozen=True, kw_only=True, tag="note"):
+    #: In Markdown, with formulas.
+    text: str
+
+
+Pick = PickedFigure | PickedNote
+
+
 class Manifest(Struct, frozen=True, kw_only=True):
     corpora: tuple[CorpusRecord, ...]
     scene: SceneRecord
@@ -185,3 +204,5 @@ class Manifest(Struct, frozen=True, kw_only=True):
     view: Apart = None
     added_texts: dict[str, str]
     lessons: tuple[LessonRecord, ...] = ()
+    #: What the report holds, in order.
+    picks: tuple[Pick, ...] = ()

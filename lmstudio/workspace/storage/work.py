@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from lmstudio.workspace.scene import Scene
 from lmstudio.workspace.selection import View
+from lmstudio.workspace.storage.schema import Pick
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,3 +37,5 @@ class Work:
     #: See `Selection.added_texts`.
     added_texts: Mapping[str, str] = field(default_factory=dict)
     lessons: RecordedLessons = field(default_factory=dict)
+    #: The figures and notes of the report, in order.
+    picks: tuple[Pick, ...] = ()

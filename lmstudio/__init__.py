@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from lmstudio.api.coursework import check, export_split, load_plugin
     from lmstudio.api.experiments import experiment
     from lmstudio.api.files import export_arpa, export_html, load, save
+    from lmstudio.api.items import pairs, surprisal
     from lmstudio.api.models import TrainedModel, dataset, train
     from lmstudio.api.questions import classify, compare, explain, generate, next_words, score
 
@@ -35,17 +36,18 @@ __all__ = [
     "load",
     "load_plugin",
     "next_words",
+    "pairs",
     "save",
     "score",
+    "surprisal",
     "train",
 ]
 
 
 def __getattr__(name: str) -> Any:
     # Every module of the package passes through this file, so it imports nothing until asked.
-    for part in (
-        ("models", "questions", "files", "experiments", "coursework") if name in __all__ else ()
-    ):
+    parts = ("models", "questions", "files", "items", "experiments", "coursework")
+    for part in parts if name in __all__ else ():
         if found := getattr(import_module(f"lmstudio.api.{part}"), name, None):
             return found
     raise AttributeError(f"module 'lmstudio' has no attribute {name!r}")

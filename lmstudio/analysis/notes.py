@@ -39,6 +39,15 @@ def on_held_out(dataset: Dataset) -> str:
     )
 
 
+def on_cut_documents(dataset: Dataset) -> list[str]:
+    """For measuring on whole documents, where the split may have parted them."""
+    trained = set(dataset.train.documents.tolist())
+    held_out = (dataset.part(part).documents.tolist() for part in ("valid", "test"))
+    if all(map(trained.isdisjoint, held_out)):
+        return []
+    return ["The split cuts through documents, so only the held-out part of each is classified."]
+
+
 def on_rare_tokens(dataset: Dataset) -> str:
     """Why counts of the text and counts of what models read differ. Empty if they do not."""
     dropped = len(dataset.token_counts) - len(dataset.vocabulary.words)

@@ -14,6 +14,7 @@ from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.analysis.working.markup import latex_text
 from lmstudio.atomic import replacing
 from lmstudio.progress import SILENT, Progress
+from lmstudio.text.item_table import is_number
 
 #: Markdown, LaTeX and HTML are for reading, and stop here. CSV has every row.
 MOST_ROWS = 500
@@ -97,5 +98,5 @@ def _csv_cell(column: Column, cell: Cell) -> str:
 
 
 def _inert(text: str) -> str:
-    """A spreadsheet would run text that begins like a formula."""
-    return "'" + text if _FORMULA.match(text) else text
+    """A spreadsheet would run text that begins like a formula. A number such as -0.5 is none."""
+    return "'" + text if _FORMULA.match(text) and not is_number(text) else text

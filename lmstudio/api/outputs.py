@@ -10,12 +10,19 @@ from lmstudio.atomic import require_writable
 from lmstudio.errors import InputError
 from lmstudio.text.compression import naming_failures
 
-OutputKind = Literal["workspace", "arpa", "html", "runs"]
+OutputKind = Literal["workspace", "arpa", "html", "runs", "surprisal", "pairs"]
 _NAMES = {
     "workspace": "a workspace",
     "arpa": "an ARPA model",
     "html": "a report of this program",
     "runs": "a table of runs",
+    "surprisal": "an earlier table of surprisals",
+    "pairs": "an earlier table of pairs",
+}
+#: These tables begin with the user's own columns, and are known by how their header ends.
+_LAST_HEADINGS = {
+    "surprisal": b",surprisal,surprisal_corrected,unknown\r\n",
+    "pairs": b",surprisal_good,surprisal_bad,correct\r\n",
 }
 
 
@@ -45,5 +52,7 @@ def _holds(path: Path, kind: OutputKind) -> bool:
         beginning = file.read(100_000)
     if kind == "runs":
         return beginning.removeprefix(codecs.BOM_UTF8).startswith(b"spec,")
+    if kind in _LAST_HEADINGS:
+        return _LAST_HEADINGS[kind] in beginning
     signs = (b"Content-Security-Policy", b">Language Model Studio ")
     return beginning.startswith(b"<!DOCTYPE html>") and all(sign in beginning for sign in signs)

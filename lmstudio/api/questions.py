@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,7 +54,7 @@ def compare(
 
     `intervals` adds the bootstrap's intervals, and its verdict on the best two.
     """
-    chosen, stages = _some(models), Progress(progress)
+    chosen, stages = models_to_ask(models), Progress(progress)
     contenders = _contenders(chosen)
     common = next((one._dataset for one in chosen if one._dataset), None)
     datasets = [one._dataset or common for one in chosen]
@@ -144,7 +145,7 @@ def score(
     models: Models, text: Text, *, label: str | None = None, progress: Sink | None = None
 ) -> Result:
     """The log10 probability of each token of each sentence, its end included."""
-    models = _some(models)
+    models = models_to_ask(models)
     on_file: list[str] = []
     items = _numbered(text, _read_running_text(models), on_file)
     texts = [item.text for item in items]
@@ -250,21 +251,31 @@ def classify(
     dataset: Dataset,
     specs: str | Sequence[str],
     *,
+    documents: bool = False,
+    prior: str | Mapping[str, float] = "training",
     device: str = "auto",
     progress: Sink | None = None,
 ) -> Result:
-    """For each spec, train a model per label, and label the held-out sentences by Bayes' rule."""
-    from lmstudio.analysis.tasks.classify import train_classifier
+    """For each spec, train a model per label, and label the held-out sentences by Bayes' rule.
+
+    With `documents`, each held-out document gets one label. `prior` is "training" for each label's
+    share of the training text, "equal", or weights such as `{"spam": 1, "ham": 4}`.
+    """
+    from lmstudio.analysis.tasks.classify import check_labels, train_classifier
+    from lmstudio.analysis.tasks.priors import log_prior_of
 
     typed, stages = [specs] if isinstance(specs, str) else specs, Progress(progress)
     parsed = [Spec.parse(spec) for spec in typed]
     part: Part = "test" if len(dataset.test) else "valid"
+    check_labels(dataset)
+    log_prior = log_prior_of(prior, dataset, documents)
     classifiers: list[Classifier] = []
     rows = []
     for text, spec, name in zip(typed, parsed, distinct(s.title for s in parsed), strict=True):
         bases = bases_among(classifiers, spec)
-        classifiers.append(train_classifier(spec, dataset, stages, bases, device))
-        confusion = classifiers[-1].confusion(dataset.part(part), stages)
+        trained = train_classifier(spec, dataset, stages, bases, device)
+        classifiers.append(replace(trained, log_prior=log_prior))
+        confusion = classifiers[-1].confusion(dataset.part(part), stages, documents)
         rows.append(
             {
                 "name": name,
@@ -277,20 +288,18 @@ def classify(
                 "notes": classifiers[-1].notes(confusion),
             }
         )
-    return {"models": rows, "notes": notes.on_text(dataset)}
+    return {
+        "models": rows,
+        "classified": "documents" if documents else "sentences",
+        "prior": dict(zip(dataset.labels, map(math.exp, log_prior.tolist()), strict=True)),
+        "notes": [*notes.on_text(dataset), *(notes.on_cut_documents(dataset) if documents else [])],
+    }
 
 
 def _ask_each(
     models: Models, answer: Callable[[TrainedModel], Result], label: str | None = None
 ) -> Result:
-    chosen = _some(models)
-    known = dict.fromkeys(known for one in chosen for known in one._model.labels)
-    if label is not None and label not in known:
-        raise InputError(
-            f"There is no label {label!r}. The labels are: {', '.join(known)}."
-            if known
-            else "None of these models uses labels. One that does is maxent:label=true."
-        )
+    chosen = models_to_ask(models, label)
     rows = []
     for name, one in zip(distinct(one.name for one in chosen), chosen, strict=True):
         row = {"name": name, "spec": one.spec, **answer(one)}
@@ -298,9 +307,16 @@ def _ask_each(
     return {"models": rows, "notes": notes_on_texts(chosen)}
 
 
-def _some(models: Models) -> list[TrainedModel]:
+def models_to_ask(models: Models, label: str | None = None) -> list[TrainedModel]:
     if not (chosen := listed(models)):
         raise InputError("There is no model to ask.")
+    known = dict.fromkeys(known for one in chosen for known in one._model.labels)
+    if label is not None and label not in known:
+        raise InputError(
+            f"There is no label {label!r}. The labels are: {', '.join(known)}."
+            if known
+            else "None of these models uses labels. One that does is maxent:label=true."
+        )
     return chosen
 
 

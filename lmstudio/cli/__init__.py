@@ -22,6 +22,8 @@ COMMANDS = (
     "generate",
     "export",
     "classify",
+    "surprisal",
+    "pairs",
     "experiment",
     "check",
 )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, BinaryIO
 
 import typer
 
@@ -286,16 +286,113 @@ def check(
 @app.command()
 @with_groups
 def classify(
-    data: Data, specs: Specs = None, device: Device = "auto", as_json: Json = False
+    data: Data,
+    specs: Specs = None,
+    documents: Annotated[
+        bool, option("--documents", None, "Label whole documents, and not each sentence.")
+    ] = False,
+    prior: Annotated[
+        str, option("--prior", "PRIOR", "training (the default), equal, or such as spam=1,ham=4.")
+    ] = "training",
+    device: Device = "auto",
+    as_json: Json = False,
 ) -> None:
-    """Train a model for each label, and label the held-out sentences."""
+    """Train a model for each label, and label the held-out sentences or documents."""
     if not specs:
         raise InputError("Name a model, such as --model wb:order=2.")
     with Meter() as meter:
+        dataset, report = data.dataset(meter), meter.about("")
         result = lmstudio.classify(
-            data.dataset(meter), specs, device=device, progress=meter.about("")
+            dataset, specs, documents=documents, prior=prior, device=device, progress=report
         )
     output.show(result, output.confusions, as_json)
+
+
+def _table_source(file: str, data: Data) -> Path | BinaryIO:
+    if file == "-" and data.corpus == ["-"]:
+        raise InputError("Standard input can be the corpus or the table, but not both.")
+    return standard_input() if file == "-" else Path(file)
+
+
+@app.command()
+@with_groups
+def surprisal(
+    choice: Choice,
+    data: Data,
+    file: Annotated[
+        str, typer.Argument(metavar="TABLE", help="A table of items; - is standard input.")
+    ],
+    item_column: Annotated[
+        str | None, option("--item-column", "COL", "The heading or number of the column to score.")
+    ] = None,
+    group_column: Annotated[
+        str | None,
+        option("--group-column", "COL", "Rows with one value here are read as one passage."),
+    ] = None,
+    csv: Annotated[Path | None, option("--csv", "OUT", "Write the rows to this file.")] = None,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Print each word's surprisal, beside a table's own columns."""
+    from lmstudio.analysis.tasks.surprisal import items_of
+    from lmstudio.api.items import check_csv
+    from lmstudio.text.item_reading import read_item_table
+
+    check_csv(csv, "surprisal", [file])
+    table = read_item_table(_table_source(file, data), (item_column, group_column), data.encoding)
+    if not item_column and data.text_column in table.headings:
+        item_column = data.text_column
+    # A wrong column is refused before any training.
+    items_of(table, item_column, group_column)
+    with Meter() as meter:
+        result = lmstudio.surprisal(
+            choice.models(data, meter),
+            table,
+            item_column=item_column,
+            group_column=group_column,
+            label=label,
+            csv=csv,
+            progress=meter.about(""),
+        )
+    output.show(result, output.total_surprisals if csv else output.surprisals, as_json)
+
+
+@app.command()
+@with_groups
+def pairs(
+    choice: Choice,
+    data: Data,
+    table_files: Annotated[
+        list[str], typer.Argument(metavar="TABLE...", help="Tables of pairs, or a folder of them.")
+    ],
+    good: Annotated[str | None, option("--good", "COL", "The sentences that should win.")] = None,
+    bad: Annotated[str | None, option("--bad", "COL", "Those that should lose.")] = None,
+    by: Annotated[str | None, option("--by", "COL", "Give the accuracy of each group.")] = None,
+    csv: Annotated[
+        Path | None, option("--csv", "OUT", "Write a row for each pair and model.")
+    ] = None,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Print how often models prefer the good sentence of a minimal pair."""
+    from lmstudio.analysis.tasks.pairs import pairs_of
+    from lmstudio.api.items import check_csv
+    from lmstudio.text.item_reading import read_item_tables
+
+    check_csv(csv, "pairs", table_files)
+    tables = [
+        table
+        for file in table_files
+        for table in read_item_tables(_table_source(file, data), (good, bad, by), data.encoding)
+    ]
+    # A wrong column is refused before any training.
+    pairs_of(tables, good, bad).groups(by)
+    with Meter() as meter:
+        models, report = choice.models(data, meter), meter.about("")
+        result = lmstudio.pairs(
+            models, tables, good=good, bad=bad, by=by, label=label, csv=csv, progress=report
+        )
+    output.show(result, output.pair_accuracies, as_json)
 
 
 @app.command()

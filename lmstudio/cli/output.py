@@ -165,6 +165,32 @@ def confusions(row: Result) -> Iterator[str]:
     yield from _table([["true \\ predicted", *row["labels"]], *lines], "  ")
 
 
+def surprisals(result: Result) -> Iterator[str]:
+    """The table's other columns are left to --json and --csv."""
+    lines = [["model", "number", "word", "surprisal", "corrected", ""]]
+    for row in result["rows"]:
+        bits = (_fixed(row[key]) for key in ("surprisal", "surprisal_corrected"))
+        unknown = "unknown" if row["unknown"] else ""
+        lines.append([row["model"], str(row["word_number"]), row["word"], *bits, unknown])
+    yield from _table(lines)
+    yield ""
+    yield from total_surprisals(result)
+
+
+def total_surprisals(result: Result) -> Iterator[str]:
+    rows = ([m["name"], f"{m['words']:,}", _fixed(m["surprisal"], 1)] for m in result["models"])
+    yield from _table([["model", "words", "bits in all"], *rows])
+
+
+def pair_accuracies(result: Result) -> Iterator[str]:
+    rows = result["models"]
+    lines = [["", *(row["name"] for row in rows)]]
+    lines.append([f"all {rows[0]['pairs']:,} pairs", *(f"{row['accuracy']:.1%}" for row in rows)])
+    for group in rows[0]["groups"]:
+        lines.append([group or "(empty)", *(f"{row['groups'][group]:.1%}" for row in rows)])
+    yield from _table(lines)
+
+
 def written(result: Result) -> Iterator[str]:
     for path in result["files"]:
         yield f"Wrote {path}"

@@ -46,7 +46,7 @@ def records_of(rows: Iterable[Row], file: Input, separator: str = ",") -> Iterat
     headings = [*(top if has_header else []), *[""] * widest][:widest]
     text_at, label_at = choose_columns(headings, body, file)
     # Text that holds the separator and no quotation marks spills into the cells after it.
-    named = max(len(top) if has_header else 0, _usual_width(body or [top]))
+    named = max(len(top) if has_header else 0, usual_width(body or [top]))
     can_spill, spills = text_at == named - 1 and (label_at or 0) < named, 0
     for line, padded in itertools.chain(sample[first:], rows):
         cells = trimmed(padded)
@@ -108,27 +108,27 @@ def is_phrase(cell: str) -> bool:
     return letters >= len(cell) / 2 and (is_long or ends_in_stop(cell))
 
 
-def _usual_width(rows: list[list[str]]) -> int:
+def usual_width(rows: list[list[str]]) -> int:
     return max(Counter(map(len, rows)).items(), key=lambda item: item[::-1])[0]
 
 
 def _find_start(rows: list[list[str]], text_column: str) -> tuple[int, bool]:
     """The first row below any titles, and whether it is a header."""
-    width = _usual_width(rows)
+    width = usual_width(rows)
     for index, row in enumerate(rows[:20]):
         # A heading does not recur below; a label that happens to be called "review" does.
         is_wide = len(row) >= width or len(row) > 1
-        if is_wide and is_header(row, text_column) and not _recurs(index, rows):
+        if is_wide and is_header(row, text_column) and not recurs(index, rows):
             return index, True
     first = next(index for index, row in enumerate(rows) if len(row) >= width)
     are_names = not any(
         len(cell.split()) > 2 or cell.isdecimal() or is_phrase(cell) for cell in rows[first]
     )
     could_head = width > 1 or plain_heading(rows[first][0]) in _LABEL_HEADINGS[0]
-    return first, could_head and are_names and not _recurs(first, rows)
+    return first, could_head and are_names and not recurs(first, rows)
 
 
-def _recurs(index: int, rows: list[list[str]]) -> bool:
+def recurs(index: int, rows: list[list[str]]) -> bool:
     """Whether a cell of this row comes again in its column, in a different row."""
     top = rows[index]
     below = [row for row in rows[index + 1 :] if row != top]

@@ -74,7 +74,18 @@ LAYOUTS: dict[str, Tree] = {
     ),
     "Evaluate": split(
         "column",
-        (62, tabs("leaderboard", "experiment", "transfer", "disagreements", "classify")),
+        (
+            62,
+            tabs(
+                "leaderboard",
+                "experiment",
+                "transfer",
+                "disagreements",
+                "classify",
+                "surprisal",
+                "pairs",
+            ),
+        ),
         (38, split("row", (73, tabs("words")), (27, tabs("why")))),
     ),
     "Generate": _with_why(

@@ -10,6 +10,7 @@ import msgspec
 
 from lmstudio.analysis.focus import Focus, Probe
 from lmstudio.analysis.notation import Notation
+from lmstudio.text.item_table import ItemTable
 from lmstudio.workspace.options import Option, PanelState
 from lmstudio.workspace.panel_tree import Tree
 from lmstudio.workspace.signal import Signal
@@ -53,6 +54,8 @@ class Selection:
         self.panel_state = view.panel_state
         #: Texts to measure on, by name, each with a sentence on every line. No view replaces them.
         self.added_texts: Mapping[str, str] = {}
+        #: Tables to run the models on, each with a name of its own. No view replaces them either.
+        self.item_tables: tuple[ItemTable, ...] = ()
 
     @property
     def view(self) -> View:

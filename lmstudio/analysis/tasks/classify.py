@@ -2,7 +2,7 @@
 
     p(label | text) ∝ p(label) · p(text | label)
 
-The prior is the label's share of the training sentences. Every label has the same vocabulary, so
+A document's probability is the product of its sentences'. Every label has the same vocabulary, so
 none gains by reading more words as unknown.
 """
 
@@ -15,6 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from lmstudio.analysis.score import sentence_totals
+from lmstudio.analysis.tasks.priors import log_prior_of, members_by_document
 from lmstudio.arrays import Floats, Ints
 from lmstudio.errors import InputError
 from lmstudio.models.base import Model
@@ -33,7 +34,7 @@ LABEL_SETTING = "label"
 
 @dataclass(frozen=True, eq=False)
 class Confusion:
-    """How a classifier did on labelled sentences."""
+    """How a classifier did on labelled sentences, or on whole documents."""
 
     labels: tuple[str, ...]
     texts: Sequence[str]
@@ -42,6 +43,12 @@ class Confusion:
     predicted: Ints
     #: Sentences that scored 0 under every label, so that the prior alone decided.
     undecided: int
+    #: The sentences of each of `texts`, where those are documents.
+    documents: Sequence[Sequence[str]] = ()
+
+    @property
+    def pieces(self) -> str:
+        return "documents" if self.documents else "sentences"
 
     @property
     def counts(self) -> Ints:
@@ -104,8 +111,10 @@ class Classifier:
     def is_one_model(self) -> bool:
         return self.models[0] is self.models[-1]
 
-    def confusion(self, sentences: Sentences, progress: Progress = SILENT) -> Confusion:
-        """Classify those of the sentences that have a label, or each stretch of running text."""
+    def confusion(
+        self, sentences: Sentences, progress: Progress = SILENT, documents: bool = False
+    ) -> Confusion:
+        """Classify each labelled sentence or stretch of running text, or else each document."""
         labelled = [i for i, label in enumerate(sentences.labels) if label is not None]
         if not labelled:
             raise InputError(
@@ -119,7 +128,12 @@ class Classifier:
             log_probs = self._log_probs(i, sentences, progress.part(i / count, (i + 1) / count))
             totals.append(sentence_totals(log_probs, sentences.stretches))
         sentences = sentences.stretches
-        likelihoods = np.array(totals)
+        likelihoods, texts, actual = np.array(totals), sentences.texts, sentences.labels
+        members = members_by_document(sentences) if documents else []
+        pages = [[texts[index] for index in own] for own in members]
+        if documents:
+            likelihoods = np.column_stack([likelihoods[:, own].sum(axis=1) for own in members])
+            texts, actual = [" ".join(page) for page in pages], [actual[own[0]] for own in members]
         undecided = np.isneginf(likelihoods).all(axis=0)
         likelihoods[:, undecided] = 0
         # A label that training never had gets a row, and is never predicted.
@@ -127,10 +141,11 @@ class Classifier:
         numbers = {label: number for number, label in enumerate(labels)}
         return Confusion(
             labels,
-            sentences.texts,
-            actual=np.array([numbers[str(label)] for label in sentences.labels]),
+            texts,
+            actual=np.array([numbers[str(label)] for label in actual]),
             predicted=np.argmax(likelihoods + self.log_prior[:, None], axis=0),
             undecided=int(undecided.sum()),
+            documents=pages,
         )
 
     def notes(self, confusion: Confusion) -> list[str]:
@@ -139,7 +154,7 @@ class Classifier:
         if confusion.undecided:
             notes.append(
                 f"The prior alone decided {confusion.undecided:,} of {len(confusion.texts):,} "
-                "sentences, which scored 0 under every label."
+                f"{confusion.pieces}, which scored 0 under every label."
             )
         return notes
 
@@ -179,22 +194,10 @@ def train_classifier(
     """`bases` are the classifiers whose models a mixture or a cache builds on, label by label."""
     if not spec.kind.needs_dataset:
         raise InputError(f"{spec.kind.name} is not trained here, so it cannot learn each label.")
+    check_labels(dataset)
     labels = dataset.labels
-    if len(labels) < 2:
-        raise InputError(
-            f"Classifying needs two or more labels, and {dataset.corpus.name} has "
-            f"{'one' if labels else 'none'}. Give a table with a label column, or a folder "
-            "with a file or a folder for each label."
-            + "".join(f" {note}" for note in dataset.corpus.notes if "--label" in note)
-        )
-    if len(labels) > MOST_LABELS:
-        raise InputError(
-            f"There are {len(labels):,} different labels, and the limit is {MOST_LABELS}. "
-            "Check which column holds the labels."
-        )
     train = members_by_label(dataset.train.stretches, labels)
     valid = members_by_label(dataset.valid, labels)
-    sizes = np.array([len(train[label]) for label in labels])
     if LABEL_SETTING in spec.settings.described():
         request = FitRequest(spec.replace(**{LABEL_SETTING: True}), dataset, device=device)
         requests = [replace(request, fitted=fit(request, progress))] * len(labels)
@@ -208,7 +211,23 @@ def train_classifier(
             )
             request = FitRequest(spec, own, tuple(base.requests[i] for base in bases), device)
             requests.append(replace(request, fitted=fit(request, stage)))
-    return Classifier(labels, np.log(sizes / sizes.sum()), tuple(requests))
+    return Classifier(labels, log_prior_of("training", dataset), tuple(requests))
+
+
+def check_labels(dataset: Dataset) -> None:
+    labels = dataset.labels
+    if len(labels) < 2:
+        raise InputError(
+            f"Classifying needs two or more labels, and {dataset.corpus.name} has "
+            f"{'one' if labels else 'none'}. Give a table with a label column, or a folder "
+            "with a file or a folder for each label."
+            + "".join(f" {note}" for note in dataset.corpus.notes if "--label" in note)
+        )
+    if len(labels) > MOST_LABELS:
+        raise InputError(
+            f"There are {len(labels):,} different labels, and the limit is {MOST_LABELS}. "
+            "Check which column holds the labels."
+        )
 
 
 def classifier_like(request: FitRequest, progress: Progress = SILENT) -> Classifier:

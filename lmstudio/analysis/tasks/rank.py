@@ -23,7 +23,7 @@ from lmstudio.text.encoded import Sentences
 Disorder = Literal["shuffle", "swap"]
 
 #: Log-probabilities this close are the same terms added in another order.
-_TIE = 1e-6
+TIE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Ranking:
     @property
     def ranks(self) -> Ints:
         """From 1. Candidates that tie share a rank."""
-        ranks: Ints = 1 + (self.log_probs[None, :] > self.log_probs[:, None] + _TIE).sum(axis=1)
+        ranks: Ints = 1 + (self.log_probs[None, :] > self.log_probs[:, None] + TIE).sum(axis=1)
         return ranks
 
     @property
@@ -55,7 +55,7 @@ def rank(
     sentences = model.encode_excerpts(candidates, [label] * len(candidates) if label else ())
     is_unknown = (sentences.ids == model.vocabulary.new_word).astype(np.float64)
     unknown = sentence_totals(is_unknown, sentences).astype(np.int64)
-    return Ranking(_whole_log_probs(model, sentences, progress), sentences.lengths, unknown)
+    return Ranking(whole_log_probs(model, sentences, progress), sentences.lengths, unknown)
 
 
 def log_probs_apart(model: Model, sentences: Sentences, progress: Progress = SILENT) -> Floats:
@@ -69,8 +69,8 @@ def log_probs_apart(model: Model, sentences: Sentences, progress: Progress = SIL
     return np.concatenate(pieces)
 
 
-def _whole_log_probs(model: Model, sentences: Sentences, progress: Progress) -> Floats:
-    # Without its spelling, any nonsense would be as likely as <unk>.
+def whole_log_probs(model: Model, sentences: Sentences, progress: Progress) -> Floats:
+    """Each sentence's total. Without its spelling, any nonsense would be as likely as <unk>."""
     log_probs = log_probs_apart(model, sentences, progress.part(0, 0.9))
     spelling = spelling_of(model, sentences, progress.part(0.9, 1))
     return sentence_totals(log_probs - spelling.nats, sentences)
@@ -132,9 +132,9 @@ class OrderTest:
     def accuracy(self, model: Model, progress: Progress = SILENT) -> Accuracy:
         """How often the real sentence comes first. Candidates that tie share the credit."""
         sentences = model.encode_excerpts(self.candidates, self.labels if any(self.labels) else ())
-        totals, credits = _whole_log_probs(model, sentences, progress), []
+        totals, credits = whole_log_probs(model, sentences, progress), []
         for question in np.split(totals, self.offsets[1:-1]):
-            best = question >= question.max() - _TIE
+            best = question >= question.max() - TIE
             credits.append(best[0] / best.sum())
         share = ratio(np.array(credits), np.ones(len(credits)))
         return Accuracy(share, len(credits), self.available)

@@ -82,6 +82,10 @@ PANELS = {
         EVALUATION, "Disagreements", "The sentences on which two models differ most"
     ),
     "classify": Listing(EVALUATION, "Classify", "A model for each label, used as a classifier"),
+    "surprisal": Listing(
+        EVALUATION, "Surprisal", "Each word of a table, by condition or against reading time"
+    ),
+    "pairs": Listing(EVALUATION, "Minimal pairs", "How often the grammatical sentence wins"),
     "stepwise": Listing(GENERATION, "Step by step", "Sampling one token at a time"),
     "beam": Listing(GENERATION, "Beam search", "The likeliest sentences, step by step"),
     "fill_gap": Listing(GENERATION, "Fill a gap", "The best words for a blank, given both sides"),

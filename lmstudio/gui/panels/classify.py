@@ -5,14 +5,18 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtWidgets import QLineEdit
 
 from lmstudio.analysis.focus import Focus
 from lmstudio.analysis.notation import number, probability, visible
+from lmstudio.analysis.notes import on_cut_documents
 from lmstudio.analysis.table import Cell, Column, LazyRows, Table
 from lmstudio.analysis.tasks.classify import Classifier, Confusion, Verdict, classifier_like
+from lmstudio.analysis.tasks.priors import log_prior_of, weights_of
+from lmstudio.errors import InputError
 from lmstudio.gui import comparing
 from lmstudio.gui.comparing import percent
 from lmstudio.gui.panel import Panel
@@ -31,13 +35,35 @@ from lmstudio.workspace.jobs import Lane
 from lmstudio.workspace.other_texts import everyday_part
 
 LONGEST_TEXT = 2000
+#: How many sentences of a document open in the per-word view.
+_LONGEST_PAGE = 30
+_PRIORS = {"training": "as in training", "equal": "equal", "typed": "typed"}
+_PRIOR_WORDS = {"training": "each label's share of the training text", "equal": "an equal prior"}
+
+
+class _Rule(NamedTuple):
+    """How a trained classifier decides."""
+
+    documents: bool
+    prior: str
+
+    def applied(self, classifier: Classifier, dataset: Dataset) -> Classifier:
+        return replace(classifier, log_prior=log_prior_of(self.prior, dataset, self.documents))
 
 
 def _confuse(
-    classifier: Classifier, dataset: Dataset, part: Part, progress: Progress
+    classifier: Classifier, dataset: Dataset, part: Part, rule: _Rule, progress: Progress
 ) -> Confusion | None:
     sentences = dataset.part(part)
-    return classifier.confusion(sentences, progress) if any(sentences.labels) else None
+    if not any(sentences.labels):
+        return None
+    return rule.applied(classifier, dataset).confusion(sentences, progress, rule.documents)
+
+
+def _judge(
+    classifier: Classifier, dataset: Dataset, text: str, rule: _Rule, progress: Progress
+) -> Verdict:
+    return rule.applied(classifier, dataset).verdict(text, progress)
 
 
 class ClassifyPanel(Panel):
@@ -45,6 +71,15 @@ class ClassifyPanel(Panel):
 
     def build(self) -> None:
         self.model = comparing.selected_model_chooser(self)
+        pieces = {"sentences": "sentences", "documents": "whole documents"}
+        self.pieces = self.choice("pieces", pieces, "classify")
+        self.prior = self.choice("prior", _PRIORS, "prior")
+        self.weights = self.option("weights", QLineEdit())
+        self.weights.setMinimumWidth(200)
+        self.weights.setAccessibleName("A weight for each label")
+        self.controls.addWidget(self.weights)
+        self.fault = Label(role="error", wrap=True)
+        self.body.addWidget(self.fault)
         self.test = ShowTestButton(self.workspace)
         self.controls.addWidget(self.test)
         self.accuracy, self.method = Label(role="strong", wrap=True), Label(role="muted", wrap=True)
@@ -75,6 +110,7 @@ class ClassifyPanel(Panel):
 
     def refresh(self) -> None:
         self.test.follow()
+        self.weights.setVisible(self.prior.currentData() == "typed")
         if self.needs_models("A classifier made of language models"):
             return
         entry = self.model.offer(self.workspace.shown, self.selection.model_id)
@@ -114,27 +150,50 @@ class ClassifyPanel(Panel):
             return
         _, dataset, classifier = self._trained
         part = everyday_part(dataset, self.selection.show_test)
-        then = partial(self._show_confusion, classifier, part)
-        self.ask(_confuse, classifier, dataset, part, then=then, lane="slow", name="confusion")
+        rule = _Rule(self.pieces.currentData() == "documents", self._chosen_prior(classifier))
+        then = partial(self._show_confusion, classifier, dataset, part, rule)
+        arguments = classifier, dataset, part, rule
+        self.ask(_confuse, *arguments, then=then, lane="slow", name="confusion")
         self.text.setPlaceholderText(self.selection.focus.sentence or "Type a text to classify")
         text = self.text.text().strip() or self.selection.focus.sentence[:LONGEST_TEXT]
         then_verdict = partial(self._show_verdict, classifier)
-        self.ask(Classifier.verdict, classifier, text, then=then_verdict, name="verdict")
+        self.ask(_judge, classifier, dataset, text, rule, then=then_verdict, name="verdict")
         self._show_figures(part)
 
+    def _chosen_prior(self, classifier: Classifier) -> str:
+        """Until the typed weights make sense, the labels are equal."""
+        prior: str = self.prior.currentData()
+        self.weights.setPlaceholderText(", ".join(f"{label}=1" for label in classifier.labels))
+        self.fault.say("")
+        if prior != "typed":
+            return prior
+        typed: str = self.weights.text()
+        try:
+            weights_of(typed, classifier.labels)
+        except InputError as error:
+            self.fault.say(f"{error} Meanwhile the prior is equal.")
+            return "equal"
+        return typed
+
     def _show_confusion(
-        self, classifier: Classifier, part: Part, confusion: Confusion | None
+        self,
+        classifier: Classifier,
+        dataset: Dataset,
+        part: Part,
+        rule: _Rule,
+        confusion: Confusion | None,
     ) -> None:
         if not (confusion and self.confusion and confusion.labels == self.confusion.labels):
             self._box = None
         self.confusion = confusion
         how = "One model that is told the label" if classifier.is_one_model else "A model per label"
-        notes = [f"{how}, times each label's share of the training text."]
+        notes = [f"{how}, times {_PRIOR_WORDS.get(rule.prior, 'the typed prior')}."]
+        notes += on_cut_documents(dataset) if rule.documents else []
         labels = confusion.labels if confusion else ()
         boxes = []
-        for r, counts in enumerate(confusion.counts.tolist() if confusion else []):
-            boxes.append([_box(labels, r, c, counts) for c in range(len(counts))])
         if confusion:
+            for r, counts in enumerate(confusion.counts.tolist()):
+                boxes.append([_box(confusion, r, c, counts) for c in range(len(counts))])
             notes.append(f"Always answering the commonest gets {percent(confusion.baseline)}.")
             notes += classifier.notes(confusion)
         else:
@@ -152,8 +211,8 @@ class ClassifyPanel(Panel):
         if not confusion:
             self.sentences.show_table(Table((), ()))
             return
-        accuracy = percent(confusion.accuracy)
-        self.accuracy.setText(f"Accuracy {accuracy} on {len(confusion.actual):,} {text} sentences")
+        accuracy, count = percent(confusion.accuracy), len(confusion.actual)
+        self.accuracy.setText(f"Accuracy {accuracy} on {count:,} {text} {confusion.pieces}")
         labels = confusion.labels
         if self._box:
             indices = confusion.sentences(*self._box)
@@ -162,23 +221,29 @@ class ClassifyPanel(Panel):
 
         def cells(place: int) -> list[Cell]:
             index = indices[place]
+            page = confusion.documents[index] if confusion.documents else [confusion.texts[index]]
             return [
-                Cell(confusion.texts[index], target=confusion.texts[index]),
+                Cell(confusion.texts[index][:LONGEST_TEXT], target=tuple(page[:_LONGEST_PAGE])),
                 Cell(labels[confusion.actual[index]]),
                 Cell(labels[confusion.predicted[index]]),
             ]
 
         title = f"{'in this box' if self._box else 'mistakes'}: {len(indices):,}"
         columns = [Column(title), Column("is"), Column("classified as")]
-        self.sentences.show_table(Table(columns, LazyRows(len(indices), cells), "Sentences"))
+        self.sentences.show_table(
+            Table(columns, LazyRows(len(indices), cells), confusion.pieces.title())
+        )
 
     def _choose_box(self, box: tuple[int, int]) -> None:
         self._box = None if box == self._box else box
         self.invalidate()
 
-    def _open(self, sentence: str) -> None:
+    def _open(self, page: tuple[str, ...]) -> None:
         self.text.clear()
-        self.selection.select_sentence(sentence)
+        if len(page) > 1:
+            self.selection.select_page(tuple(page))
+        else:
+            self.selection.select_sentence(page[0])
 
     def _show_verdict(self, classifier: Classifier, verdict: Verdict) -> None:
         (winner, rival), notation = verdict.labels[:2], self.notation
@@ -213,10 +278,11 @@ class ClassifyPanel(Panel):
         )
 
 
-def _box(labels: tuple[str, ...], row: int, column: int, counts: list[int]) -> Box:
+def _box(confusion: Confusion, row: int, column: int, counts: list[int]) -> Box:
+    labels, pieces = confusion.labels, confusion.pieces
     count, share = counts[column], counts[column] / max(sum(counts), 1)
     tip = (
-        f"{count:,} of the {sum(counts):,} sentences of {labels[row]} ({percent(share)}) are "
+        f"{count:,} of the {sum(counts):,} {pieces} of {labels[row]} ({percent(share)}) are "
         f"classified as {labels[column]}."
     )
     text = f"{count:,}" if count else "·"

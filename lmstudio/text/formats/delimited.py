@@ -20,12 +20,18 @@ _MOST_TITLES = 5
 
 
 def read(file: Input) -> Iterator[Record]:
-    text = _with_tabs(file.text)
-    separator, lines = _find_separator(text[:100_000]), text.count("\n") + 1
-    for record in tables.records_of(_rows(text, separator, file.name), file, separator):
+    (rows, separator), lines = rows_of(file), file.text.count("\n") + 1
+    for record in tables.records_of(rows, file, separator):
         if record.line % 200 == 0:
             file.report(record.line / lines)
         yield record
+
+
+def rows_of(file: Input) -> tuple[Iterator[tables.Row], str]:
+    """The rows, and the separator that they were cut at."""
+    text = _with_tabs(file.text)
+    separator = _find_separator(text[:100_000])
+    return _rows(text, separator, file.name), separator
 
 
 def is_table(head: str) -> bool:

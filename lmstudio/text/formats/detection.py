@@ -26,7 +26,7 @@ _OPENING_TAG = re.compile(r"<(?!s>|unk>)([A-Za-z][\w:.-]*)(?:\s[^<>]*)?>[ \t]*\n
 
 def read_records(file: Input) -> Iterator[Record]:
     """The records of the file that hold text."""
-    file.format = format_of_bytes(file.data, file.path.suffix) or _format_of_text(file)
+    file.format = format_of(file)
     reader = importlib.import_module(f"{__package__}.{FORMATS[file.format].module}")
     count = blank = size = checked = 0
     for record in reader.read(file):
@@ -44,6 +44,10 @@ def read_records(file: Input) -> Iterator[Record]:
     if blank and file.grid:
         rows = "row" if blank == 1 else "rows"
         file.notes.append(f"{file.name}: passed over {blank:,} {rows} with no text.")
+
+
+def format_of(file: Input) -> str:
+    return format_of_bytes(file.data, file.path.suffix) or _format_of_text(file)
 
 
 def _format_of_text(file: Input) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from lmstudio.errors import InputError
@@ -27,13 +27,30 @@ def read(file: Input) -> Iterator[Record]:
         else:
             yield from nested.records_of(itertools.chain(first, values), file, alike=True)
     except RecursionError:
-        raise InputError(f"{file.name} is JSON that is nested too deeply to be read.") from None
+        raise _too_deep(file) from None
 
 
-def _values(file: Input) -> Iterator[tuple[int, Any]]:
+def items_as_typed(file: Input) -> list[Any]:
+    """Every record, with a number such as 1.50 left as it is written."""
+    try:
+        values = [value for _, value in _values(file, parse_float=str)]
+        return _items(values[0], "") if len(values) == 1 else values
+    except RecursionError:
+        raise _too_deep(file) from None
+
+
+def _too_deep(file: Input) -> InputError:
+    return InputError(f"{file.name} is JSON that is nested too deeply to be read.")
+
+
+def _values(
+    file: Input, parse_float: Callable[[str], Any] | None = None
+) -> Iterator[tuple[int, Any]]:
     """Each value with its line. JSON Lines has many, and they may be spread over lines too."""
     # Calling Python for each object lets the window draw while a large value is parsed.
-    decoder = json.JSONDecoder(strict=False, object_hook=lambda fields: fields)
+    decoder = json.JSONDecoder(
+        strict=False, object_hook=lambda fields: fields, parse_float=parse_float
+    )
     text, line, start, end = file.text, 1, 0, 0
     while (gap := _BETWEEN_VALUES.match(text, end)) and gap.end() < len(text):
         line += text.count("\n", start, gap.end())

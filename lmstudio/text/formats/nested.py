@@ -23,7 +23,7 @@ def records_of(
     sample = list(itertools.islice(items, tables.SAMPLE))
     if not sample:
         return
-    flat = [_fields(item) for _, item in sample]
+    flat = [fields_of(item) for _, item in sample]
     # A field is the same one in any letter case.
     paths = {path.casefold(): path for fields in flat for path in fields}
     rows = [_cells(fields, paths) for fields in flat]
@@ -36,7 +36,7 @@ def records_of(
         if all(isinstance(value, str | int) for value in values):
             cells = list(map(_text_of, values))
         else:
-            fields = _fields(item)
+            fields = fields_of(item)
             if alike and "." not in keys[0] and keys[0] not in map(str.casefold, fields):
                 raise InputError(f"{file.name}, line {line}: there is no {wanted[0]!r} field.")
             cells = _cells(fields, keys)
@@ -48,7 +48,7 @@ def _cells(fields: dict[str, list[str]], keys: Iterable[str]) -> list[str]:
     return ["\n".join(filter(None, folded.get(key, ()))) for key in keys]
 
 
-def _fields(item: object) -> dict[str, list[str]]:
+def fields_of(item: object) -> dict[str, list[str]]:
     """The lines of each field. The items of a list are the lines of one text, or its words."""
     fields = defaultdict[str, list[str]](list)
 

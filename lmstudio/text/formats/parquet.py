@@ -15,10 +15,10 @@ from lmstudio.text.formats.base import Input, Record
 
 
 def read(file: Input) -> Iterator[Record]:
-    return nested.records_of(enumerate(_rows(file), 1), file)
+    return nested.records_of(enumerate(rows_of(file), 1), file)
 
 
-def _rows(file: Input) -> Iterator[dict[str, Any]]:
+def rows_of(file: Input) -> Iterator[dict[str, Any]]:
     size = 0
     with file.parsing():
         for batch in _batches(file):

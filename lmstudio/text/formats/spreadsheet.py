@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from python_calamine import CalamineWorkbook, PasswordError, SheetVisibleEnum
 
@@ -21,6 +21,12 @@ _EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 
 
 def read(file: Input) -> Iterator[Record]:
+    for rows in sheets_of(file, lambda row: tables.is_header(row, file.settings.text_column)):
+        yield from tables.records_of(rows, file)
+
+
+def sheets_of(file: Input, is_header: Callable[[list[str]], bool]) -> list[list[tables.Row]]:
+    """The rows of each sheet that holds the table."""
     _check(file)
     with file.parsing():
         try:
@@ -30,19 +36,18 @@ def read(file: Input) -> Iterator[Record]:
     names = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     sheets = {name: list(_rows(workbook, name, file)) for name in names}
     sheets = {name: rows for name, rows in sheets.items() if rows}
-    wanted = _with_text(sheets, file.settings.text_column) if sheets else []
+    wanted = _with_text(sheets, is_header) if sheets else []
     if others := [name for name in sheets if name not in wanted]:
         file.notes.append(f"{file.name}: passed over the sheets {', '.join(others)}.")
-    for name in wanted:
-        yield from tables.records_of(sheets[name], file)
+    return [sheets[name] for name in wanted]
 
 
-def _with_text(sheets: dict[str, list[tables.Row]], text_column: str) -> list[str]:
+def _with_text(
+    sheets: dict[str, list[tables.Row]], is_header: Callable[[list[str]], bool]
+) -> list[str]:
     """The sheets with a heading for text, or else the largest and those as wide. Not a cover."""
     headed = [
-        name
-        for name, rows in sheets.items()
-        if any(tables.is_header(cells, text_column) for _, cells in rows[:20])
+        name for name, rows in sheets.items() if any(is_header(cells) for _, cells in rows[:20])
     ]
     largest = max(sheets.values(), key=lambda rows: sum(len("".join(c)) for _, c in rows))
     width = len(largest[0][1])

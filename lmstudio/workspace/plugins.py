@@ -17,7 +17,7 @@ from lmstudio.models.registry import Spec, register_plugin
 from lmstudio.progress import Progress
 from lmstudio.workspace.scene import Scene
 from lmstudio.workspace.storage.saved_plugins import with_plugin, with_plugins
-from lmstudio.workspace.workspace import Workspace
+from lmstudio.workspace.workspace import LOADING, Workspace
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,7 @@ class Plugins:
                 workspace.selection.set(model_id=model_id)
 
         workspace.tell("")
-        workspace.jobs.submit(
-            (self, path), "plug-in files", partial(_load, path), done, workspace.tell
-        )
+        workspace.jobs.add(LOADING, "plug-in files", partial(_load, path), done, workspace.tell)
 
     def reload(self, path: str) -> None:
         """If the file has changed, give its models the new version, as one edit."""
@@ -99,7 +97,7 @@ class Plugins:
         def failed(message: str) -> None:
             workspace.show_error(model_id, message)
 
-        workspace.jobs.submit((self, model_id), "plug-in files", work, done, failed)
+        workspace.jobs.add(LOADING, "plug-in files", work, done, failed)
 
     def _take(self, loaded: _Loaded) -> Kind:
         """Make this version the one that specs name, and that the file's models have."""
@@ -114,6 +112,7 @@ class Plugins:
             if loaded.kind:
                 specs[model.id] = Spec(kind, kind.settings()).taking(old.settings.changed())
             else:
+                # Its settings are kept for the next version that loads.
                 specs[model.id] = replace(old, kind=replace(kind, settings=old.kind.settings))
         workspace.change_kinds(specs, f"Reload {file.name}")
         return kind

@@ -69,7 +69,7 @@ def test_the_split_files_repeat_the_figures(command, monkeypatch, data):
     monkeypatch.chdir("class")
     (after,) = command.models(f"compare {result['options']} --model wb")
     for figure in ("perplexity", "valid_perplexity", "bits_per_char", "vocabulary", "tokens"):
-        assert after[figure] == pytest.approx(before[figure], rel=1e-12)
+        assert after[figure] == (before[figure] and pytest.approx(before[figure], rel=1e-12))
 
 
 def test_the_split_files_replace_only_their_own(command):

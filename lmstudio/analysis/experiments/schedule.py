@@ -18,6 +18,7 @@ _SECONDS_TO_SCORE_A_TOKEN = 1e-7
 _SECONDS_TO_TRAIN_A_TOKEN = 1.5e-5
 _SECONDS_FOR_A_WEIGHT_AND_TOKEN = 1.5e-11
 _SECONDS_FOR_A_COSTLY_TOKEN = 2e-3
+_SECONDS_FOR_A_PLUGIN_TOKEN = 1.5e-5
 _SECONDS_TO_START_TRAINING = 1.0
 
 
@@ -78,7 +79,8 @@ def likely_seconds(runs: Sequence[Run], outcomes: Outcomes) -> float:
 def _guess(request: FitRequest, dataset: Dataset) -> float:
     kind, settings = request.spec.kind, request.spec.settings
     if kind.cost == "costly" and not kind.trains_in_steps:
-        return (len(dataset.valid.ids) + len(dataset.test.ids)) * _SECONDS_FOR_A_COSTLY_TOKEN
+        pace = _SECONDS_FOR_A_PLUGIN_TOKEN if kind.plugin else _SECONDS_FOR_A_COSTLY_TOKEN
+        return (len(dataset.valid.ids) + len(dataset.test.ids)) * pace
     if not kind.trains_in_steps:
         return 1e-3 + len(dataset.valid.ids) * _SECONDS_TO_SCORE_A_TOKEN
     try:

@@ -45,7 +45,7 @@ class CheckDialog(QDialog):
         )
         box.setContentsMargins(14, 12, 14, 12)
         self.setLayout(box)
-        self.resize(theme.current().px(500), theme.current().px(470))
+        self.resize(theme.current().px(500), theme.current().px(390))
         self._timer = QTimer(self, interval=100)
         self._timer.timeout.connect(self._follow)
         self._timer.start()

@@ -91,17 +91,25 @@ def kind_of(file: PluginFile, progress: Progress = SILENT) -> Kind:
         if b"torch" in file.source:
             load_torch()
         kind = Guard(file).run(partial(_defined_in, file), guard.SECONDS_TO_LOAD, progress)
-        known.setdefault(file.kind, _from_file(kind, file, partial(kind_of, file)))
+        known.setdefault(file.kind, _from_file(kind, file, partial(_received, file)))
     return known[file.kind]
 
 
-def broken_kind(file: PluginFile, failure: str, settings: type[Settings] = Settings) -> Kind:
-    """For a version that does not load. It keeps the settings for the version that will."""
+def _received(file: PluginFile) -> Kind:
+    """In another process, which may lack a package: then each fit fails, and says so."""
+    try:
+        return kind_of(file)
+    except PluginError as error:
+        return broken_kind(file, str(error))
+
+
+def broken_kind(file: PluginFile, failure: str) -> Kind:
+    """For a version that does not load."""
 
     def refuse(settings: Settings, fitting: Fitting) -> Model:
         raise PluginError(failure)
 
-    kind = Kind(file.kind, file.name, "It does not load.", settings, refuse)
+    kind = Kind(file.kind, file.name, "It does not load.", Settings, refuse)
     return _from_file(kind, file, partial(broken_kind, file, failure))
 
 

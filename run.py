@@ -57,7 +57,7 @@ def install(for_development: bool) -> None:
     pip += ["--constraint", "constraints.txt", "--editable", ".[dev]" if for_development else "."]
     if subprocess.call(pip, cwd=ROOT, stdout=sys.stderr):
         sys.exit("The install failed: pip says why above. Running this again goes on from there.")
-    RECEIPT.write_text(f"{digest} {'dev' * for_development}")
+    RECEIPT.write_text(f"{digest} {'dev' if for_development else ''}")
 
 
 def test(arguments: list[str]) -> int:

@@ -56,7 +56,7 @@ class InsidePanel(Panel):
             )
             return None
         recent = " ".join(map(visible, chosen.context_tokens[-4:])) or self.notation.start
-        cut = "… " * (len(chosen.context_tokens) > 4)
+        cut = "… " if len(chosen.context_tokens) > 4 else ""
         word = self.notation.symbol(model.vocabulary, chosen.word)
         self.set_subtitle(f"P({word} | {cut}{recent})")
         return chosen

@@ -70,18 +70,6 @@ class Sentences:
         starts = np.repeat(self.offsets[:-1].astype(np.int32), self.lengths)
         return np.arange(len(self.ids), dtype=np.int32) - starts
 
-    @cached_property
-    def characters(self) -> int:
-        """The length of the text, counting runs of white space as one and each end as one.
-
-        In running text, every character counts.
-        """
-        if self.joined_from is not None:
-            return sum(map(len, self.texts)) + len(self)
-        return sum(
-            len(text if text.isascii() else " ".join(text.split())) + 1 for text in self.texts
-        )
-
     def sentence(self, index: int) -> Ints:
         return self.ids[self.offsets[index] : self.offsets[index + 1]]
 

@@ -74,7 +74,7 @@ class Growth:
 
 def growth(dataset: Dataset, progress: Progress = SILENT) -> Growth:
     numbers = dataset.tokenizer.tokenize_all(dataset.train.stretches.texts, progress).numbers
-    evenly = np.linspace(1, len(numbers), 200 * bool(len(numbers))).astype(np.int64)
+    evenly = np.linspace(1, len(numbers), (200 if len(numbers) else 0)).astype(np.int64)
     read = np.union1d(evenly, spread(len(numbers), 50))
     # Types are numbered as they are first met, so the highest number so far counts them.
     types = np.maximum.accumulate(numbers)[read - 1] + 1

@@ -24,7 +24,7 @@ class Vocabulary:
 
     def __init__(self, words: Iterable[str], unknown: bool = True, end: bool = True) -> None:
         self.words = tuple(words)
-        self.symbols = self.words + (UNKNOWN,) * unknown + (END,) * end
+        self.symbols = self.words + ((UNKNOWN,) if unknown else ()) + ((END,) if end else ())
         self.unknown = len(self.words) if unknown else None
         self.end = len(self.symbols) - 1 if end else None
         self.start = len(self.symbols)

@@ -5,7 +5,9 @@ import pytest
 
 from lmstudio.analysis.evaluation import spelling
 from lmstudio.analysis.evaluation.evaluate import evaluate
-from lmstudio.analysis.evaluation.spelling import Speller, bits_per_char
+from lmstudio.analysis.evaluation.measurement import measure
+from lmstudio.analysis.evaluation.passage import Passage
+from lmstudio.analysis.evaluation.spelling import Speller
 from lmstudio.models.kind import Fitting
 from lmstudio.models.registry import Spec
 from lmstudio.text.corpus import Corpus
@@ -41,38 +43,42 @@ def plain_spelling_bits(word, words):
     return bits
 
 
+def measured(model, sentence):
+    return measure(model, Passage("typed", [sentence]))
+
+
 def test_known_words_cost_their_bits_over_the_characters_and_the_end():
     model = fit("uniform")
-    result = bits_per_char(model, model.encode(["a   bee sat "]))
-    assert result.value == pytest.approx(4 * math.log2(7) / 10)
-    assert result.comparable and result.spelling == 0
+    result = measured(model, "a   bee sat ")
+    assert result.bits_per_char.value == pytest.approx(4 * math.log2(7) / 10)
+    assert not result.literal_unknowns and not result.spelling_nats.any()
 
 
 @pytest.mark.parametrize("word", ["bees", "sang", "õun", "猫", "\U0001d54f"])
 def test_an_unknown_word_pays_for_its_spelling_whatever_the_minimum_count(word):
     model = fit("uniform", min_count=3, tokens="space")
     bits = 4 * math.log2(3) + 2 * plain_spelling_bits(word, WORDS)
-    result = bits_per_char(model, model.encode([f"{word} a {word}"]))
-    assert result.value == pytest.approx(bits / (2 * len(word) + 4))
+    result = measured(model, f"{word} a {word}")
+    assert result.bits_per_char.value == pytest.approx(bits / (2 * len(word) + 4))
 
 
 def test_a_character_model_pays_for_a_new_character():
     model = fit("uniform", "ab", tokens="char")
     bits = 3 * math.log2(4) + plain_spelling_bits("ж", ["a", "b"])
-    assert bits_per_char(model, model.encode(["aж"])).value == pytest.approx(bits / 3)
+    assert measured(model, "aж").bits_per_char.value == pytest.approx(bits / 3)
 
 
 def test_a_subword_model_pays_only_for_a_new_character():
     model = fit("kn", tokens="bpe:14")
-    assert bits_per_char(model, model.encode(["bees gas"])).spelling == 0
-    assert 20 / 10 < bits_per_char(model, model.encode(["bees gasж"])).spelling < 40 / 10
+    assert measured(model, "bees gas").spelling_nats[0] / math.log(2) == 0
+    assert 20 < measured(model, "bees gasж").spelling_nats[0] / math.log(2) < 40
 
 
 def test_a_model_without_a_dataset_spells_from_its_vocabulary():
     model = fit("uniform", min_count=2)
     model.dataset = None
     bits = 2 * math.log2(5) + plain_spelling_bits("bat", ["a", "bee", "sang"])
-    assert bits_per_char(model, model.encode(["bat"])).value == pytest.approx(bits / 4)
+    assert measured(model, "bat").bits_per_char.value == pytest.approx(bits / 4)
 
 
 def test_a_speller_with_no_words_still_spells():
@@ -82,16 +88,15 @@ def test_a_speller_with_no_words_still_spells():
 def test_a_literal_unknown_is_not_comparable_and_needs_no_speller(monkeypatch):
     monkeypatch.delattr(spelling.Speller, "_fit")
     model = fit("uniform")
-    result = bits_per_char(model, model.encode(["a <UNK>"]))
-    assert result.value == pytest.approx(3 * math.log2(7) / 8)
-    assert not result.comparable and "<unk>" in result.reason
+    result = measured(model, "a <UNK>")
+    assert result.bits_per_char.value == pytest.approx(3 * math.log2(7) / 8)
+    assert result.literal_unknowns == 1
 
 
-def test_zeros_scores_and_empty_texts():
+def test_zeros_and_scores():
     closed, stupid = fit("addk", unknown_word=False), fit("stupid")
-    assert bits_per_char(closed, closed.encode(["a wasp"])).value == math.inf
-    assert bits_per_char(closed, closed.encode([])).value is None
-    assert bits_per_char(stupid, stupid.encode(["a bee"])).value is None
+    assert measured(closed, "a wasp").bits_per_char.value == math.inf
+    assert measured(stupid, "a bee").bits_per_char is None
 
 
 def test_an_empty_vocabulary_wins_on_perplexity_and_loses_on_bits_per_character(shared):
@@ -101,6 +106,6 @@ def test_an_empty_vocabulary_wins_on_perplexity_and_loses_on_bits_per_character(
         dataset = build_dataset(corpus, DatasetSettings(**settings))
         model = Spec.parse("mkn:order=3").fit(Fitting(dataset))
         perplexities.append(evaluate(model, dataset.test).perplexity)
-        bits.append(bits_per_char(model, dataset.test).value)
+        bits.append(measure(model, Passage.of(dataset, "test")).bits_per_char.value)
     assert perplexities[0] < min(perplexities[1:])
     assert bits[0] > max(bits[1:])

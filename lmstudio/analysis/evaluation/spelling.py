@@ -32,20 +32,6 @@ SPELLER = "wb:order=5"
 UNICODE_CHARACTERS = sys.maxunicode + 1
 
 
-@dataclass(frozen=True)
-class BitsPerChar:
-    #: Infinite if there is a zero. None for a model that gives scores, and for an empty text.
-    value: float | None
-    #: How much of `value` went on spelling unknown words.
-    spelling: float = 0.0
-    #: Why the figure cannot be set beside those of other vocabularies. Empty if it can.
-    reason: str = ""
-
-    @property
-    def comparable(self) -> bool:
-        return not self.reason
-
-
 @dataclass(frozen=True, eq=False)
 class Spelling:
     """What it costs to spell the unknown words of a text."""
@@ -54,25 +40,6 @@ class Spelling:
     nats: Floats
     #: How often the text itself says `<unk>`, and so leaves nothing to spell.
     literal_unknowns: int
-
-
-def bits_per_char(model: Model, sentences: Sentences, progress: Progress = SILENT) -> BitsPerChar:
-    """`sentences` must be in the model's own ids: see `part_for` and `Model.encode`."""
-    if not model.is_distribution:
-        return BitsPerChar(None, reason="This model gives scores, not probabilities.")
-    if not len(sentences):
-        return BitsPerChar(None, reason="There is no text to measure.")
-    log_probs = model.remembered_log_probs(sentences, progress.part(0, 0.7))
-    spelling = spelling_of(model, sentences, progress.part(0.7, 1))
-    scale = math.log(2) * sentences.characters
-    spelled = float(spelling.nats.sum()) / scale
-    reason = ""
-    if spelling.literal_unknowns:
-        reason = (
-            f"The text itself contains <unk> ({spelling.literal_unknowns:,} in all), which has no "
-            "spelling to pay for, so bits per character is not comparable with other such figures."
-        )
-    return BitsPerChar(spelled - float(log_probs.sum(dtype=np.float64)) / scale, spelled, reason)
 
 
 def spelling_of(model: Model, sentences: Sentences, progress: Progress = SILENT) -> Spelling:

@@ -61,7 +61,7 @@ def sides_of(text: str) -> tuple[str, str]:
         raise InputError(f"Give one sentence of at most {LONGEST_TEXT:,} characters.")
     sides = re.split("_+", text.strip())
     if len(sides) != 2:
-        many = "There is more than one gap. " * (len(sides) > 2)
+        many = "There is more than one gap. " if len(sides) > 2 else ""
         raise InputError(f"{many}Mark one gap with underscores, as in: We must ___ the law.")
     return sides[0], sides[1]
 

@@ -141,5 +141,5 @@ class ConcordancePanel(Panel):
         self._area.setVisible(bool(found.hits))
         absent = f"“{' '.join(found.tokens)}” does not occur in the training text."
         self.nothing.say("" if found.hits else absent)
-        first = f"first {len(found.hits)} of " * (found.total > len(found.hits))
+        first = f"first {len(found.hits)} of " if found.total > len(found.hits) else ""
         self.set_subtitle(f"{first}{found.total:,} in training")

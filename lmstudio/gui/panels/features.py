@@ -77,7 +77,7 @@ class FeaturesPanel(InsidePanel):
             f"The terms add up to the logit: P = exp({shifted}) / {number(softmax.total, 4)} = {p}"
         )
         rows = [_cells(feature, terms) for feature in terms.features]
-        columns = _COLUMNS + _COUNT_COLUMNS * bool(terms.counts)
+        columns = _COLUMNS + _COUNT_COLUMNS if terms.counts else _COLUMNS
         self.table.show_table(Table(columns, rows, self.title))
         (self._plot_counts if terms.counts else self._plot_weights)(terms)
 
@@ -126,7 +126,7 @@ def _cells(feature: Feature, terms: _Terms) -> list[Cell]:
     if feature.weight is None:
         why = "Training gave this feature no weight for this word, so it adds nothing."
         blank = Cell("–", tooltip=why, dim=True)
-        return [*cells, blank, Cell("0", 0, why, dim=True), *[blank] * 2 * bool(terms.counts)]
+        return [*cells, blank, Cell("0", 0, why, dim=True), *([blank] * 2 if terms.counts else [])]
     cells += [_figure(feature.weight), _figure(feature.weight * feature.value)]
     counts = () if feature.index is None else terms.counts[feature.index]
     return cells + [Cell(number(count), count) for count in counts]

@@ -88,7 +88,7 @@ class FillGapPanel(Panel):
         self.set_subtitle("given both sides")
         self.note.setText(
             "A word's share is the probability of the sentence with it, over that with any word."
-            + " Slower models try a shortlist." * any(not f.exhaustive for f in fillings)
+            + (" Slower models try a shortlist." if any(not f.exhaustive for f in fillings) else "")
         )
 
 

@@ -23,10 +23,11 @@ def _measure(dataset: Dataset, sentence: str, progress: Progress) -> list[Tokeni
 
 def _row(split: Tokenization, position: int) -> TokenRow:
     tokenizer, count = split.tokenizer, len(split.tokens)
-    remarks = [f"{count:,} token{'s' * (count != 1)}"]
+    remarks = [f"{count:,} token{'' if count == 1 else 's'}"]
     if split.unknown is not None:
         remarks.append("this dataset's tokens")
-        remarks += [f"{sum(split.unknown)} unknown (dashed)"] * any(split.unknown)
+        if any(split.unknown):
+            remarks.append(f"{sum(split.unknown)} unknown (dashed)")
     if tokenizer.unit == "subword":
         remarks.append("▁ starts a word")
     if tokenizer.discards:

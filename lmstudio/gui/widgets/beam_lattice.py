@@ -77,6 +77,5 @@ class BeamLattice(Canvas):
             f"… {self._notation.ngram(self._vocabulary, hypothesis.ids)}\n"
             f"The last token's probability: {probability(hypothesis.last_probability, 5)}\n"
             f"Surprise so far: {self._notation.surprise(hypothesis.log_prob)}"
-            + "\nIt falls out of the beam at the next step."
-            * dropped
+            + ("\nIt falls out of the beam at the next step." if dropped else "")
         )

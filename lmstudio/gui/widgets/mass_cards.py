@@ -89,7 +89,7 @@ class MassCards(Canvas):
         times = {0: "never seen", 1: "seen once", 2: "seen twice"}.get(
             count, f"seen {count:,} times"
         )
-        words = f"{where}, {times}" + " (shortened)" * mass.is_shortened
+        words = f"{where}, {times}" + (" (shortened)" if mass.is_shortened else "")
         write(painter, line.translated(0, px(18)), words, color="muted", size=11)
         self.mark(line.translated(0, px(18)), words)
 

@@ -189,7 +189,7 @@ class WeightsEditor(QWidget):
     def _edit(self, index: int, value: float | None) -> None:
         if value is not None:
             if self._shares and len(self._values) > 1:
-                others = [max(v, 1e-9) * (n != index) for n, v in enumerate(self._values)]
+                others = [(max(v, 1e-9) if n != index else 0) for n, v in enumerate(self._values)]
                 self._values = [(1 - value) * other / sum(others) for other in others]
             self._values[index] = value
         self.edited.emit(None if value is None else tuple(round(v, 6) for v in self._values))

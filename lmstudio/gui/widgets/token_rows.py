@@ -58,7 +58,7 @@ class TokenRows(Canvas):
         self.places, y = [], 0.0
         for row in self.rows:
             top, boxes, x = y, [], 0.0
-            y += px(20) * bool(row.title or row.remark)
+            y += px(20) if row.title or row.remark else 0
             for token in row.tokens:
                 width = min(advance(token) + padding, room)
                 if x + width > room:
@@ -97,6 +97,6 @@ class TokenRows(Canvas):
             painter.setPen(QPen(color, look.line(1.5 if selected else 1), style))
             painter.drawRoundedRect(box, 4, 4)
         write(painter, box, token, CENTRE, "warning" if unknown else "text")
-        remark = "\nNot in the vocabulary: models see the unknown word." * unknown
+        remark = "\nNot in the vocabulary: models see the unknown word." if unknown else ""
         target = row.targets[index] if row.targets else None
         self.mark(box, f"Token {index + 1}: {token}{remark}", target)

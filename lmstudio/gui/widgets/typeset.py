@@ -94,7 +94,7 @@ def set_equation(
         for side in sides:
             row = (Atom(side.relation, "operator"), *side.row)
             for place, box in enumerate(_unbreakable(row, size, width - indent)):
-                put(box, min(indent + size * bool(place), max(width - box.width, 0)))
+                put(box, min(indent + (size if place else 0), max(width - box.width, 0)))
 
     placed, y = list[tuple[float, float, TypesetBox]](), 0.0
     for row_of_boxes in rows:
@@ -163,7 +163,9 @@ def _piece(piece: Piece, size: float) -> TypesetBox:
 
 
 def _atom(atom: Atom, size: float) -> TypesetBox:
-    glyphs, margin = [], size * (0.16 if atom.text == "·" else _GAP) * (atom.role == "operator")
+    glyphs, margin = [], 0.0
+    if atom.role == "operator":
+        margin = size * (0.16 if atom.text == "·" else _GAP)
     x = margin
     runs = SUBSCRIPT.split(atom.text) if atom.role in ("symbol", "mark") else [atom.text]
     for number, run in enumerate(runs):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from lmstudio.analysis.focus import Focus
 from lmstudio.gui.inside_panel import InsidePanel
 from lmstudio.gui.widgets.basics import button
@@ -51,6 +53,9 @@ class TransformerView(InsidePanel):
         models = self.workspace.models
         if any(e.visible and not e.fitted and e.status in ("working", "waiting") for e in models):
             self.hint(f"{what} will appear here as soon as a transformer is ready.")
+        elif missing := next((e for e in models if e.visible and e.can_download), None):
+            download = partial(self.workspace.download, missing.id)
+            self.hint(f"{what} will appear here.", f"Download {missing.name}", download)
         elif not self.needs_text(what):
             self.hint(
                 f"{what} will appear here.\nTrain one on this text, or choose a pretrained one "

@@ -82,6 +82,7 @@ class _StepTable(_Definitions, kw_only=True):
     options: dict[str, dict[str, Any]] = field(default_factory=dict)
     conceal: bool = False
     show_test: bool = False
+    measure: bool = False
     sidebar: SidebarUse = ""
     claims: tuple[str, ...] = ()
     reveal: _RevealTable = field(default_factory=_RevealTable)
@@ -137,6 +138,7 @@ def _step(step: _StepTable, lesson: _LessonTable, ids: dict[str, int]) -> Lesson
         view,
         unread={ids[key]: _text(table) for key, table in used.items()},
         sidebar=step.sidebar,
+        measure=step.measure,
         subjects={key: ids[key] for key in (*used, *plans)},
         numbers=lesson.numbers | step.numbers,
         claims=step.claims,

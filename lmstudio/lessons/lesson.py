@@ -80,6 +80,8 @@ class LessonStep:
     numbers: Mapping[str, str] = field(default_factory=dict)
     claims: tuple[str, ...] = ()
     reveal: Reveal = Reveal()
+    #: Whether its costly models are measured on the validation text without being asked.
+    measure: bool = False
     #: Expressions for the numbers and words that the panels must show along with the answer.
     evidence: tuple[str, ...] = ()
 

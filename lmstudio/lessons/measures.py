@@ -23,6 +23,7 @@ from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate, part_for
 from lmstudio.analysis.evaluation.loss_by_count import breakdown
 from lmstudio.analysis.evaluation.paired_test import paired_test
 from lmstudio.analysis.evaluation.passage import Passage
+from lmstudio.analysis.merges import merge_history
 from lmstudio.analysis.networks import descent, embedding_map
 from lmstudio.analysis.networks.analogy import answers
 from lmstudio.analysis.networks.neuron import read_network
@@ -30,6 +31,8 @@ from lmstudio.analysis.notation import Notation
 from lmstudio.analysis.score import score
 from lmstudio.analysis.tasks.classify import train_classifier
 from lmstudio.analysis.tasks.rank import OrderTest
+from lmstudio.analysis.tasks.word_surprisal import word_surprisals
+from lmstudio.models import capabilities
 from lmstudio.models.base import Model
 from lmstudio.models.capabilities import HasEmbeddings, HasFeatures
 from lmstudio.models.history import History
@@ -37,6 +40,7 @@ from lmstudio.models.ngram.counts import Counts
 from lmstudio.models.ngram.model import NgramModel
 from lmstudio.models.registry import Spec
 from lmstudio.models.trace import EMBEDDED, HasTrace
+from lmstudio.models.transformer_pass import Ablation, BlockPass, HasTransformerPass
 from lmstudio.text import statistics
 from lmstudio.text.corpus import Part
 from lmstudio.text.dataset import Dataset
@@ -229,6 +233,13 @@ def bits_per_char(model: Model, part: Part = "valid") -> float | None:
 
 
 @measure
+def bits_per_char_on(model: Model, text: Dataset) -> float | None:
+    """On a text's validation part, for a model that was not trained on it."""
+    estimate = measurement.measure(model, Passage.of(text, "valid")).bits_per_char
+    return estimate.value if estimate else None
+
+
+@measure
 def bits_where_new(model: Model, order: int) -> float:
     """Per token, over the validation n-grams that training never saw."""
     dataset = _dataset(model)
@@ -340,6 +351,56 @@ def layer(model: Model, title: str, figure: str) -> Any:
 def among(words: str, others: str) -> bool:
     """For lists such as `neighbours` gives."""
     return set(words.split(", ")) <= set(others.split(", "))
+
+
+# Inside a transformer. Layers and heads count from 1, and positions from 0, which is the start.
+
+
+def _block(model: Model, context: str, layer: int) -> BlockPass:
+    assert isinstance(model, HasTransformerPass)
+    return model.transformer_pass(model.context(context)).blocks[layer - 1]
+
+
+@measure
+def attention(model: Model, context: str, key: int, layer: int = 1, head: int = 1) -> float:
+    """The weight that the context's last token gives to the one at this position."""
+    return float(_block(model, context, layer).attention_weights[head - 1, -1, key])
+
+
+@measure
+def dot_product(model: Model, context: str, query: int, key: int) -> float:
+    """In the first head of the first layer."""
+    return float(_block(model, context, 1).dot_products(0)[query, key])
+
+
+@measure
+def p_without(model: Model, context: str, word: str, layer: int, *heads: int) -> float:
+    """With these heads of one layer switched off."""
+    assert isinstance(model, HasTransformerPass)
+    off = Ablation(frozenset((layer - 1, head - 1) for head in heads))
+    return float(p(model.without(off), context, word))
+
+
+@measure
+def p_after_layer(model: Model, context: str, word: str, layer: int) -> float:
+    """By the logit lens. Layer 0 is the embedding."""
+    assert isinstance(model, HasTransformerPass)
+    stream = model.transformer_pass(model.context(context)).residual_stream
+    logits = model.logits_from(stream[layer, -1])
+    return float(capabilities.softmax(logits)[model.vocabulary.id_of(word)])
+
+
+@measure
+def last_word(model: Model, text: str) -> float:
+    """The product of the probabilities of its tokens."""
+    return math.exp2(-word_surprisals(model, [text])[0][-1].bits)
+
+
+@measure
+def merged(text: Dataset | Model, number: int, figure: str) -> Any:
+    """The symbol that byte-pair encoding makes in this merge, or the count of its pair."""
+    pair, count = _dataset(text).derived(merge_history).merges[number - 1].leaders[0]
+    return {"symbol": "".join(pair), "count": count}[figure]
 
 
 # What is typed into the panels

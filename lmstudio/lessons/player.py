@@ -32,6 +32,8 @@ class Player:
         self._cast: dict[str, int] = {}
         self._asked: object = None
         self._in_date = False
+        #: The models whose measuring this step has started.
+        self._measured: set[int] = set()
         self.index = 0
         self.answered = False
         #: The step's words, with the numbers that have arrived.
@@ -89,7 +91,7 @@ class Player:
         """Set up a step, whatever the learner has changed. Undo brings their models back."""
         if self.lesson is None:
             return
-        self.index, self.answered = index, False
+        self.index, self.answered, self._measured = index, False, set()
         workspace, step = self._workspace, self.lesson.steps[index]
         self.staged, ids = self._scene(step)
         self._cast = {name: ids[number] for name, number in step.subjects.items()}
@@ -149,6 +151,8 @@ class Player:
                 self._lesson, self._corpora, self._ids, self._asked = None, {}, {}, None
                 self.staged = Scene()
             return
+        if step.measure:
+            self._measure_costly_models()
         subjects = self.subjects()
         if subjects is None:
             workspace.jobs.cancel(NUMBERS)
@@ -159,6 +163,12 @@ class Player:
                 step = replace(step, claims=step.claims + step.reveal.claims)
             work = partial(read_out, step, subjects)
             workspace.jobs.submit(NUMBERS, "views", work, self._arrived, workspace.tell)
+
+    def _measure_costly_models(self) -> None:
+        for entry in self._workspace.shown:
+            if entry.waits_to_be_measured and not entry.stale and entry.id not in self._measured:
+                self._measured.add(entry.id)
+                self._workspace.evaluate(entry.id)
 
     def _arrived(self, words: StepWords) -> None:
         self.words, self._in_date = words, True

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from PySide6.QtCore import Qt
 
+from lmstudio import hub
 from lmstudio.gui import theme
+from lmstudio.gui.transformer_view import HeadView
 from lmstudio.lessons.built_in import built_in, lesson_of
 from lmstudio.lessons.numbers import PLACE
 from lmstudio.workspace import layouts
@@ -45,7 +47,25 @@ def check_views(studio, step, tree, wanted):
         shown |= {f"generated.{name}": value for name, value in panel.sampling.values().items()}
     if panel := studio.window.area.panels.get("sweep"):
         shown["sweep.setting"] = panel.axes.currentData()
+    for tile in tiles:
+        if isinstance(tile.panel, HeadView):
+            shown["attention.layer"] = tile.panel.layer.currentData()
+            shown["attention.head"] = tile.panel.head.currentData()
+    if panel := studio.window.area.panels.get("attention"):
+        shown["attention.key"] = panel.map.key
+    if panel := studio.window.area.panels.get("ablation"):
+        off = sorted(panel.switches.off.heads)
+        shown["ablation.heads"] = [[layer + 1, head + 1] for layer, head in off]
     assert {key: shown.get(key) for key in wanted} == wanted
+
+
+def skip_without_weights(lesson):
+    specs = {model.spec for step in lesson.steps for model in step.scene.plan.models}
+    for name in {spec.settings.name for spec in specs if spec.kind.download}:
+        try:
+            hub.find(name)
+        except hub.NotDownloaded as missing:
+            pytest.skip(str(missing))
 
 
 def test_the_manual_lists_every_lesson():
@@ -56,6 +76,7 @@ def test_the_manual_lists_every_lesson():
 
 @pytest.mark.parametrize("number", range(1, len(built_in()) + 1))
 def test_every_step_holds_what_it_claims_and_can_be_read_in_a_hall(studio, number):
+    skip_without_weights(built_in()[number - 1])
     player, bar = start(studio, number)
     present(studio.window)
     studio.settle(timeout=240_000)

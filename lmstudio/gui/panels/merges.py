@@ -33,8 +33,8 @@ class MergesPanel(Panel):
         self.state = Label(wrap=True)
         self.pairs, self.words = TableView("Commonest pairs"), TableView("Words with the next pair")
         self.body.addWidget(self.state)
-        self.body.addWidget(scrolling(self.sentence), 2)
-        self.body.addLayout(row(self.pairs, self.words, spacing=12), 3)
+        self.body.addWidget(scrolling(self.sentence), 1)
+        self.body.addLayout(row(self.pairs, self.words, spacing=12), 2)
         self._history: MergeHistory | None = None
 
     def refresh(self) -> None:
@@ -89,7 +89,7 @@ def _cut(
     tokens, remark = tokenizer.tokenize(sentence), "▁ starts a word"
     newest = "".join(history.merges[done - 1].pair) if done else None
     if newest:
-        remark = f"newest symbol {visible(newest)} · {remark}"
+        remark = f"the newest symbol is “{visible(newest)}” · {remark}"
     cut = TokenRow(
         tokens[:_TOKENS_SHOWN],
         title=f"{len(tokens):,} tokens",

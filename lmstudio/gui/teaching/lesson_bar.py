@@ -48,6 +48,8 @@ class LessonBar(QFrame):
         self.place.setMenu(self.steps)
         self.title = ElidedLabel(role="title")
         self.changed = Label(CHANGED, "warning")
+        tip = "This step needs the weights from Hugging Face. It works offline from then on."
+        self.download = button("", self._download, "primary", tip)
         self.reset = button(
             "Reset", lambda: player.go(player.index), "link", "Set this step up again"
         )
@@ -69,7 +71,8 @@ class LessonBar(QFrame):
         self.page = scrolling(self._words)
         self.page.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         header = row(
-            *(self.place, self.title, self.changed, self.reset, self.leave, self.back, self.next),
+            *(self.place, self.title, self.changed, self.download),
+            *(self.reset, self.leave, self.back, self.next),
             stretch=1,
         )
         box = column(header, self.page, spacing=3)
@@ -87,7 +90,12 @@ class LessonBar(QFrame):
         self.place.setText(f"{player.index + 1} of {len(lesson.steps)} ▾")
         self.place.setAccessibleName(f"Step {player.index + 1} of {len(lesson.steps)}")
         self.title.setText(step.title or lesson.title)
-        self.changed.setVisible(bool(said.broken))
+        missing = [entry for entry in player.document.workspace.models if entry.can_download]
+        self.download.setVisible(bool(missing))
+        if missing:
+            self.download.setText(literal(f"Download {missing[0].name}"))
+            self.download.setAccessibleName(f"Download {missing[0].name}")
+        self.changed.setVisible(bool(said.broken) and not missing)
         self.back.setEnabled(player.index > 0)
         self.next.setText("Reveal" if player.waits else "Finish" if player.at_end else "Next ›")
         self.next.setAccessibleName(self.next.text())
@@ -127,6 +135,11 @@ class LessonBar(QFrame):
     def _fit(self) -> None:
         wanted = self._words.heightForWidth(self.width() - 20)
         self.page.setFixedHeight(max(min(wanted, round(MOST_HEIGHT * self.window().height())), 0))
+
+    def _download(self) -> None:
+        workspace = self._player.document.workspace
+        if missing := next((entry for entry in workspace.models if entry.can_download), None):
+            workspace.download(missing.id)
 
     def _go_on(self) -> None:
         if self._player.at_end and not self._player.waits:

@@ -7,7 +7,7 @@ from dataclasses import astuple
 from functools import partial
 
 from lmstudio.analysis.experiments import sweep
-from lmstudio.analysis.experiments.runs import Outcome, Outcomes, Run, describe_model
+from lmstudio.analysis.experiments.runs import Outcome, Outcomes, Run, identify_model
 from lmstudio.analysis.experiments.schedule import do_runs, missing
 from lmstudio.analysis.experiments.sweep import SweepPoint
 from lmstudio.models.fitting import FitRequest
@@ -17,7 +17,7 @@ from lmstudio.workspace.jobs import JobProgress, Jobs
 from lmstudio.workspace.plan import DatasetKey, Plan
 from lmstudio.workspace.scene import StoredSweep
 
-#: The text, the model as `describe_model` writes it, and the axis.
+#: The text, the model as `identify_model` writes it, and the axis.
 _Key = tuple[DatasetKey, str, str]
 
 
@@ -51,7 +51,8 @@ class Sweeps:
 
         def arrived(ended: tuple[Run, Outcome, SweepPoint]) -> None:
             run, outcome, point = ended
-            self._experiments.record(run, outcome)
+            if _is_shared(run):
+                self._experiments.record(run, outcome)
             self._points[key] += (point,)
             self.measured += 1
             self._changed()
@@ -93,15 +94,19 @@ class Sweeps:
 
 def _key(request: FitRequest, axis: str) -> _Key:
     assert request.dataset is not None
-    return DatasetKey.of(request.dataset), describe_model(sweep.apart_from(request, axis)), axis
+    return DatasetKey.of(request.dataset), identify_model(sweep.apart_from(request, axis)), axis
+
+
+def _is_shared(run: Run) -> bool:
+    """A sweep builds on models as they stand on their cards, and a grid trains them afresh."""
+    return not run.request.bases
 
 
 def _measure(
     request: FitRequest, axis: str, done: int, known: Outcomes, progress: JobProgress
 ) -> None:
     runs, values = sweep.runs_along(request, axis)[done:], sweep.values_to_try(request, axis)[done:]
-    # A grid does not measure the training text of a run that only counts.
-    known = {key: outcome for key, outcome in known.items() if outcome.training}
+    known = {run.key: known[run.key] for run in runs if run.key in known and _is_shared(run)}
     fresh = do_runs(missing(runs, known), "curve", progress=progress)
     for run, value in zip(runs, values, strict=True):
         outcome = known.get(run.key) or next(fresh)[1]

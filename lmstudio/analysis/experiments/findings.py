@@ -9,7 +9,7 @@ from lmstudio.analysis.evaluation.paired_test import PairedTest
 from lmstudio.analysis.experiments import tables
 from lmstudio.analysis.experiments.gap import gap_over_seeds
 from lmstudio.analysis.experiments.grid import Grid, expand, runs_of
-from lmstudio.analysis.experiments.runs import Outcomes, Run
+from lmstudio.analysis.experiments.runs import Outcomes, Run, describe_model
 from lmstudio.analysis.experiments.schedule import forecast
 from lmstudio.analysis.experiments.summary import Summary, chosen, notes_on, ranked, summarise
 from lmstudio.analysis.table import Table
@@ -25,7 +25,7 @@ class Wishes:
     across: str | None = None
     #: The titles of the two variants whose gap is tested.
     pair: tuple[str | None, str | None] = (None, None)
-    #: The titles of those whose test figures have been asked for.
+    #: The identities of those whose test figures have been asked for.
     tested: tuple[str, ...] = ()
 
 
@@ -69,14 +69,14 @@ def findings(
         for title, usual in zip(wishes.pair, bests if len(bests) > 1 else in_order, strict=False)
     ]
     bests = list(dict.fromkeys([*bests, *pair]))
-    tested = [one for one in bests if one.variant.title in wishes.tested and one.test]
+    tested = [one for one in bests if one.variant.identity in wishes.tested and one.test]
     gap = None
     if len(pair) == 2:
         gap = gap_over_seeds(pair[0], pair[1], "test" if set(pair) <= set(tested) else "valid")
     failed = [run for run in runs if run.key in outcomes and outcomes[run.key].error]
     notes = notes_on(summaries, outcomes)
     if failed:
-        notes.append(f"{failed[0].key.model}: {outcomes[failed[0].key].error}")
+        notes.append(f"{describe_model(failed[0].request)}: {outcomes[failed[0].key].error}")
     return Findings(
         runs,
         failed,

@@ -64,6 +64,12 @@ class Variant:
     runs: tuple[Run, ...]
 
     @property
+    def identity(self) -> str:
+        """Unlike its title, this differs whenever its runs do."""
+        key = self.runs[0].key
+        return f"{key.model} {key.data.changed()}"
+
+    @property
     def title(self) -> str:
         return ", ".join([self.name, *(f"{key} {text}" for key, text in self.written.items())])
 

@@ -21,7 +21,7 @@ MOST_BYTES_OF_WEIGHTS = 100_000_000
 class RunKey:
     """On one corpus, runs with the same key come to the same result."""
 
-    #: See `describe_model`.
+    #: See `identify_model`.
     model: str
     data: DatasetSettings
     amount: float = 1.0
@@ -45,10 +45,7 @@ class Run:
 
     @cached_property
     def key(self) -> RunKey:
-        # After a plug-in's file is edited, the same spec is another model.
-        files = filter(None, (one.spec.kind.plugin for one in with_its_bases(self.request)))
-        versions = "".join(f" [{file.name} {file.digest}]" for file in files)
-        return RunKey(describe_model(self.request) + versions, self.data, self.amount)
+        return RunKey(identify_model(self.request), self.data, self.amount)
 
     @property
     def is_slow(self) -> bool:
@@ -113,6 +110,12 @@ def describe_model(request: FitRequest) -> str:
     """Its spec, with those of the models that it builds on."""
     bases = ", ".join(map(describe_model, request.bases))
     return f"{request.spec} on ({bases})" if bases else str(request.spec)
+
+
+def identify_model(request: FitRequest) -> str:
+    """With the digest of each plug-in's code: after an edit, the same spec is another model."""
+    plugins = (one.spec.kind.plugin for one in with_its_bases(request))
+    return " @".join([describe_model(request), *(plugin.digest for plugin in plugins if plugin)])
 
 
 def with_its_bases(request: FitRequest) -> Iterator[FitRequest]:

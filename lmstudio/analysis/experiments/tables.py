@@ -130,6 +130,8 @@ def axes_of(summaries: Sequence[Summary]) -> list[str]:
 def usual_axes(summaries: Sequence[Summary]) -> tuple[str, str]:
     """Down and across. With nothing varied, nothing is across."""
     _, *keys = axes_of(summaries)
+    # A setting with one value is only fixed.
+    keys = [k for k in keys if len({one.variant.written.get(k) for one in summaries}) > 1] or keys
     # A setting that every model has makes the fullest table.
     keys.sort(key=lambda key: not all(key in summary.variant.written for summary in summaries))
     if len({summary.variant.name for summary in summaries}) == 1 and len(keys) > 1:

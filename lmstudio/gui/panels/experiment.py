@@ -10,8 +10,8 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from lmstudio.analysis.experiments.findings import Findings, Wishes, findings
-from lmstudio.analysis.experiments.grid import Grid, offers_for, runs_of
-from lmstudio.analysis.experiments.runs import Run
+from lmstudio.analysis.experiments.grid import Grid, key_of, offers_for, runs_of
+from lmstudio.analysis.experiments.runs import Run, describe_model
 from lmstudio.analysis.experiments.tables import MODEL, Pivot
 from lmstudio.analysis.table import Table
 from lmstudio.gui import theme
@@ -40,6 +40,8 @@ _VIEWS = {
 }
 _TESTED = Option[tuple[str, ...]]("experiment.tested", tuple[str, ...], ())
 _MOST_TO_CHOOSE_FROM = 200
+#: No column has this place, so the figures stay beside their names.
+_NO_STRETCH = 10**6
 _CLUSTER = (
     "The address of a dask scheduler, such as tcp://127.0.0.1:8786. The text and the runs are sent "
     "to it. Left empty, the runs are done on this computer."
@@ -60,7 +62,7 @@ class ExperimentPanel(Panel):
         self.open = button("Open as a model", self._open)
         self.controls.addWidget(self._axes)
         self.controls.addWidget(self.open)
-        self.table, self.plot = TableView("Results"), Plot("Curves")
+        self.table, self.plot = TableView("Results", _NO_STRETCH), Plot("Curves")
         self.heat = Matrix("Heat map", 90)
         for picked in (self.table.chosen, self.plot.clicked, self.heat.clicked):
             picked.connect(self._select)
@@ -121,9 +123,8 @@ class ExperimentPanel(Panel):
         first = pinned[0] if pinned else workspace.selected
         texts = (text for text in workspace.datasets if first and text.id == first.dataset_id)
         text = next(texts, workspace.active)
-        entries = [
-            e for e in workspace.models if text and e.dataset_id == text.id and self._can_run(e)
-        ]
+        runnable = [entry for entry in workspace.models if self._can_run(entry)]
+        entries = [entry for entry in runnable if text and entry.dataset_id == text.id]
         self._setup.setVisible(bool(entries and text and text.dataset))
         if not (entries and text and text.dataset):
             self._show(None)
@@ -134,23 +135,20 @@ class ExperimentPanel(Panel):
             self.depicted = tuple(entry for entry in entries if entry in pinned)
         else:
             self.depicted = tuple(entry for entry in entries if entry.visible)
-        self._choice = replace(choice, models=tuple(entry.id for entry in self.depicted))
         models = tuple(self._request(entry, text.dataset) for entry in self.depicted)
-        self.form.show_choice(self._choice, entries, offers_for(models))
+        offers = offers_for(models)
+        # A setting goes with the last model that has it.
+        vary = tuple(pair for pair in choice.vary if key_of(pair[0]) in offers)
+        self._choice = replace(choice, models=tuple(entry.id for entry in self.depicted), vary=vary)
+        self.form.show_choice(self._choice, runnable, offers)
         down, across, *pair = (c.wanted for c in (self.down, self.across, self.first, self.second))
         wishes = Wishes(down, across, (pair[0], pair[1]), self.selection.option(_TESTED))
         outcomes = workspace.experiments.outcomes(text.dataset.corpus)
-        grid = Grid(models, choice.vary, choice.seeds)
+        grid = Grid(models, vary, choice.seeds)
         self._colors = [entry.color for entry in self.depicted]
         self.ask(findings, grid, outcomes, wishes, then=self._show)
         self.dim(text.stale)
         self._draw()
-
-    def tables(self) -> list[Table]:
-        """The curves and the heat map have the table's figures."""
-        if self.findings and self.view.currentData() in ("curves", "heat"):
-            return [self.findings.pivot.table]
-        return super().tables()
 
     def _can_run(self, entry: ModelEntry) -> bool:
         if entry.spec.kind.from_file or self.workspace.plan.model(entry.id).placeholder:
@@ -194,13 +192,16 @@ class ExperimentPanel(Panel):
             widget.setVisible(is_visible)
         if run := self._run_to_open():
             self.open.setText("Open as a model" if self._selected else "Open the best as a model")
-            self.open.setToolTip(tooltip(f"{run.key.model}\nClick any result to choose it."))
+            self.open.setToolTip(
+                tooltip(f"{describe_model(run.request)}\nClick any result to choose it.")
+            )
         self._follow_queue()
         if self._drawn != (drawn := (found, view, self._colors, theme.current())):
             self._drawn = drawn
             self._draw_results(found, view)
 
     def _draw_results(self, found: Findings | None, view: str | None) -> None:
+        self.plotted = found.pivot.table if found and view == "curves" else Table((), ())
         if found is None:
             self.table.show_table(Table((), ()))
             self.note.say("")
@@ -275,13 +276,13 @@ class ExperimentPanel(Panel):
     def _can_test(self) -> bool:
         chosen = self.findings.chosen if self.findings else []
         tested = self.selection.option(_TESTED)
-        wanting = any(one.variant.title not in tested or not one.test for one in chosen)
+        wanting = any(one.variant.identity not in tested or not one.test for one in chosen)
         return wanting and len(chosen[0].variant.runs[0].source.test) > 0
 
     def _test(self) -> None:
         variants = [one.variant for one in self.findings.chosen] if self.findings else []
         self.workspace.experiments.start(runs_of(variants), "test", self.cluster.text())
-        self.selection.set_option(_TESTED, tuple(variant.title for variant in variants))
+        self.selection.set_option(_TESTED, tuple(variant.identity for variant in variants))
 
     def _keep_apart(self, chosen: OptionChooser, other: OptionChooser) -> None:
         if chosen.wanted == other.wanted:

@@ -30,7 +30,7 @@ class GridForm(QWidget):
         self._entries: Sequence[ModelEntry] = ()
         self._offers: Mapping[str, Offer] = {}
         self.models = button("Models", tip="The models that the experiment starts from.")
-        self.vary = button("Vary a setting", tip="Of any of these models, or of the text.")
+        self.vary = button("Vary a setting ▾", tip="Of any of these models, or of the text.")
         self.models_menu, self.vary_menu = QMenu(self), QMenu(self)
         self.models.setMenu(self.models_menu)
         self.vary.setMenu(self.vary_menu)
@@ -57,7 +57,7 @@ class GridForm(QWidget):
         """`entries` are the models that could be in it."""
         self._choice, self._entries, self._offers = choice, entries, offers
         count = len(choice.models or ())
-        self.models.setText(f"{count} model{'' if count == 1 else 's'}")
+        self.models.setText(f"{count} model{'' if count == 1 else 's'} ▾")
         self.seeds.setValue(choice.seeds)
         self._seeds.setVisible("seed" in offers or choice.seeds > 1)
         typed = dict(choice.vary)
@@ -69,13 +69,14 @@ class GridForm(QWidget):
                 self._add_row(key)
             if self.fields[key].text() != values:
                 self.fields[key].setText(values)
+                self.fields[key].setCursorPosition(0)
 
     def _add_row(self, key: str) -> None:
         field = self.fields[key] = Field()
         offer = self._offers.get(key_of(key))
         field.setAccessibleName(f"Values of {key}")
         field.setToolTip(tooltip(f"{offer.setting.help}\n{_VALUES}" if offer else _VALUES))
-        field.setFixedWidth(theme.current().px(165))
+        field.setFixedWidth(theme.current().px(195))
         field.textEdited.connect(partial(self._set_values, key))
         remove = button("×", partial(self._remove, key), "icon", f"Stop varying {key}")
         self._rows[key] = holder(row(Label(key, "muted"), field, remove, spacing=4))
@@ -110,7 +111,10 @@ class GridForm(QWidget):
         self.vary_menu.addMenu(of_text)
 
     def _toggle(self, model: int) -> None:
-        self._change(models=tuple(sorted(set(self._choice.models or ()) ^ {model})))
+        """A model on another text starts a grid on that text."""
+        texts = {entry.id: entry.dataset_id for entry in self._entries}
+        ticked = {one for one in self._choice.models or () if texts[one] == texts[model]}
+        self._change(models=tuple(sorted(ticked ^ {model})))
 
     def _set_values(self, key: str, values: str) -> None:
         self._change(vary=tuple((dict(self._choice.vary) | {key: values}).items()))

@@ -25,8 +25,7 @@ def draw_curves(plot: Plot, pivot: Pivot, colors: Sequence[int]) -> None:
         (color, pivot.row_title(name)) for color, name in zip(colors, pivot.rows, strict=True)
     ]
     whole_x = all(float(place).is_integer() for place in places.values())
-    title = f"{pivot.title} (lower is better)" if pivot.best else pivot.title
-    plot.reset(pivot.across, title, log_x, pivot.measure == "perplexity", legend, whole_x)
+    plot.reset(pivot.across, pivot.title, log_x, pivot.measure == "perplexity", legend, whole_x)
     ticks = [(math.log10(places[c]) if log_x else places[c], pivot.columns[c]) for c in columns]
     plot.item.getAxis("bottom").setTicks([ticks] if len(ticks) <= 12 or not numbers else None)
     for row, (color, name) in enumerate(legend):

@@ -49,7 +49,8 @@ class WorkDocument:
     def revision(self) -> object:
         """Differs from an earlier value with new texts, models, weights, lessons or picks."""
         own = self._away[0] if self._away else self.workspace
-        return own.revision, self.lessons, self.picks, self.workspace.selection.added_texts
+        selection = self.workspace.selection
+        return own.revision, self.lessons, self.picks, selection.added_texts, selection.item_tables
 
     def snapshot(self) -> Work:
         """All that saving would write."""
@@ -86,7 +87,7 @@ class WorkDocument:
             return self._contents() != self._saved
         own = self._away[0] if self._away else self.workspace
         written = self.lessons or self.picks or self.workspace.selection.added_texts
-        return bool(own.undo_stack.past or written)
+        return bool(own.undo_stack.past or written or self.workspace.selection.item_tables)
 
     @property
     def saving(self) -> bool:

@@ -113,7 +113,7 @@ class PairsPanel(TablePanel):
         if scored:
             self.ask(_tally, scored, self._by, then=partial(self._take, scored), name="groups")
         else:
-            self._tallied, self.plotted = None, Table((), ())
+            self._tallied, self.appendix = None, ()
             self.matrix.show_boxes("", (), (), ())
             self.misses.show_table(Table((), ()))
             self.heading.setText("")
@@ -142,7 +142,7 @@ class PairsPanel(TablePanel):
         at = self._group if self._group < len(shown) else 0
         self.matrix.select((at, ids[model]))
         self._show_misses(entries[model], scored[model], shown[at])
-        self.plotted = pair_table(names, scored)
+        self.appendix = [pair_table(names, scored)]
         notes = [*pairs.table.notes, *on_ends([entry.model for entry in self.ready_models()])]
         notes += (f"{names[model]}: {note}" for note in scored[model].notes)
         if len(shown) < len(groups):

@@ -26,6 +26,7 @@ from lmstudio.workspace.storage.saved_scenes import (
     SceneWriter,
     sweep_record,
 )
+from lmstudio.workspace.storage.saved_tables import read_tables, write_tables
 from lmstudio.workspace.storage.saved_view import read_view
 from lmstudio.workspace.storage.schema import (
     FORMAT,
@@ -55,13 +56,18 @@ _REFUSALS = (
 def snapshot(workspace: Workspace) -> Work:
     """What the workspace shows. `Document.snapshot` is all the user's work, lessons included."""
     selection = workspace.selection
-    return Work(scene=workspace.scene(), view=selection.view, added_texts=selection.added_texts)
+    return Work(
+        scene=workspace.scene(),
+        view=selection.view,
+        added_texts=selection.added_texts,
+        item_tables=selection.item_tables,
+    )
 
 
 def restore(workspace: Workspace, work: Work) -> None:
     """Replace everything in the workspace. Networks wait for `train` to go on."""
     workspace.adopt(work.scene)
-    workspace.selection.set(added_texts=work.added_texts)
+    workspace.selection.set(added_texts=work.added_texts, item_tables=work.item_tables)
     workspace.selection.show(work.view)
 
 
@@ -82,7 +88,7 @@ def write(work: Work, path: Path, progress: Progress = SILENT, with_weights: boo
         ):
             writer = Writer(packed, progress)
             writer.json("lmstudio", {"format": FORMAT, "version": VERSION})
-            writer.json("manifest", _write_work(SceneWriter(writer, with_weights), work, progress))
+            writer.json("manifest", _write_work(writer, work, with_weights, progress))
     except TooLarge:
         raise InputError(f"Cannot write {path}: {_limits()}. Remove a text or a model.") from None
 
@@ -147,7 +153,9 @@ def _refusal(path: Path, error: Exception) -> InputError:
     )
 
 
-def _write_work(scenes: SceneWriter, work: Work, progress: Progress) -> Manifest:
+def _write_work(writer: Writer, work: Work, with_weights: bool, progress: Progress) -> Manifest:
+    scenes = SceneWriter(writer, with_weights)
+
     def written(scene: Scene, stage: Progress) -> SceneRecord:
         plan, datasets, models = scene.plan, [], []
         if max(len(plan.datasets), len(plan.models)) > MAX_ENTRIES:
@@ -181,6 +189,7 @@ def _write_work(scenes: SceneWriter, work: Work, progress: Progress) -> Manifest
     )
     return Manifest(
         corpora=tuple(scenes.corpora.values()),
+        item_tables=write_tables(writer, work.item_tables),
         scene=own,
         view=work.view,
         added_texts=dict(work.added_texts),
@@ -197,6 +206,7 @@ def _read_work(reader: Reader, manifest: Manifest) -> Work:
         if steps := tuple(_read_step(scenes, step) for step in lesson.steps):
             lessons[lesson.title] = lessons.get(lesson.title, ()) + steps
     return Work(
+        item_tables=read_tables(reader, manifest.item_tables),
         scene=own,
         view=read_view(manifest.view),
         added_texts={name: text for name, text in manifest.added_texts.items() if text.strip()},

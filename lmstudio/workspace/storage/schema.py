@@ -154,6 +154,15 @@ class RunsRecord(Struct, frozen=True, kw_only=True):
     runs: tuple[RunRecord, ...]
 
 
+class TableRecord(Struct, frozen=True, kw_only=True):
+    """A table of items. Its folder holds the cells, row by row."""
+
+    folder: str
+    name: str
+    headings: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+
 class SceneRecord(Struct, frozen=True, kw_only=True):
     datasets: tuple[DatasetRecord, ...]
     models: tuple[ModelRecord, ...]
@@ -200,6 +209,7 @@ Pick = PickedFigure | PickedNote
 class Manifest(Struct, frozen=True, kw_only=True):
     corpora: tuple[CorpusRecord, ...]
     scene: SceneRecord
+    item_tables: tuple[TableRecord, ...] = ()
     #: A `View`.
     view: Apart = None
     added_texts: dict[str, str]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from lmstudio.text.item_table import ItemTable
 from lmstudio.workspace.scene import Scene
 from lmstudio.workspace.selection import View
 from lmstudio.workspace.storage.schema import Pick
@@ -36,6 +37,7 @@ class Work:
     view: View = field(default_factory=View)
     #: See `Selection.added_texts`.
     added_texts: Mapping[str, str] = field(default_factory=dict)
+    item_tables: tuple[ItemTable, ...] = ()
     lessons: RecordedLessons = field(default_factory=dict)
     #: The figures and notes of the report, in order.
     picks: tuple[Pick, ...] = ()

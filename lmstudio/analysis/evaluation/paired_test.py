@@ -69,7 +69,7 @@ def paired_test(
     if not saving.interval:
         grounds = f"{gap}. {wins}, but a test needs at least {FEWEST_SENTENCES}."
         return PairedTest("Too little text to tell.", grounds, None, saving, unit)
-    low, high = sorted((sign if end else 0) for end in saving.interval)
+    low, high = sorted(sign * end for end in saving.interval)
     gaps = resampled(savings, units)
     losses = int(np.count_nonzero(gaps <= 0))
     p_value = min(2 * (losses + 1) / (RESAMPLES + 1), 1)

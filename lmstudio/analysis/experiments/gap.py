@@ -58,7 +58,7 @@ def gap_over_seeds(first: Summary, second: Summary, part: HeldOut) -> PairedTest
     for own in bits:
         gaps += _error_of_mean(own.sum(axis=1) / units.sum(), len(gaps), random)
     ends = np.percentile(gaps, [2.5, 97.5]).tolist()
-    low, high = sorted((sign if end else 0) for end in ends)
+    low, high = sorted(sign * end for end in ends)
     seeds = max(len(own) for own in bits)
     covered = f"other texts and other seeds, from {seeds} seeds" if seeds > 1 else "other texts"
     grounds = f"{gap} (95% interval {number(low)} to {number(high)}, over {covered})."

@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -39,8 +39,9 @@ from lmstudio.workspace.model_rows import ModelRow, model_rows
 from lmstudio.workspace.options import Option
 
 USUAL_SAMPLES, MOST_SAMPLES = 5, 100
-#: A network in training writes anew every moment, so it writes no more than this many.
-_WHILE_TRAINING = 2
+#: A network in training writes anew every moment, so it writes no more than this many. Nor does a
+#: costly model, until another number is chosen.
+_FEW_SAMPLES = 2
 #: How many presses of Generate are remembered.
 _KEPT_BATCHES = 20
 #: The usual length limit, where every model writes character by character.
@@ -170,12 +171,16 @@ class GeneratedPanel(Panel):
         self._batches = {key: batch for key, batch in self._batches.items() if key in keys}
         for model_row in self._model_rows:
             count = self._count_for(model_row)
+            is_costly = self.workspace.entry(model_row.model_id).is_costly
+            # A costly model that has samples dims only those, so the others follow a slider.
+            dims_itself = is_costly and model_row.key in self._batches
             self.ask(
                 draw_samples,
                 *(model_row.model, model_row.label, self.prompt.text(), sampling, count),
                 then=partial(self._arrived, model_row.key),
                 name=model_row.key,
-                dims=not model_row.model.history,
+                interrupt=is_costly,
+                dims=not (model_row.model.history or dims_itself),
             )
         how = _described(sampling)
         notes = (
@@ -206,7 +211,9 @@ class GeneratedPanel(Panel):
         entry = self.workspace.entry(model_row.model_id)
         is_paused = self.workspace.controls(entry.id).paused
         if entry.trains_in_steps and entry.status == "working" and not is_paused:
-            return min(count, _WHILE_TRAINING)
+            return min(count, _FEW_SAMPLES)
+        if entry.is_costly and self.count.value() == USUAL_SAMPLES:
+            return min(count, _FEW_SAMPLES)
         return count
 
     def _keep(self, key: _Key, batch: Batch) -> None:
@@ -256,6 +263,7 @@ class GeneratedPanel(Panel):
 
     def _show(self, always: bool = False) -> None:
         cards, captions = [], list[dict[int, str]]()
+        costly = {entry.id for entry in self.workspace.models if entry.is_costly}
         for model_row in self._model_rows:
             newest = self._batches.get(model_row.key)
             samples = list(newest.samples) if newest else []
@@ -265,7 +273,10 @@ class GeneratedPanel(Panel):
                     how = [*_described(batch.sampling), f"T {batch.sampling.temperature:.2f}"]
                     captions[-1][len(samples)] = f" Earlier: {', '.join(how)}"
                     samples += batch.samples
-            cards.append((model_row, samples))
+            is_late = model_row.model_id in costly and self.jobs.progress(
+                (self.name, model_row.key)
+            )
+            cards.append((replace(model_row, stale=True) if is_late else model_row, samples))
         self.clear.setVisible(any(captions))
         if always or cards != self.view.cards:
             self.view.show_cards(cards, captions)

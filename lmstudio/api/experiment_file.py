@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,8 +16,8 @@ from lmstudio.analysis.experiments.summary import Summary
 from lmstudio.api.outputs import check_output
 from lmstudio.models.fitting import FitRequest
 from lmstudio.workspace import layouts
-from lmstudio.workspace.opened_runs import GRID, GridChoice, opened, with_run
-from lmstudio.workspace.plan import DatasetPlan, ModelPlan
+from lmstudio.workspace.opened_runs import GRID, GridChoice, opened, with_run, with_text
+from lmstudio.workspace.plan import ModelPlan, Plan
 from lmstudio.workspace.storage import file as storage
 from lmstudio.workspace.storage.work import Work
 
@@ -41,44 +41,38 @@ class ExperimentFile:
         scene, grid = self._work.scene, self._grid
         taken = [one.id for one in scene.plan.datasets] + [one.id for one in scene.plan.models]
         new_id = itertools.count(max(taken, default=0) + 1).__next__
-        dataset, plan = replace(grid.dataset, corpus=self._corpus), scene.plan
-        text = DatasetPlan(0, self._corpus, dataset.settings)
-        text = next((one for one in plan.datasets if one.key == text.key), text)
-        if not text.id:
-            text = replace(text, id=new_id())
-            plan = replace(plan, datasets=(*plan.datasets, text))
-        ids: dict[FitRequest, int] = {}
-        for request in grid.models:
-            bases = tuple(ids[base] for base in request.bases)
-            wanted = request.spec, text.id, bases
-            model = next((m for m in plan.models if (m.spec, m.dataset, m.bases) == wanted), None)
-            if model is None:
-                model = ModelPlan(new_id(), request.spec, text.id, plan.free_color(), bases=bases)
-                plan = replace(plan, models=(*plan.models, replace(model, visible=False)))
-            ids[request] = model.id
-        datasets = {text.id: dataset, **scene.datasets}
-        runs = {**scene.runs, self._corpus: outcomes}
-        scene, runner = replace(scene, plan=plan, datasets=datasets, runs=runs), Runner()
+        scene, text_id = with_text(scene, replace(grid.dataset, corpus=self._corpus), new_id)
+        runner = Runner()
         for run in (best.variant.runs[0] for best in chosen):
-            trained = (scene.plan.model(one) for one in scene.networks)
-            if any(model.adopted and model.spec == run.request.spec for model in trained):
-                continue
-            is_source = run.data == dataset.settings
-            own = (
-                datasets[text.id]
-                if is_source
-                else replace(runner.dataset(run), corpus=self._corpus)
-            )
-            # A file opens on any computer, whatever device the runs had.
-            run = replace(run, request=replace(run.request, device="auto"))
-            scene, _ = with_run(scene, opened(run, outcomes[run.key], own), new_id)
-        choice = GridChoice(tuple(ids.values()), grid.vary, grid.seeds)
+            dataset = scene.datasets[text_id]
+            if run.data != dataset.settings:
+                dataset = replace(runner.dataset(run), corpus=self._corpus)
+            scene, _ = with_run(scene, opened(run, outcomes, dataset), new_id, device="auto")
+        plan, ids = _with_hidden(scene.plan, grid.models, text_id, new_id)
+        scene = replace(scene, plan=plan, runs={**scene.runs, self._corpus: outcomes})
+        choice = GridChoice(ids, grid.vary, grid.seeds)
         view = self._work.view
         tree = view.arrangements.get("Evaluate", layouts.LAYOUTS["Evaluate"])
         view = view.replace(
             layout="Evaluate",
             arrangements=view.arrangements | {"Evaluate": layouts.showing(tree, "experiment")},
-            dataset_id=text.id,
+            dataset_id=text_id,
             panel_state=view.panel_state | {GRID.key: msgspec.to_builtins(choice)},
         )
         storage.write(replace(self._work, scene=scene, view=view), self._path)
+
+
+def _with_hidden(
+    plan: Plan, requests: Sequence[FitRequest], text_id: int, new_id: Callable[[], int]
+) -> tuple[Plan, tuple[int, ...]]:
+    """The plan with the models that the grid starts from, and their ids."""
+    ids: dict[FitRequest, int] = {}
+    for request in requests:
+        bases = tuple(ids[base] for base in request.bases)
+        wanted = request.spec, text_id, bases
+        model = next((m for m in plan.models if (m.spec, m.dataset, m.bases) == wanted), None)
+        if model is None:
+            model = ModelPlan(new_id(), request.spec, text_id, plan.free_color(), bases=bases)
+            plan = replace(plan, models=(*plan.models, replace(model, visible=False)))
+        ids[request] = model.id
+    return plan, tuple(ids.values())

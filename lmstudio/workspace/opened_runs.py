@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
 import msgspec
 
 from lmstudio.analysis.experiments.runner import Runner
-from lmstudio.analysis.experiments.runs import Outcome, Run
+from lmstudio.analysis.experiments.runs import Outcomes, Run, with_its_bases
 from lmstudio.models.base import Model
 from lmstudio.models.fitting import FitRequest
+from lmstudio.models.registry import Spec
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
 from lmstudio.workspace.options import Option
@@ -37,45 +38,58 @@ GRID = Option("experiment.grid", GridChoice, GridChoice())
 class OpenedRun:
     run: Run
     dataset: Dataset
-    #: The trained network and its seconds, where its weights were kept.
-    network: tuple[Model, float] | None = None
+    #: For its model and those that it builds on, the networks whose weights were kept, and their
+    #: seconds.
+    networks: Mapping[Spec, tuple[Model, float]]
 
 
-def opened(run: Run, outcome: Outcome | None, dataset: Dataset) -> OpenedRun:
+def opened(run: Run, outcomes: Outcomes, dataset: Dataset) -> OpenedRun:
     """`dataset` is the one that the run was fitted on."""
-    spec = run.request.spec
-    if not (outcome and outcome.weights and spec.kind.restore):
-        return OpenedRun(run, dataset)
-    settings = spec.settings.replace(**outcome.weights.resolved)
-    model = spec.kind.restore(settings, dataset, outcome.weights.arrays)
-    return OpenedRun(run, dataset, (model, outcome.seconds))
+    networks = {}
+    for request in with_its_bases(run.request):
+        spec, outcome = request.spec, outcomes.get(replace(run, request=request).key)
+        if outcome and outcome.weights and spec.kind.restore:
+            settings = spec.settings.replace(**outcome.weights.resolved)
+            model = spec.kind.restore(settings, dataset, outcome.weights.arrays)
+            networks[spec] = model, outcome.seconds
+    return OpenedRun(run, dataset, networks)
 
 
-def with_run(scene: Scene, one: OpenedRun, new_id: Callable[[], int]) -> tuple[Scene, int]:
-    """The scene with the run's model, and that model's id. What it builds on is added hidden."""
-    plan, key = scene.plan, DatasetKey.of(one.dataset)
+def with_text(scene: Scene, dataset: Dataset, new_id: Callable[[], int]) -> tuple[Scene, int]:
+    """The scene with this dataset, unless it has it already, and the dataset's id."""
+    plan, key = scene.plan, DatasetKey.of(dataset)
     text = next((text for text in plan.datasets if text.key == key), None)
     if text is None:
         text = DatasetPlan(new_id(), key.corpus, key.settings)
         plan = replace(plan, datasets=(*plan.datasets, text))
-        scene = replace(scene, datasets={**scene.datasets, text.id: one.dataset})
+    return replace(scene, plan=plan, datasets={text.id: dataset, **scene.datasets}), text.id
+
+
+def with_run(
+    scene: Scene, one: OpenedRun, new_id: Callable[[], int], device: str
+) -> tuple[Scene, int]:
+    """The scene with the run's model, and that model's id. What it builds on is added hidden."""
+    scene, text_id = with_text(scene, one.dataset, new_id)
+    plan, networks = scene.plan, dict(scene.networks)
 
     def model_id(request: FitRequest, is_base: bool) -> int:
         nonlocal plan
-        bases = tuple(model_id(base, True) for base in request.bases)
-        # A network that is there already may have been trained further, or not at all.
-        for model in () if request.spec.kind.trains_in_steps else plan.models:
-            if (model.spec, model.dataset, model.bases) == (request.spec, text.id, bases):
+        spec, bases = request.spec, tuple(model_id(base, True) for base in request.bases)
+        for model in plan.models:
+            # A network on a card may have been trained further than the run, or not at all.
+            will_do = not spec.kind.trains_in_steps or (model.adopted and model.id in networks)
+            if will_do and (model.spec, model.dataset, model.bases) == (spec, text_id, bases):
                 if not is_base:
                     plan = plan.with_model(model.id, visible=True, adopted=True)
                 return model.id
-        added = ModelPlan(new_id(), request.spec, text.id, plan.free_color(), bases=bases)
-        added = replace(added, visible=not is_base, device=request.device, adopted=True)
+        added = ModelPlan(new_id(), spec, text_id, plan.free_color(), bases=bases)
+        added = replace(added, visible=not is_base, device=device, adopted=True)
         plan = replace(plan, models=(*plan.models, added))
+        if spec in one.networks:
+            networks[added.id] = one.networks[spec]
         return added.id
 
     top = model_id(one.run.request, False)
-    networks = {**scene.networks, top: one.network} if one.network else scene.networks
     return replace(scene, plan=plan, networks=networks), top
 
 
@@ -83,16 +97,16 @@ def open_run(workspace: Workspace, run: Run) -> None:
     """Add the run's model, as one edit, and select it."""
 
     def add(one: OpenedRun) -> None:
-        scene, model_id = with_run(Scene(workspace.plan), one, workspace.new_id)
+        scene, model_id = with_run(Scene(workspace.plan), one, workspace.new_id, run.request.device)
         workspace.extend(scene, f"Open {run.request.spec.title} from the experiment")
         workspace.selection.set(model_id=model_id)
 
-    outcome = workspace.experiments.outcomes(run.source.corpus).get(run.key)
+    outcomes = workspace.experiments.outcomes(run.source.corpus)
     built = [entry.dataset for entry in workspace.datasets if entry.dataset]
-    work = partial(_open, run, outcome, built)
+    work = partial(_open, run, outcomes, built)
     workspace.jobs.submit("opening a run", "files", work, add, workspace.tell)
 
 
-def _open(run: Run, outcome: Outcome | None, built: list[Dataset], progress: Progress) -> OpenedRun:
+def _open(run: Run, outcomes: Outcomes, built: list[Dataset], progress: Progress) -> OpenedRun:
     same = (d for d in built if DatasetKey.of(d) == DatasetKey(run.source.corpus, run.data))
-    return opened(run, outcome, next(same, None) or Runner().dataset(run, progress))
+    return opened(run, outcomes, next(same, None) or Runner().dataset(run, progress))

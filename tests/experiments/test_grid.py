@@ -120,6 +120,14 @@ def test_a_saved_grid_is_resumed_and_its_best_network_is_not_trained_again(
     assert sorted(row["valid_perplexity"] for row in reopened) == pytest.approx(sorted(figures))
 
 
+def test_a_saved_cache_opens_on_its_trained_network_and_its_own_text(text_file, tmp_path):
+    file, data = tmp_path / "grid.lmstudio", lmstudio.dataset(text_file)
+    result = lmstudio.experiment(data, [NETWORK, "cache"], {"min_count": [5]}, save=file)
+    reopened = lmstudio.compare(lmstudio.load(file))["models"]
+    expected = [row["valid_perplexity"] for row in result["runs"]]
+    assert [row["valid_perplexity"] for row in reopened] == pytest.approx(expected)
+
+
 @pytest.mark.parametrize(
     ("vary", "message"),
     [

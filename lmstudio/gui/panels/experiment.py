@@ -211,8 +211,9 @@ class ExperimentPanel(Panel):
         self.down.offer(axes, pivot.down)
         self.across.offer(axes, pivot.across)
         by = f" by {' and '.join(filter(None, [pivot.down, pivot.across]))}"
-        self.title = pivot.title.capitalize() + by
-        self.set_subtitle(f"{pivot.title}, lower is better")
+        titles = {"chosen": "The best settings", "runs": "Every run"}
+        self.title = titles.get(view or "", pivot.title.capitalize() + by)
+        self.set_subtitle(f"{pivot.measure}: lower is better")
         if view == "curves":
             draw_curves(self.plot, pivot, self._row_colors(pivot))
         elif view == "heat":

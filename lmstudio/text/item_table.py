@@ -55,19 +55,21 @@ class ItemTable:
     def usual_item_column(self, besides: int | None = None) -> int | None:
         """By its heading, or by what its cells hold. None where that is not clear."""
         sample = self.rows[:SAMPLE]
-        texts = {
-            at: cells
-            for at in range(len(self.headings))
-            if at != besides and any(map(_has_letters, cells := [row[at] for row in sample]))
-        }
+        columns = {at: [row[at] for row in sample] for at in range(len(self.headings))}
+        # A column called "sentence" may only number the sentences. An empty one is no such column.
+        texts = [
+            at
+            for at, cells in columns.items()
+            if at != besides and (any(map(_has_letters, cells)) or not any(cells))
+        ]
         ways = [
             *(
                 [at for at in texts if plain_heading(self.headings[at]) in usual]
                 for usual in ITEM_HEADINGS
             ),
-            [at for at in texts if is_header([self.headings[at]])],
-            [at for at in texts if 2 * sum(map(is_phrase, texts[at])) > len(sample)],
-            list(texts),
+            [at for at in texts if is_header([self.headings[at]]) and any(columns[at])],
+            [at for at in texts if 2 * sum(map(is_phrase, columns[at])) > len(sample)],
+            [at for at in texts if any(columns[at])],
         ]
         found = next(filter(None, ways), [])
         is_repeated = bool(found) and f"{self.headings[found[0]]}_2" in self.headings

@@ -53,6 +53,12 @@ def test_the_rows_of_a_group_are_one_passage():
     assert "group column" in lmstudio.surprisal(train(), table)["notes"][0]
 
 
+def test_no_other_column_stands_in_for_the_text_unnoticed():
+    with pytest.raises(InputError, match="no word in its column 'sentence'"):
+        lmstudio.surprisal(train(), [{"condition": "a", "sentence": ""}])
+    assert "column condition" in lmstudio.surprisal(train(), [{"condition": "a"}])["notes"][0]
+
+
 def test_an_unknown_word_pays_for_its_spelling():
     # Witten-Bell letters from the words a, b, c. Unigrams: p(a) = (1 + 4/5) / 10 = 0.18 and
     # p(end) = 0.38. So p(a|start) = (1 + 3 · 0.18) / 6, p(b|start a) = 0.18 / 4, and after the
@@ -63,7 +69,7 @@ def test_an_unknown_word_pays_for_its_spelling():
 
 
 def test_pairs_by_group_with_ties_as_half():
-    sides = [("a b", "b a", "x"), ("b a", "a b", "y"), ("a b", "a c", "y"), ("a b", "", "y")]
+    sides = [("a b", "b a", "x"), ("b a", "a b", "y"), ("a b", "a c", "Y"), ("a b", "", "y")]
     table = [{"sentence_bad": bad, "sentence_good": good, "kind": k} for good, bad, k in sides]
     result = lmstudio.pairs(train(), table, by="kind")
     (row,) = result["models"]

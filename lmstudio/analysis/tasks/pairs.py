@@ -17,6 +17,7 @@ from lmstudio.analysis.evaluation.bootstrap import Estimate, ratio
 from lmstudio.analysis.evaluation.fairness import ENDS_LEFT_OUT
 from lmstudio.analysis.notation import number
 from lmstudio.analysis.table import Cell, Column, LazyRows, Table
+from lmstudio.analysis.tasks.conditions import members_by_value
 from lmstudio.analysis.tasks.rank import TIE, whole_log_probs
 from lmstudio.arrays import Floats, Ints
 from lmstudio.errors import InputError
@@ -37,9 +38,7 @@ class Pairs:
 
     def groups(self, by: str | None) -> dict[str, Ints]:
         """The pairs that have each value in this column, in the order in which they first come."""
-        members: dict[str, list[int]] = {}
-        for index, name in enumerate(self.table.cells(self.table.column(by)) if by else ()):
-            members.setdefault(name, []).append(index)
+        members = members_by_value(self.table.cells(self.table.column(by)) if by else ())
         return {name: np.array(own) for name, own in members.items()}
 
 

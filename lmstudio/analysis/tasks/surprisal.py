@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -9,12 +10,14 @@ import numpy as np
 
 from lmstudio.analysis.notation import number
 from lmstudio.analysis.table import Cell, Column, LazyRows, Table
+from lmstudio.analysis.tasks.conditions import members_by_value
 from lmstudio.analysis.tasks.word_surprisal import word_surprisals
 from lmstudio.arrays import Bools, Floats, Ints
 from lmstudio.errors import InputError
 from lmstudio.models.base import Model
 from lmstudio.progress import SILENT, Progress
-from lmstudio.text.item_table import ItemTable
+from lmstudio.text.item_table import ITEM_HEADINGS, ItemTable
+from lmstudio.text.tables import plain_heading
 
 #: What follows the table's own columns.
 COLUMNS = (
@@ -93,6 +96,11 @@ def items_of(
     heading, notes = table.headings[item], list(table.notes)
     if not words:
         raise InputError(f"{table.name} has no word in its column {heading!r}.")
+    if not item_column and plain_heading(heading) not in itertools.chain(*ITEM_HEADINGS):
+        notes.append(f"{table.name}: took the column {heading} for the text to score.")
+    names = [key for key in numbers if isinstance(key, str)]
+    if alike := [own for own in members_by_value(names).values() if len(own) > 1]:
+        notes.append(f"{names[alike[0][0]]!r} and {names[alike[0][1]]!r} are different groups.")
     if blank:
         notes.append(f"{table.name}: rows with nothing under {heading} have no word ({blank:,}).")
     if group is not None and ungrouped:

@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 
 from lmstudio.analysis.evaluation.bootstrap import Estimate, ratio
+from lmstudio.analysis.tasks.conditions import members_by_value
 from lmstudio.analysis.tasks.surprisal import Items, Surprisals
 from lmstudio.arrays import Bools, Floats, Ints
 from lmstudio.progress import SILENT, Progress
@@ -121,9 +122,7 @@ def _by_condition(
         names = [str(place + 1) for place in items.place[words].tolist()]
     else:
         names = [items.table.rows[row][by.column] for row in items.row[words].tolist()]
-    members: dict[str, list[int]] = {}
-    for index, name in enumerate(names):
-        members.setdefault(name, []).append(index)
+    members = members_by_value(names)
     counts, means = [], []
     for own in members.values():
         # The words of one row are not independent, so the bootstrap draws whole rows.

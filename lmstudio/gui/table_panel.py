@@ -17,13 +17,18 @@ from lmstudio.gui.widgets.option_chooser import OptionChooser
 from lmstudio.text.item_table import ItemTable
 from lmstudio.workspace import item_tables, layouts
 from lmstudio.workspace.entries import ModelEntry
+from lmstudio.workspace.jobs import Lane
 
 _TABLES = "Tables (*.csv *.tsv *.txt *.jsonl *.json *.xlsx *.xls *.ods *.parquet);;All files (*)"
+#: A table this short is prepared in an instant, and need not queue behind other views.
+_FEW_ROWS = 5000
 
 
 class TablePanel(Panel):
-    """A table is prepared once, and each model then scores it apart, so that none waits for
-    another and a slider rescores only its own model. Subclasses implement `follow_scores`."""
+    """Subclasses call `prepare` in `refresh`, and `scores` in `follow_scores`.
+
+    Each model scores the table apart, so that a slider rescores only its own model.
+    """
 
     def build(self) -> None:
         #: The controls that mean nothing without a table.
@@ -73,14 +78,16 @@ class TablePanel(Panel):
     def offer_columns(
         self, chooser: OptionChooser, table: ItemTable, usual: int | None, none: str = "choose…"
     ) -> str:
-        """The heading that is chosen, or nothing. `none` names that choice."""
-        titles = {"": none} if usual is None or none != "choose…" else {}
+        """The heading that is chosen. With no `usual` column it may be empty, which `none` names."""
+        titles = {"": none} if usual is None else {}
         titles |= {heading: heading for heading in table.headings}
         return chooser.offer(titles, "" if usual is None else table.headings[usual])
 
-    def prepare(self, work: Callable[..., Any], *arguments: Any) -> None:
-        self._asked = asked = (work, *arguments)
-        self.ask(work, *arguments, then=partial(self._take_prepared, asked), name="table")
+    def prepare(self, work: Callable[..., Any], table: ItemTable, *arguments: Any) -> None:
+        self._asked = asked = (work, table, *arguments)
+        lane: Lane = "quick" if len(table.rows) < _FEW_ROWS else "views"
+        then = partial(self._take_prepared, asked)
+        self.ask(work, table, *arguments, then=then, lane=lane, name="table")
         self._follow()
 
     def ready_models(self) -> list[ModelEntry]:

@@ -92,10 +92,7 @@ class PairsPanel(TablePanel):
         self._current: Sequence[PairScores] = ()
 
     def refresh(self) -> None:
-        what = (
-            f"{_WHAT} will appear here. Open a table with a good and a bad sentence on each row, "
-            "such as “The keys are here” and “The keys is here”."
-        )
+        what = f"{_WHAT} will appear here. Each row of the table has a good sentence and a bad one."
         if (table := self.chosen_table(what, _has_pairs)) is None:
             return
         good = self.offer_columns(self.good, table, table.column_marked(GOOD_WORDS))

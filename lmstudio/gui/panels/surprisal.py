@@ -78,7 +78,7 @@ class SurprisalPanel(TablePanel):
     def refresh(self) -> None:
         what = (
             f"{_WHAT} of a table will appear here, by condition or against a column such as "
-            "reading time. A row can hold a sentence, a region or a word."
+            "reading time.\nA row can hold a sentence, a region or a word."
         )
         table = self.chosen_table(what, lambda table: table.usual_item_column() is not None)
         if table is None:

@@ -285,7 +285,7 @@ def test_the_report_has_the_panels_that_were_looked_at_and_no_markup(studio, awk
     page = choose(studio, tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<script" not in page and "<b>" not in page
     assert f"<td>{html.escape('<b>Mine')}</td>" in page
-    assert 'alt="Count table' in page and 'alt="Training loss' in page and "Beam" not in page
+    assert 'alt="Count table' in page and 'alt="Training loss' in page and 'alt="Beam' not in page
 
 
 def test_the_report_has_the_users_lessons_and_no_panel_seen_only_in_a_lesson(studio, tmp_path):

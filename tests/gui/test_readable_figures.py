@@ -16,6 +16,7 @@ TOY = "the cat saw a mouse\nthe dog saw the cat\na mouse ran"
 
 
 def ticks(plot, side):
+    plot.grab()  # An automatic range is worked out as the plot is painted.
     axis = plot.item.getAxis(side)
     return [value for _, values in axis.tickValues(*axis.range, 500) for value in values]
 

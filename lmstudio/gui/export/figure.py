@@ -27,6 +27,7 @@ from PySide6.QtWidgets import QWidget
 from lmstudio.gui import theme
 from lmstudio.gui.export.figure_style import CM_PER_INCH, FigureStyle
 from lmstudio.gui.top_bar import TITLE
+from lmstudio.gui.widgets.canvas import Canvas
 
 T = TypeVar("T")
 #: Work in short steps, between which the window handles its events. It returns a T.
@@ -86,10 +87,11 @@ class Figure:
         scale = min(scale or DOTS_PER_INCH / per_inch, finest)
         image = QImage((size * scale).toSize(), QImage.Format.Format_RGB32)
         image.setDevicePixelRatio(scale)
-        for strip in strips(self._page):
+        for strip in strips(self._page, self.shrinkage):
             with _lines_scaled(self.content, scale * self.shrinkage), QPainter(image) as painter:
                 painter.setClipRect(strip)
-                self._paint(painter, strip)
+                self._paint_page(painter)
+                self._paint_content(painter, strip)
             yield
         dots_per_metre = round(100 * scale * per_inch / CM_PER_INCH)
         image.setDotsPerMeterX(dots_per_metre)
@@ -98,20 +100,23 @@ class Figure:
 
     def svg(self) -> Steps[bytes]:
         """As Qt writes it. `portable` makes it fit to hand on."""
-        # Painted straight into the generator, each widget's clipping lands in the wrong place.
-        picture = QPicture()
-        with _lines_scaled(self.content, self.shrinkage), QPainter(picture) as painter:
-            self._paint(painter, self._page)
-        yield
         buffer, generator = QBuffer(), QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
         generator.setOutputDevice(buffer)
-        generator.setResolution(picture.logicalDpiX())
+        generator.setResolution(QPicture().logicalDpiX())
         generator.setSize(self._page.size())
         generator.setViewBox(QRectF(0, 0, self.size.width(), self.size.height()))
         generator.setTitle(self.title)
         generator.setDescription(TITLE)
         with QPainter(generator) as painter:
-            painter.drawPicture(0, 0, picture)
+            self._paint_page(painter)
+            for part in self._vector_parts():
+                # Painted straight into the generator, a widget's clipping lands in the wrong place.
+                picture = QPicture()
+                with _lines_scaled(self.content, self.shrinkage), QPainter(picture) as recorder:
+                    self._paint_content(recorder, part)
+                yield
+                painter.drawPicture(0, 0, picture)
+                yield
         return _bytes(buffer)
 
     def pdf(self) -> Steps[bytes]:
@@ -128,9 +133,11 @@ class Figure:
         with QPainter(writer) as painter:
             painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
             painter.scale(scale, scale)
-            with _lines_scaled(self.content, scale * self.shrinkage):
-                self._paint(painter, self._page)
-            yield
+            self._paint_page(painter)
+            for part in self._vector_parts():
+                with _lines_scaled(self.content, scale * self.shrinkage):
+                    self._paint_content(painter, part)
+                yield
         return _bytes(buffer)
 
     @property
@@ -165,10 +172,18 @@ class Figure:
             content.setSize(QSize(width, max(int(self.size.height()) - taken, _LEAST_ROOM)))
         return title, subtitle, content, below(content, _GAP, self._drawn_caption, 11)
 
-    def _paint(self, painter: QPainter, part: QRect) -> None:
-        """At least this part of the page."""
-        look, (title, subtitle, content, caption) = theme.current(), self._places
-        painter.fillRect(part, Qt.GlobalColor.white)
+    def _vector_parts(self) -> list[QRect]:
+        """What a view draws outside a strip would still be in the file, once for each strip."""
+        canvases = [each for each in self.content.findChildren(Canvas) if each.isVisible()]
+        is_large = self.area.width() * self.area.height() > 2 * _STRIP
+        if is_large and canvases and all(each.skips_unexposed for each in canvases):
+            return list(strips(self._page, self.shrinkage))
+        return [self._page]
+
+    def _paint_page(self, painter: QPainter) -> None:
+        """The paper, and the words around the content."""
+        look, (title, subtitle, _, caption) = theme.current(), self._places
+        painter.fillRect(self._page, Qt.GlobalColor.white)
         for place, text, font, color in (
             (title, self.title, look.font(15, bold=True), "text"),
             (subtitle, self.subtitle, look.font(12), "muted"),
@@ -177,6 +192,10 @@ class Figure:
             painter.setFont(font)
             painter.setPen(look.color(color))
             painter.drawText(place, _WRAPPED | Qt.TextFlag.TextDontClip.value, text)
+
+    def _paint_content(self, painter: QPainter, part: QRect) -> None:
+        """What lies in this part of the page, and a little more, so that strips leave no seam."""
+        content = self._places[2]
         painter.save()
         painter.translate(content.topLeft())
         painter.scale(self.shrinkage, self.shrinkage)
@@ -197,9 +216,9 @@ def at_once(steps: Steps[T]) -> T:
             return result
 
 
-def strips(area: QRect) -> Iterator[QRect]:
+def strips(area: QRect, shrinkage: float = 1) -> Iterator[QRect]:
     """The area from top to bottom, in parts that are quick to paint."""
-    height = max(_STRIP // max(area.width(), 1), 1)
+    height = max(int(_STRIP * shrinkage**2) // max(area.width(), 1), 1)
     for top in range(area.top(), area.bottom() + 1, height):
         yield QRect(area.left(), top, area.width(), height) & area
 
@@ -222,7 +241,11 @@ def plot_items(content: QWidget) -> list[Any]:
 @contextlib.contextmanager
 def _lines_scaled(content: QWidget, scale: float) -> Iterator[None]:
     """A plot's pens are so many pixels wide, however small the pixels are."""
-    held = (getattr(item, "opts", {}) | vars(item) for item in plot_items(content))
+    items = plot_items(content)
+    for item in items:
+        if isinstance(item, pg.AxisItem):
+            item.picture = None  # It would keep the pens that it was last painted with.
+    held = (getattr(item, "opts", {}) | vars(item) for item in items)
     pens = {id(pen): pen for values in held for pen in values.values() if isinstance(pen, QPen)}
     widths = [(pen, pen.widthF()) for pen in pens.values() if pen.isCosmetic()]
     for pen, width in widths:

@@ -170,6 +170,7 @@ class FigureDialog(QDialog):
             points=self.points.value(),
             axes=axes,
         )
+        self.remark.say("Drawing…")
         self._drawing = self._draw(self._panel, style)
         self._drawing.image(partial(self._show, self._drawing), _PREVIEW_SCALE)
 

@@ -29,8 +29,10 @@ class Preview(QWidget):
             QSizeF(self.image.size()).scaled(room.size(), Qt.AspectRatioMode.KeepAspectRatio)
         )
         page.moveCenter(room.center())
+        # A painter's own scaling skips pixels, which breaks up small type.
+        dots = (page.size() * self.devicePixelRatioF()).toSize()
+        smooth = self.image.scaled(dots, mode=Qt.TransformationMode.SmoothTransformation)
         with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(page, self.image)
+            painter.drawImage(page, smooth)
             painter.setPen(theme.current().color("faint"))
             painter.drawRect(page)

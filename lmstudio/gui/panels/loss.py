@@ -71,6 +71,7 @@ class LossPanel(Panel):
             for entry in self.workspace.shown
             if not entry.trains_in_steps and entry.dataset_id in texts and _has_level(entry)
         ]
+        self.depicted = (*levels, *networks)
         choices = self.along.currentData(), self.measure.currentData()
         if self._drawn != (drawn := (networks, levels, choices, self.notation, theme.current())):
             self._drawn = drawn

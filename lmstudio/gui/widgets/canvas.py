@@ -52,6 +52,8 @@ class Canvas(QWidget):
 
     #: The `target` of the mark that was clicked.
     clicked = Signal(object)
+    #: Whether `draw` keeps to `exposed`, so that a large SVG or PDF can be drawn in short steps.
+    skips_unexposed = False
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -60,7 +62,7 @@ class Canvas(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         #: What the last `draw` marked.
         self.marks: list[Mark] = []
-        #: During `draw`: the part that is being painted. In an export, all that the figure shows.
+        #: During `draw`: the part that is being painted. An export paints a strip at a time.
         self.exposed = QRect()
         self._walked: int | None = None
         self.cover = Cover(self)

@@ -27,6 +27,8 @@ def _totals_width() -> float:
 class HeatMap(Canvas):
     """A click gives the cell's row and column. It belongs in a scroll area."""
 
+    skips_unexposed = True
+
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.grid: Grid | None = None

@@ -5,12 +5,14 @@ from xml.etree import ElementTree
 
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QImage, QWheelEvent
+from PySide6.QtGui import QImage, QPainter, QWheelEvent
+from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import lmstudio
 from lmstudio.analysis.table_text import as_latex, as_markdown, write_csv
+from lmstudio.gui.export.figure import at_once
 from lmstudio.gui.export.figure_dialog import FigureDialog
 from lmstudio.gui.export.portable_svg import portable
 from lmstudio.gui.export.report_dialog import ReportDialog
@@ -19,6 +21,7 @@ from lmstudio.gui.widgets.matrix import Box, Heading, Matrix
 from lmstudio.gui.widgets.plot import Plot
 from lmstudio.text.corpus import Corpus, Document
 from tests.gui.dialogs import choose, shown_dialog
+from tests.gui.figures import figure_of, svg_from
 from tests.gui.test_exports import TEXT, pick, words_in
 
 LEFT = Qt.MouseButton.LeftButton
@@ -139,6 +142,25 @@ def test_a_figure_is_saved_as_edited_and_at_its_stated_size(studio, tmp_path):
     assert {"My <owls>", "Rang", "Three lines.", "1,000"} <= set(words_in(svg))
     box = re.search(rb"/MediaBox \[0 0 (\S+) (\S+)\]", (tmp_path / "figure.pdf").read_bytes())
     assert list(map(float, box.groups())) == pytest.approx([360, 283.5], abs=0.6)
+
+
+def test_a_heat_map_that_is_drawn_in_strips_is_whole(studio):
+    words = [f"word{number}" for number in range(35)]
+    studio.start(" ".join(words), "mle:order=2", sentence=" ".join(words))
+    with figure_of(studio.panel("count_table")) as figure:
+        png, svg = at_once(figure.image(1)), svg_from(figure)
+    drawn = QImage(png.size(), png.format())
+    with QPainter(drawn) as painter:
+        QSvgRenderer(svg).render(painter)
+
+    def inked_rows(image):
+        rows = range(image.height())
+        return sum(
+            any(image.pixelColor(x, y).lightness() < 150 for x in range(60, 100)) for y in rows
+        )
+
+    assert inked_rows(png) > 35 * 5
+    assert inked_rows(drawn) == pytest.approx(inked_rows(png), rel=0.25)
 
 
 def test_an_svgs_font_names_are_quoted():

@@ -89,7 +89,7 @@ class LossPanel(Panel):
         px = theme.current().px
         is_narrow = self.width() < px(330)
         for box in (self.along, self.measure):
-            box.setFixedWidth(px(68) if is_narrow else box.sizeHint().width())
+            box.setFixedWidth(px(76) if is_narrow else box.sizeHint().width())
         self.moment.setFixedWidth(px(40 if is_narrow else 84))
 
     def records(self) -> Iterator[Record]:

@@ -91,6 +91,7 @@ class HeatMap(Canvas):
 
         # An export paints a strip at a time.
         strip = QRectF(self.exposed) if look.printing else view
+        painter.setClipRect(strip)
         seen_rows = [
             r for r in range(rows) if strip.top() - height < cell(r, 0).top() < strip.bottom()
         ]
@@ -112,7 +113,7 @@ class HeatMap(Canvas):
 
         row_chosen, column_chosen = self.selected or (None, None)
         side = QRectF(view.left(), view.top(), self._left, view.height())
-        painter.fillRect(side, look.color("card"))
+        painter.fillRect(side & strip, look.color("card"))
         self.mark(side, "")
         for row in seen_rows:
             place = QRectF(view.left(), cell(row, 0).top(), self._left - px(6), height)
@@ -125,6 +126,8 @@ class HeatMap(Canvas):
             )
             self.mark(place, grid.row_names[row])
         top = QRectF(view.left(), view.top(), view.width(), px(22))
+        if not top.intersects(strip):
+            return
         painter.fillRect(top, look.color("card"))
         self.mark(top, "")
         for column in seen_columns:

@@ -1,6 +1,7 @@
 """The views into a transformer, against torch, the library's own model and hand arithmetic."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -225,7 +226,7 @@ def test_why_multiplies_a_words_tokens_and_corrects_for_its_end(studio):
     text = page.working.text()
     assert "0.3333 · 0.3333 · 0.1667" in text
     # A new word or the end comes with probability 3/6, both before the word and after it.
-    assert "0.01852 · 0.5 / 0.5" in text.replace("(", "").replace(")", "")
+    assert "0.01852·0.5/0.5" in re.sub(r"[() ]", "", text)
 
 
 def test_why_leads_into_the_transformer(studio):

@@ -229,12 +229,16 @@ def test_why_multiplies_a_words_tokens_and_corrects_for_its_end(studio):
     assert "0.01852·0.5/0.5" in re.sub(r"[() ]", "", text)
 
 
-def test_why_leads_into_the_transformer(studio):
+def test_why_and_the_network_view_lead_into_the_transformer(studio):
     model = start(studio)
     studio.selection.set(layout="Overview")
     why = studio.panel("why")
     assert f"{scored(model)[2]:.4g}" in why.view.accessibleDescription()
     studio.click(why.inside)
+    studio.settle()
+    assert studio.window.area.panel("transformer").isVisible()
+    studio.selection.set(layout="Neural")
+    studio.click(studio.panel("forward_pass").whole_pass)
     studio.settle()
     assert studio.window.area.panel("transformer").isVisible()
 

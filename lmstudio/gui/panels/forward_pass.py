@@ -23,6 +23,7 @@ from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.models.base import Model
 from lmstudio.models.capabilities import HasFeatures
 from lmstudio.models.trace import EMBEDDED, LOGITS, Quantity
+from lmstudio.models.transformer_pass import HasTransformerPass
 from lmstudio.progress import Progress
 
 _TINY_NAME = "Tiny network"
@@ -63,6 +64,8 @@ class ForwardPassPanel(InsidePanel):
             "A network small enough that every weight is written out.",
         )
         self.controls.addWidget(self.tiny)
+        self.whole_pass = button("See its attention", self._go_to_whole_pass, "link")
+        self.controls.addWidget(self.whole_pass)
         self.diagram = NetworkDiagram("The network")
         self.diagram.clicked.connect(self._follow)
         self.blocks = NumberBlocks("Layers")
@@ -89,6 +92,7 @@ class ForwardPassPanel(InsidePanel):
         entry = self.model_with(HasFeatures, "A network's way from a context to a probability")
         added = any(other.name == _TINY_NAME for other in self.workspace.models)
         self.tiny.setVisible(self.workspace.dataset is not None and not added)
+        self.whole_pass.setVisible(bool(entry and isinstance(entry.model, HasTransformerPass)))
         if not entry or not (chosen := self.prediction(entry)):
             return
         self._softmax_side.setFixedWidth(theme.current().px(320))
@@ -102,6 +106,10 @@ class ForwardPassPanel(InsidePanel):
         arguments = entry.model, chosen, self._back, entry.color, self.notation, conceal
         self.ask(_walk, *arguments, then=self._show, lane="quick")
         self._open_part()
+
+    def _go_to_whole_pass(self) -> None:
+        self.selection.set(layout="Transformer", model_id=self.models.currentData())
+        self.command.emit("show_transformer")
 
     def _show(self, shown: _Shown) -> None:
         self.shown = shown

@@ -65,6 +65,8 @@ def _describe_model(entry: ModelEntry, notation: Notation) -> str:
 def _choices(panel: Panel) -> Iterator[str]:
     """What the controls above the figure are set to."""
     for control in _controls(panel):
+        if control.property("private"):
+            continue
         if isinstance(control, QCheckBox) and control.isChecked():
             yield control.text()
         elif isinstance(control, QComboBox | QAbstractSpinBox | QLineEdit):

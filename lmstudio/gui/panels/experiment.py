@@ -63,7 +63,7 @@ class ExperimentPanel(Panel):
         self.controls.addWidget(self._axes)
         self.controls.addWidget(self.open)
         self.table, self.plot = TableView("Results", _NO_STRETCH), Plot("Curves")
-        self.heat = Matrix("Heat map", 90)
+        self.heat = Matrix("Heat map", 90, 320)
         for picked in (self.table.chosen, self.plot.clicked, self.heat.clicked):
             picked.connect(self._select)
         self._heat = scrolling(self.heat)
@@ -89,6 +89,8 @@ class ExperimentPanel(Panel):
         # It is no option: a file from someone else must not say where the user's text is sent.
         self.cluster = Field()
         self.cluster.setAccessibleName("Cluster")
+        # Nor does a figure's caption give it away.
+        self.cluster.setProperty("private", True)
         self.cluster.setPlaceholderText("none: this computer")
         self.cluster.setToolTip(tooltip(_CLUSTER))
         self.cluster.setFixedWidth(theme.current().px(165))

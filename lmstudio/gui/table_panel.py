@@ -33,7 +33,7 @@ class TablePanel(Panel):
     def build(self) -> None:
         #: The controls that mean nothing without a table.
         self._needing_table: list[QWidget] = []
-        self.table_chooser = self.chooser("table", "", "The table of items")
+        self.table_chooser = self.chooser("table", "", "Table", "The table of items.")
         self.more = button("Tables", role="link", tip="Open another table, or remove this one.")
         menu = QMenu(self.more)
         menu.aboutToShow.connect(partial(self._list_tables, menu))
@@ -50,8 +50,9 @@ class TablePanel(Panel):
     def follow_scores(self, prepared: Any) -> None:
         """Called after each refresh once the table is prepared, and whenever scores come in."""
 
-    def chooser(self, name: str, label: str, tip: str) -> OptionChooser:
-        chooser = OptionChooser(self.selection, f"{self.name}.{name}", tip)
+    def chooser(self, name: str, label: str, title: str, tip: str) -> OptionChooser:
+        """The `label` stands before it, and the `title` names it in a figure's caption."""
+        chooser = OptionChooser(self.selection, f"{self.name}.{name}", title)
         chooser.setToolTip(tooltip(tip))
         self.add_control(holder(row(Label(label, "muted"), chooser)) if label else chooser)
         return chooser
@@ -78,7 +79,7 @@ class TablePanel(Panel):
     def offer_columns(
         self, chooser: OptionChooser, table: ItemTable, usual: int | None, none: str = "choose…"
     ) -> str:
-        """The heading that is chosen. With no `usual` column it may be empty, which `none` names."""
+        """The heading that is chosen. Without a `usual` one it may be empty, shown as `none`."""
         titles = {"": none} if usual is None else {}
         titles |= {heading: heading for heading in table.headings}
         return chooser.offer(titles, "" if usual is None else table.headings[usual])

@@ -39,6 +39,7 @@ def test_surprisal_by_condition_against_a_measure_and_saved(studio, tmp_path):
     assert list(panel.plot.series[1].y) == pytest.approx([log2(5)] * 3)
     rows = next(table.rows for table in panel.tables() if table.title == "Surprisal by word")
     assert (len(rows), rows[0][0].text) == (6, "007")
+    assert [panel.rows.text(1, at) for at in range(3)] == ["b", "350", "1.807"]
 
     storage.write(storage.snapshot(studio.workspace), tmp_path / "a.lmstudio")
     studio.selection.set(item_tables=())

@@ -21,9 +21,10 @@ from lmstudio.analysis.tasks.pairs import (
     score_pairs,
 )
 from lmstudio.arrays import Ints
-from lmstudio.gui import comparing
+from lmstudio.gui import comparing, theme
 from lmstudio.gui.table_panel import TablePanel
 from lmstudio.gui.widgets.basics import ElidedLabel, column, row, scrolling
+from lmstudio.gui.widgets.canvas import text_width
 from lmstudio.gui.widgets.matrix import Box, Heading, Matrix
 from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.progress import Progress
@@ -72,17 +73,21 @@ class PairsPanel(TablePanel):
 
     def build(self) -> None:
         super().build()
-        self.good = self.chooser("good", "good", "The column of the sentences that should win.")
-        self.bad = self.chooser("bad", "bad", "The column of the sentences that should lose.")
-        self.by = self.chooser("by", "by", "The column that puts the pairs into groups.")
+        self.good = self.chooser(
+            "good", "good", "Good", "The column of the sentences that should win."
+        )
+        self.bad = self.chooser(
+            "bad", "bad", "Bad", "The column of the sentences that should lose."
+        )
+        self.by = self.chooser("by", "by", "Groups", "The column that puts the pairs into groups.")
         self.by.activated.connect(lambda: setattr(self, "_group", 0))
-        self.matrix = Matrix("Accuracy", 60, 130)
+        self.matrix = Matrix("Accuracy", 46, 170)
         self.matrix.clicked.connect(self._choose)
         self.heading, self.misses = ElidedLabel(role="strong"), TableView("Misses")
         self.misses.chosen.connect(self._open)
         sides = row(spacing=14)
-        sides.addWidget(scrolling(self.matrix), 4)
-        sides.addLayout(column(self.heading, self.misses, spacing=2), 5)
+        sides.addWidget(scrolling(self.matrix), 1)
+        sides.addLayout(column(self.heading, self.misses, spacing=2), 1)
         self.body.addLayout(sides, 1)
         self.body.addWidget(self.note)
         self.reveal = self.reveal_button(self.heading, self.misses)
@@ -134,6 +139,13 @@ class PairsPanel(TablePanel):
         ]
         columns = [Heading(name, entry.color) for name, entry in zip(names, entries, strict=True)]
         self.matrix.show_boxes("% right", [Heading(group.name) for group in shown], columns, boxes)
+        if theme.current().printing:
+            # A figure has no tooltips, so it makes room for the models' whole names.
+            widths = [
+                max(map(text_width, texts)) + theme.current().px(12)
+                for texts in ([group.name for group in shown], names)
+            ]
+            self.matrix.setMinimumWidth(int(widths[0] + widths[1] * len(names)))
         ids = [entry.id for entry in entries]
         model = ids.index(self.selection.model_id) if self.selection.model_id in ids else 0
         at = self._group if self._group < len(shown) else 0

@@ -8,7 +8,7 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox
 
 from lmstudio.analysis.notation import number
-from lmstudio.analysis.table import Record, Table, table_of
+from lmstudio.analysis.table import Cell, LazyRows, Record, Table, table_of
 from lmstudio.analysis.tasks.surprisal import (
     COLUMNS,
     Items,
@@ -50,21 +50,39 @@ def _prepare(
     return items, plot_columns(items)
 
 
+def _in_brief(table: Table, by: PlotColumn) -> Table:
+    """The columns that fit beside the plot."""
+    titles = [column.title for column in table.columns]
+    kept = [titles.index(title) for title in ("word", "surprisal", "surprisal_corrected", "model")]
+    kept.insert(1, titles.index("word_number") if by.column is None else by.column)
+
+    def cells(index: int) -> list[Cell]:
+        whole = table.rows[index]
+        return [whole[at] for at in kept]
+
+    return Table([table.columns[at] for at in kept], LazyRows(len(table.rows), cells), "As shown")
+
+
 class SurprisalPanel(TablePanel):
     def build(self) -> None:
         super().build()
-        self.item = self.chooser("item", "score", "The column that holds the text.")
+        self.item = self.chooser("item", "score", "Text column", "The column that holds the text.")
         self.group = self.chooser(
-            "group", "group by", "Rows with the same value here are read as one passage."
+            "group",
+            "group by",
+            "Passages by",
+            "Rows with the same value here are read as one passage.",
         )
-        self.extent = self.chooser("extent", "plot", "What each figure of the plot is of.")
-        self.by = self.chooser("by", "", "The column to plot surprisal by, or against.")
+        self.extent = self.chooser(
+            "extent", "plot", "Surprisal of", "What each figure of the plot is of."
+        )
+        self.by = self.chooser("by", "", "Plotted", "The column to plot surprisal by, or against.")
         self.corrected = self.option("corrected", QCheckBox("Corrected"))
         self.corrected.setToolTip(tooltip(COLUMNS[4].tooltip))
         self.add_control(self.corrected)
         self.bars, self.plot = BarChart("Surprisal by condition", ""), Plot("Surprisal")
         self._bar_area = scrolling(self.bars)
-        self.rows = TableView("Surprisal by word")
+        self.rows = TableView("Words")
         for clicked in (self.bars.clicked, self.plot.clicked, self.rows.chosen):
             clicked.connect(self._open)
         sides = row(spacing=14)
@@ -84,8 +102,10 @@ class SurprisalPanel(TablePanel):
         if table is None:
             return
         group = self.offer_columns(self.group, table, None, "nothing")
+        self.extent.offer(_EXTENTS, "word")
         usual = table.usual_item_column(besides=table.find(group))
         if not (item := self.offer_columns(self.item, table, usual)):
+            self.by.hide()
             self.hint(f"Choose the column of {table.name} to score, above.")
         elif not self.needs_models(_WHAT):
             self.prepare(_prepare, table, item, group)
@@ -108,7 +128,8 @@ class SurprisalPanel(TablePanel):
         self.say_notes(self._notes)
 
     def _show_nothing(self) -> None:
-        self._shown, self._notes, self.plotted = None, [], Table((), ())
+        self._shown, self._notes = None, []
+        self.plotted, self.appendix = Table((), ()), ()
         self.plot.hide()
         self._bar_area.hide()
         self.rows.show_table(Table((), ()))
@@ -124,7 +145,10 @@ class SurprisalPanel(TablePanel):
     ) -> None:
         items, names = scored[0].items, [comparing.ranked_name(entry) for entry in entries]
         self._shown, self._notes = (entries, items), list(items.notes)
-        self.rows.show_table(word_table(names, scored))
+        self.appendix = [word_table(names, scored)]
+        self.rows.show_table(_in_brief(self.appendix[0], by))
+        # An exported figure is the plot alone.
+        self.rows.setVisible(not theme.current().printing)
         self._bar_area.setVisible(isinstance(plotted, ByCondition))
         self.plot.setVisible(isinstance(plotted, AgainstMeasure))
         legend = [(entry.color, name) for entry, name in zip(entries, names, strict=True)]

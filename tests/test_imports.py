@@ -31,7 +31,7 @@ def test_every_package_is_in_an_import_contract():
 
 IMPORTS_EVERYTHING = """
 import gc, importlib, locale, logging, os, pkgutil, random, signal, sys, threading
-import numpy, pyqtgraph, torch
+import numpy, pyqtgraph, torch, transformers.masking_utils
 
 def state():
     return {

@@ -95,22 +95,24 @@ class NetworkLearner(Learner):
     def unigram_logits(self) -> Tensor:
         """The first biases. A network starts as a unigram model, and has the context to learn."""
         counts, unseen = self.counts + 0.5, self.counts == 0
-        # However many symbols are unseen, they get no more of the added halves than the others do.
-        counts[unseen] *= min(np.sum(~unseen) / max(unseen.sum(), 1), 1)
+        if self.dataset.tokenizer.brings_vocabulary:
+            # However many are unseen, they get no more of the added halves than the others do.
+            counts[unseen] *= min(np.sum(~unseen) / max(unseen.sum(), 1), 1)
         return torch.from_numpy(np.log(counts / counts.sum()).astype(np.float32))
 
     def completed(self, weights: Weights) -> Weights:
         """A symbol that training never shows, such as `<unk>`, becomes the average word seen once.
 
         Left alone, its probability would only ever fall, and its embedding would be noise.
-        Together, the unseen are at most as likely as those seen once (Good 1953), which matters
-        where a pretrained model's vocabulary brings tens of thousands of them.
+        A pretrained model's vocabulary brings tens of thousands of them. Together, those are at
+        most as likely as the words seen once (Good 1953).
         """
         unseen, once = (torch.from_numpy(np.flatnonzero(self.counts == n)) for n in (0, 1))
         if len(unseen) and len(once) >= 20:
             for name in weights.keys() & _PER_SYMBOL:
                 weights[name][unseen] = weights[name][once].mean(0)
-            weights["output.bias"][unseen] -= math.log(max(len(unseen) / len(once), 1))
+            if self.dataset.tokenizer.brings_vocabulary:
+                weights["output.bias"][unseen] -= math.log(max(len(unseen) / len(once), 1))
         return weights
 
     def check_memory(self, device: Device) -> None:

@@ -32,6 +32,8 @@ class Tokenizer(ABC):
 
     #: What to call one token: "word", "subword" or "character".
     unit: ClassVar[str] = "word"
+    #: Whether the vocabulary comes from elsewhere, so that training may show little of it.
+    brings_vocabulary: ClassVar[bool] = False
 
     name: str = ""
     lowercase: bool = False

@@ -113,6 +113,7 @@ class PretrainedTokenizer(Tokenizer):
     """
 
     unit = "subword"
+    brings_vocabulary = True
     name: str = field(default=PREFIX, compare=False)
     #: It matters only to `lowercase`.
     language: str = field(default="", compare=False)

@@ -22,6 +22,10 @@ _LINES, _WIDTH = 300, 1000
 _MOST_LINES = 0.7
 #: No word has these signs inside it.
 _CODE = re.compile(r"\S[:@|_=#]\w")
+#: How HTML spells a character, such as `&amp;`.
+_ENTITY = re.compile(r"&(?:amp|quot|apos|lt|gt|nbsp|#\d+|#x[\dA-Fa-f]+);")
+#: What programs, LaTeX and encoded mail have in their lines, and language has not.
+_SYNTAX = re.compile(r'\\[A-Za-z]+[{\[]|[{}][,;]?\s*$|^\s*"\w+":|=[\dA-F]{2}=[\dA-F]{2}|\w=$|\);$')
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,8 @@ def check_language(lines: list[str], name: str, settings: ReadingSettings) -> Ad
     if len(signs) > 100 and sum(kind in "LM" for kind in signs) < 0.4 * len(signs):
         return Advice(f"{name} does not look like language: it is mostly digits and signs.")
     if not names:
+        if sum(bool(_SYNTAX.search(line)) for line in lines) > max(len(lines) / 5, 2):
+            return Advice(f"{name} does not look like language: it has the signs of source code.")
         return None
     label = settings.label_piece
     for candidate in ("prefix", "first", "last"):
@@ -105,14 +111,19 @@ def _recurring_pieces(lines: list[str], settings: ReadingSettings) -> list[str]:
     unused = [n for n, piece in PIECES.items() if piece.is_telling and n not in settings.pieces]
     counts = Counter(each.name for line in lines for each in at_edges(line, unused)[0])
     names = [name for name in unused if counts[name] >= _MOST_LINES * len(lines)]
+    # A transcript puts each time on a line of its own, above a line or two of what is said.
+    alone = sum(bool(PIECES["time"].pattern.fullmatch(line)) for line in lines)
+    if "time" in unused and "time" not in names and alone > max(len(lines) / 5, 2):
+        names.insert(0, "time")
     rests = [without_pieces(line, names)[0] for line in lines]
-    if sum(bool(rest.strip()) for rest in rests) < len(lines) / 2:
+    if sum(bool(rest.strip()) for rest in rests) < len(lines) / 3:
         return []  # With those pieces gone nothing is left, so they are the text.
     words = sum(len(rest.split()) for rest in rests)
     inside = {
         "tree": sum(map(is_tree, rests)) >= _MOST_LINES * len(lines),
         "tag": sum(len(PIECES["tag"].pattern.findall(rest)) for rest in rests) > 0.8 * words,
-        "markup": sum(bool(PIECES["markup"].pattern.search(r)) for r in rests) > len(lines) / 3,
+        "markup": sum(bool(PIECES["markup"].pattern.search(r)) for r in rests) > len(lines) / 3
+        or sum(bool(_ENTITY.search(rest)) for rest in rests) > max(len(lines) / 50, 2),
     }
     names += [name for name, recurs in inside.items() if recurs and name in unused]
     if names:
@@ -121,7 +132,9 @@ def _recurring_pieces(lines: list[str], settings: ReadingSettings) -> list[str]:
         codes = sum(bool(_CODE.search(without_pieces(line, [name], name)[1])) for line in lines)
         if codes >= _MOST_LINES * len(lines) and words > 3 * len(lines):
             return [name]
-    return []
+    # A list of words with their counts, or of texts with numbered labels.
+    numbered = sum(bool(re.search(r"[^\s\d] +-?\d+$", line)) for line in lines)
+    return ["last"] if numbered >= 0.9 * len(lines) > 5 and "last" not in settings.pieces else []
 
 
 def check_tokens(corpus: Corpus, tokens: str) -> Advice | None:

@@ -26,13 +26,15 @@ class Piece:
 _DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d{1,6})?(?:\s?[AaPp]\.?[Mm]\b\.?|Z|[+-]\d\d:?\d\d)?"
 _TIME = rf"(?:{_DATE}(?:,?\s|T))?{_CLOCK}|{_DATE}"
+#: A caption has a time at which it starts, and often one at which it ends.
+_TIMES = rf"({_TIME})(?: ?(?:,|-->|[-–]) ?{_CLOCK})?"
 #: One word with a digit in it.
 _ID = r"(?=[\w.:/#-]{0,80}\d)[A-Za-z0-9#][\w.:/#-]{0,80}?"
 _GAP = r"(?:\s+[-–|:]\s+|\s+|$)"
 
 #: In the order in which they are looked for.
 PIECES = {
-    "time": Piece("times", rf"^[\s\u200e]*[\[(]?({_TIME})[\])]?{_GAP}"),
+    "time": Piece("times", rf"^[\s\u200e]*[\[(]?{_TIMES}(?:[\])]?{_GAP}|[\])])"),
     "prefix": Piece(
         "prefixes",
         r"^\s*(?:__label__(\S+)(?:\s+__label__\S+)*"  # __label__soup

@@ -7,8 +7,9 @@ document. So by default what is held out is text that the model has not been nea
 
 from __future__ import annotations
 
+import string
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,6 +27,7 @@ FEWEST_SENTENCES = 20
 FEWEST_DOCUMENTS = 20
 #: Documents that agree for this long are copies, whatever follows.
 _SENTENCES_COMPARED = 20
+_SPACING_AND_PUNCTUATION = (string.whitespace + string.punctuation).encode()
 #: What a split can come to, in words that follow "Held out:".
 HELD_OUT = {
     "documents": "whole documents",
@@ -34,6 +36,25 @@ HELD_OUT = {
     "given": "the files that were given",
     "whole": "nothing",
 }
+
+
+def _with_copies(
+    items: Iterable[tuple[int, str | None, Sequence[str]]],
+) -> dict[str | None, list[list[int]]]:
+    """Each label's groups of numbers, from items that have a number, a label and sentences.
+
+    Items that are the same, letter case, spacing and punctuation aside, form one group.
+    """
+    copies: dict[bytes, list[int]] = {}
+    groups: dict[str | None, list[list[int]]] = defaultdict(list)
+    for number, label, sentences in items:
+        text = "".join(map(normalise, sentences[:_SENTENCES_COMPARED])).casefold()
+        letters = text.encode(errors="replace").translate(None, _SPACING_AND_PUNCTUATION)
+        group = copies.setdefault(letters or text.encode(), [])
+        if not group:
+            groups[label].append(group)
+        group.append(number)
+    return groups
 
 
 @dataclass(frozen=True)
@@ -96,24 +117,20 @@ class Splitting:
         return parts
 
     def _random_within_labels(self) -> Ints:
-        sentences = {
-            label: [[i] for d in documents for i in range(*self._offsets[d : d + 2])]
+        groups = _with_copies(
+            (number, label, [self.texts[number]])
             for label, documents in self._by_label.items()
-        }
-        return self._deal(sentences, len(self.texts))
+            for document in documents
+            for number in range(*self._offsets[document : document + 2])
+        )
+        return self._deal(groups, len(self.texts))
 
     def _whole_documents(self) -> Ints:
-        """Documents that are the same, letter case and spacing aside, go to the same part."""
-        copies: dict[Hashable, list[int]] = {}
-        groups: dict[str | None, list[list[int]]] = defaultdict(list)
-        for number, document in enumerate(self.corpus.documents):
-            sentences = self.texts[self._offsets[number] : self._offsets[number + 1]]
-            if sentences:
-                words = " ".join(map(normalise, sentences[:_SENTENCES_COMPARED])).casefold()
-                group = copies.setdefault(words, [])
-                if not group:
-                    groups[document.label].append(group)
-                group.append(number)
+        groups = _with_copies(
+            (number, document.label, sentences)
+            for number, document in enumerate(self.corpus.documents)
+            if (sentences := self.texts[self._offsets[number] : self._offsets[number + 1]])
+        )
         parts = self._deal(groups, len(self.corpus.documents))
         if not parts.any():
             raise InputError(

@@ -125,6 +125,21 @@ def test_labels_drawn_by_lot_cannot_be_learned_from_repeated_rows(tmp_path):
     assert 0.25 < honest < 0.75 and flattered > 0.95
 
 
+@pytest.mark.parametrize("as_table", [True, False])
+def test_nor_from_copies_that_were_typed_differently(tmp_path, as_table):
+    rng = random.Random(0)
+    drawn = [(" ".join(own_words(rng, 6)), rng.choice(["heads", "tails"])) for _ in range(400)]
+    rows = [(text + end, label) for end in (".", ".", "!", " ...", "?") for text, label in drawn]
+    if as_table:
+        (tmp_path / "rows.csv").write_text("\n".join(["text,label", *map(",".join, rows)]))
+    else:
+        for name in ("heads", "tails"):
+            lines = [text.capitalize() for text, label in rows if label == name]
+            (tmp_path / f"{name}.txt").write_text("\n".join(lines))
+    honest, flattered = accuracies(tmp_path)
+    assert 0.25 < honest < 0.75 and flattered > 0.95
+
+
 def test_whole_speeches_are_held_out_of_the_built_in_text():
     dataset = lmstudio.dataset("sotu-2000s")
     train, valid, test = documents_in(dataset)

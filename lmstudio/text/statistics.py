@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 
@@ -16,8 +17,9 @@ from lmstudio.text.tokenizers import Tokenizer, make_tokenizer
 
 #: A share of test tokens in repeated sentences above which test scores are noticeably flattered.
 SERIOUS_OVERLAP = 0.01
+#: In running text, the characters that one line, or several in a row, need to count as a repeat.
+_SHORTEST_TELLING_STRETCH, _SHORTEST_TELLING_RUN = 30, 100
 #: The subwords that are shown for comparison are learned from this many sentences at most.
-_SHORTEST_TELLING_STRETCH = 30
 _SENTENCES_FOR_SUBWORDS = 5000
 
 
@@ -142,18 +144,30 @@ class Overlap:
         )
 
 
-def is_telling(text: str, running: bool) -> bool:
-    """Whether it says much that a text recurs. Short lines, such as a speaker's name, always do."""
-    return not running or len(text) >= _SHORTEST_TELLING_STRETCH
+def repeats(texts: Sequence[str], earlier: Container[str], running: bool) -> list[bool]:
+    """For each text, whether it is among the `earlier` ones, and that is unlikely to be chance.
+
+    In running text a short line, such as a speaker's name, recurs anyway. It counts only where
+    many lines in a row recur, or all do.
+    """
+    if not running:
+        return [text in earlier for text in texts]
+    found: list[bool] = []
+    for recurs, neighbours in groupby(texts, lambda text: text in earlier):
+        lengths = [len(text) for text in neighbours]
+        is_long = sum(lengths) >= _SHORTEST_TELLING_RUN or len(lengths) == len(texts)
+        found += (recurs and (is_long or n >= _SHORTEST_TELLING_STRETCH) for n in lengths)
+    return found
 
 
 def overlap(dataset: Dataset) -> Overlap:
     """Call it as `dataset.derived(overlap)` to compute it once."""
     fold, test = dataset.tokenizer.fold, dataset.test.stretches
-    wanted = {fold(text) for text in test.texts if is_telling(text, dataset.running)}
+    texts = [fold(text) for text in test.texts]
+    wanted = set(texts)
     training = dataset.train.stretches.texts if wanted else ()
     repeated = {text for text in map(fold, training) if text in wanted}
-    indices = np.flatnonzero([fold(text) in repeated for text in test.texts])
+    indices = np.flatnonzero(repeats(texts, repeated, dataset.running))
     return Overlap(indices, len(test), int(test.lengths[indices].sum()) / max(len(test.ids), 1))
 
 

@@ -103,3 +103,23 @@ def test_an_unknown_training_text_is_never_taken_for_no_overlap(tmp_path):
         assert any("is unknown" in note for note in board.ruling.notes)
         tested = paired_test(pair, TEST)
         assert tested.winner is None and "is unknown" in tested.verdict
+
+
+def test_a_head_start_of_the_loser_is_no_objection_to_the_leader():
+    tuned = Contender("Tuned", fit("uniform"), adopted=True)
+    verdict = paired_test([Contender("Counts", fit("wb:order=2")), tuned], VALID).verdict
+    assert verdict == "Counts is ahead, even though Tuned was tuned on this text."
+
+
+def test_running_text_of_short_lines_is_known_when_it_comes_again():
+    verse = [f"line {n} of the song" for n in range(15)]
+
+    def overlap(lines):
+        parts = {"train": verse, "test": lines}
+        documents = (Document(p, "\n".join(text) + "\n", part=p) for p, text in parts.items())
+        dataset = build_dataset(Corpus("Song", tuple(documents)), DatasetSettings(sentences="none"))
+        return Contender("A", fit("wb", dataset=dataset)).overlap(Passage.of(dataset, "test"))
+
+    assert overlap(verse) == overlap(verse[:2]) == 1
+    assert overlap([*verse, "a new end"]) > 0.9
+    assert overlap(["a new start", verse[3], "a new end"]) == 0

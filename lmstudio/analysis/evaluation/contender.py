@@ -9,7 +9,7 @@ from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.models.base import Model
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.normalising import normalise
-from lmstudio.text.statistics import is_telling
+from lmstudio.text.statistics import repeats
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,5 @@ def _share_in_validation(passage: Passage, dataset: Dataset) -> float:
     if own is dataset or recut:
         return 1.0 if passage.part == "valid" else 0.0
     validation = set(map(normalise, dataset.valid.stretches.texts))
-    shared = [
-        text in validation and is_telling(text, passage.running)
-        for text in map(normalise, passage.texts)
-    ]
+    shared = repeats([normalise(text) for text in passage.texts], validation, passage.running)
     return float(passage.characters[shared].sum() / passage.characters.sum())

@@ -88,12 +88,17 @@ def paired_test(
         if doubt:
             verdict += f" {pair[leader].name} is just ahead, and {doubt}."
     elif doubt:
-        verdict = f"{pair[leader].name} is ahead, but {doubt}."
+        verdict = f"{pair[leader].name} is ahead, {_joining(pair[leader], passage)} {doubt}."
     elif len(seeded) == 2:
         verdict = f"{pair[leader].name} is ahead in these runs, but other seeds may reverse that."
     else:
         verdict, winner = f"The gap is real: {pair[leader].name} is better.", leader
     return PairedTest(verdict, grounds, winner, saving, unit, p_value, sign * gaps)
+
+
+def _joining(leader: Contender, passage: Passage) -> str:
+    """A head start takes away from a lead only if it is the leader's own."""
+    return "but" if why_gap_is_in_doubt(leader, leader, passage) else "even though"
 
 
 def _bits_and_units(measurement: Measurement, measure: Measure) -> tuple[Floats, Ints]:
@@ -112,5 +117,6 @@ def _with_zeros(pair: Sequence[Contender], zeros: list[int], passage: Passage) -
         return PairedTest("Both call this text impossible.", grounds)
     leader = zeros.index(0)
     if doubt := why_gap_is_in_doubt(pair[leader], pair[1 - leader], passage):
-        return PairedTest(f"{pair[leader].name} is infinitely far ahead, but {doubt}.", grounds)
+        lead = f"{pair[leader].name} is infinitely far ahead"
+        return PairedTest(f"{lead}, {_joining(pair[leader], passage)} {doubt}.", grounds)
     return PairedTest(f"{pair[leader].name} is better: the gap is infinite.", grounds, leader)

@@ -18,7 +18,7 @@ from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences
 from lmstudio.text.normalising import normalise, normalise_running
 from lmstudio.text.sentences import guess_layout, split_sentences
-from lmstudio.text.statistics import is_telling
+from lmstudio.text.statistics import repeats
 from lmstudio.text.tokenizers import Tokenizer
 from lmstudio.text.vocabulary import Vocabulary
 
@@ -134,12 +134,12 @@ class Passage:
         training, texts = dataset.train.stretches.texts, self.texts
         if not own or own.running != dataset.running:
             texts = [normalise(text) for text in texts]
-        wanted, found = {text for text in texts if is_telling(text, self.running)}, set[str]()
+        wanted, found = set(texts), set[str]()
         for first in range(0, len(training), _SENTENCES_PER_PIECE):
             piece = training[first : first + _SENTENCES_PER_PIECE]
             is_as_it_stands = dataset.running and texts is not self.texts
             found |= wanted.intersection(map(normalise, piece) if is_as_it_stands else piece)
-        seen = [text in found for text in texts]
+        seen = repeats(texts, found, self.running)
         return float(self.characters[seen].sum() / self.characters.sum())
 
 

@@ -17,6 +17,8 @@ from lmstudio.text.sentences import lines_of
 _SEPARATORS = "\t,;|"
 #: How many lines of titles may stand above a table that its suffix does not announce.
 _MOST_TITLES = 5
+#: The line under the header of a table that is drawn with bars, as Markdown and databases do.
+_RULE = re.compile(r"[-:+= ]{4,}")
 
 
 def read(file: Input) -> Iterator[Record]:
@@ -106,6 +108,8 @@ def _rows(text: str, separator: str, name: str = "") -> Iterator[tables.Row]:
         rows: Iterator[tables.Row] = enumerate(cells, 1)
     else:
         rows = _quoted_rows(text, separator, name)
+    if separator == "|":
+        rows = (row for row in rows if not _RULE.fullmatch("".join(row[1])))
     return (row for row in rows if row[0] > 1 or not "".join(row[1]).lower().startswith("sep="))
 
 

@@ -328,3 +328,9 @@ def test_a_run_of_signs_can_separate_columns(rows):
 def test_a_column_that_numbers_sentences_is_not_their_text(read):
     with pytest.raises(InputError, match="which column"):
         read("a.csv", "Sentence #,Word,Tag\nSentence: 1,Owls,O\n,hunt,O\n")
+
+
+@pytest.mark.parametrize("rule", ["|---|---|", "| :--- | ---: |"])
+def test_the_rule_under_a_header_is_no_row(rows, rule):
+    lines = ["| label | text |", rule, *(f"| {label} | {text} |" for label, text in ROWS)]
+    assert rows("a.txt", "\n".join(lines)) == ROWS

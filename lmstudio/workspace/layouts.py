@@ -52,7 +52,7 @@ LAYOUTS: dict[str, Tree] = {
     ),
     "Neural": split(
         "column",
-        (33, split("row", (67, tabs("words", "generated")), (33, tabs("loss")))),
+        (33, split("row", (72, tabs("words", "generated")), (28, tabs("loss")))),
         (
             67,
             tabs(

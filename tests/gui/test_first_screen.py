@@ -13,6 +13,7 @@ from lmstudio.gui.panels import PANELS
 from lmstudio.gui.widgets import canvas
 from lmstudio.gui.widgets.basics import ElidedLabel
 from lmstudio.gui.widgets.cards import fitted_name
+from lmstudio.gui.widgets.word_grid import WordGrid
 from lmstudio.lessons.built_in import built_in
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.workspace import layouts, starter
@@ -156,6 +157,27 @@ def test_no_heading_is_cut_in_the_smallest_window(studio, monkeypatch, layout):
             if label.isVisible() and width > label.width():
                 cut.append(label.text())
         assert not cut and tile.tabs.sizeHint().width() <= tile.tabs.width(), name
+
+
+def test_the_starters_fit_rank_and_the_neural_layout_in_the_smallest_window(studio, monkeypatch):
+    specs = [*starter.MODELS[:3], "wb"]
+    studio.start(starter.SENTENCE, *specs, sentence=starter.SENTENCE)
+    studio.selection.set(layout="Neural")
+    grid = studio.panel("words").findChild(WordGrid)
+    assert grid.minimumHeight() <= grid.parentWidget().height()
+    studio.selection.set(layout="Generate")
+    matrix, drawn = studio.panel("rank").matrix, []
+    monkeypatch.setattr(canvas, "directed", lambda text: drawn.append(text) or text)
+    matrix.grab()
+    assert "Unsmoothed trigram" in drawn and not [text for text in drawn if text.endswith("…")]
+
+
+def test_figures_stay_near_their_names_in_a_wide_window(studio):
+    studio.start(TOY, "wb", "kn")
+    studio.window.resize(1920, 1080)
+    studio.selection.set(layout="Evaluate")
+    table = studio.panel("leaderboard").table
+    assert table.width() > 1500 and table.columnWidth(1) < 350
 
 
 def test_a_shortened_name_keeps_what_tells_it_apart(studio):

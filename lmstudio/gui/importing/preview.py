@@ -22,6 +22,7 @@ from lmstudio.gui.widgets.basics import (
     scrolling,
     set_flag,
 )
+from lmstudio.gui.widgets.flow import FlowLayout
 from lmstudio.gui.widgets.token_rows import TokenRow, TokenRows
 from lmstudio.text.advice import Advice
 from lmstudio.text.corpus import PART_NAMES, PARTS
@@ -49,8 +50,8 @@ class PreviewPane(QWidget):
         self.offers: list[QPushButton] = []
         self.figures, self.notes = Label(wrap=True), Label(role="muted", wrap=True)
         self.warning, self.cause = Label(role="warning", wrap=True), Label(wrap=True)
-        self._notice, self._buttons = frame("notice"), row()
-        self._notice.setLayout(notice := row(self.cause, self._buttons, stretch=0))
+        self._notice, self._buttons = frame("notice"), FlowLayout()
+        self._notice.setLayout(notice := column(self.cause, self._buttons))
         notice.setContentsMargins(8, 5, 6, 5)
 
         self.file, self.file_name = FileView(), ElidedLabel(role="muted")

@@ -13,6 +13,7 @@ from lmstudio.analysis.notation import number
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, LEFT, Canvas, fill, outline, text_width, write
+from lmstudio.gui.widgets.cards import fitted_name
 from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL, Hidden
 from lmstudio.gui.widgets.markers import paint_marker
 from lmstudio.text.words import is_right_to_left
@@ -161,7 +162,8 @@ class Matrix(Canvas):
             painter.setPen(look.color("text"))
             painter.drawText(area, _WRAPPED, column.text)
         else:
-            write(painter, line, column.text, CENTRE, size=11)
+            size = next((s for s in (11, 10) if text_width(column.text, s) <= line.width()), 9)
+            write(painter, line, fitted_name(column.text, line.width(), size), CENTRE, size=size)
 
     def _draw_box(self, painter: QPainter, area: QRectF, box: Box, color: int | None) -> None:
         look, px = theme.current(), theme.current().px

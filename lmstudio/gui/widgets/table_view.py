@@ -26,6 +26,8 @@ _MEASURED_ROWS = 40
 _SMALLEST_TYPE, _MOST_SPREAD = 0.6, 1.4
 #: In a hall, a column of sentences narrows to this before the type shrinks.
 _SHORTEST_EXCERPT = 170
+#: At a desk, the most spare room that a column keeps when others follow it.
+_WIDEST_GAP = 120
 
 
 def _cell_width(cell: Cell) -> float:
@@ -267,6 +269,12 @@ class TableView(QTableView):
             widths[self._stretch] = max(
                 self.viewport().width() - sum(widths) + own, min(own, px(110))
             )
+            # In a wide window the figures stay near their row's name, and share the spare room.
+            spare = widths[self._stretch] - self._widths[self._stretch] - px(_WIDEST_GAP)
+            if spare > 0 and self._stretch < len(widths) - 1:
+                widths[self._stretch] -= spare
+                share = min(spare / (len(widths) - 1 - self._stretch), px(_WIDEST_GAP) / 2)
+                widths[self._stretch + 1 :] = [w + share for w in widths[self._stretch + 1 :]]
         return widths
 
     def _choose(self, index: QModelIndex) -> None:

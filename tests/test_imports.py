@@ -3,9 +3,12 @@ import re
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 import grimp
+
+import lmstudio
 
 
 def test_no_files_import_each_other_in_a_circle():
@@ -67,3 +70,11 @@ def test_importing_a_module_changes_no_global_state():
     ran = subprocess.run([sys.executable, "-c", IMPORTS_EVERYTHING], capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
     assert {"lmstudio.models.training.device", "lmstudio.gui.launch"} <= set(ran.stdout.split())
+
+
+def test_no_class_name_has_two_meanings():
+    sources = (
+        path.read_text(encoding="utf-8") for path in Path(lmstudio.__file__).parent.rglob("*.py")
+    )
+    names = Counter(name for source in sources for name in re.findall(r"(?m)^class (\w+)", source))
+    assert [name for name, uses in names.items() if uses > 1] == []

@@ -53,7 +53,7 @@ def expected(model: Model, focus: Focus, top: int) -> Expected:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class WordShare:
     """One word, or with no `word` a group of words."""
 
     word: int | None
@@ -69,9 +69,9 @@ class AgainstCounts:
     context: tuple[int, ...]
     total: int
     #: The most frequent words here, and the selected one.
-    listed: tuple[Outcome, ...]
+    listed: tuple[WordShare, ...]
     selected: int
-    unseen: Outcome
+    unseen: WordShare
 
 
 def against_counts(
@@ -94,8 +94,8 @@ def against_counts(
     count[words] = frequencies
     p = np.stack([m.distribution(c.context) for m, c in zip(models, chosen, strict=True)])
 
-    def outcome(ids: Ints, word: int | None = None) -> Outcome:
-        return Outcome(word, len(ids), int(count[ids].sum()), tuple(p[:, ids].sum(1).tolist()))
+    def outcome(ids: Ints, word: int | None = None) -> WordShare:
+        return WordShare(word, len(ids), int(count[ids].sum()), tuple(p[:, ids].sum(1).tolist()))
 
     listed, selected = words[largest(frequencies, top)].tolist(), chosen[0].word
     if selected not in listed and selected < len(count):

@@ -11,7 +11,13 @@ from lmstudio.analysis import notes
 from lmstudio.analysis.experiments.gap import gap_over_seeds
 from lmstudio.analysis.experiments.grid import Grid, expand, runs_of
 from lmstudio.analysis.experiments.runner import Purpose
-from lmstudio.analysis.experiments.runs import Outcome, Outcomes, Run, describe_model, with_outcome
+from lmstudio.analysis.experiments.runs import (
+    GridRun,
+    Outcome,
+    Outcomes,
+    describe_model,
+    with_outcome,
+)
 from lmstudio.analysis.experiments.schedule import do_runs, forecast, missing
 from lmstudio.analysis.experiments.summary import (
     Summary,
@@ -77,7 +83,7 @@ def experiment(
     if announce:
         announce(forecast(runs, outcomes))
 
-    def complete(wanted: list[Run], purpose: Purpose) -> None:
+    def complete(wanted: list[GridRun], purpose: Purpose) -> None:
         nonlocal outcomes
         saved = time.monotonic()
         for run, outcome in do_runs(
@@ -145,7 +151,7 @@ def _result(summaries: Sequence[Summary], outcomes: Outcomes, test: bool) -> Res
     return result
 
 
-def _model(summary: Summary, run: Run) -> Result:
+def _model(summary: Summary, run: GridRun) -> Result:
     settings = summary.variant.settings.items()
     row = {
         "name": summary.variant.name,
@@ -156,7 +162,7 @@ def _model(summary: Summary, run: Run) -> Result:
     return row | {"bases": bases} if bases else row
 
 
-def _run_row(summary: Summary, run: Run, outcome: Outcome) -> Result:
+def _run_row(summary: Summary, run: GridRun, outcome: Outcome) -> Result:
     valid = outcome.valid
     return _model(summary, run) | {
         "seed": run.seed,

@@ -86,7 +86,9 @@ def learn(
     return tuple(sorted(alphabet)), tuple(merges)
 
 
-def first_pairs(sentences: Iterable[str], progress: Progress = SILENT) -> tuple[set[str], Pairs]:
+def first_pairs(
+    sentences: Iterable[str], progress: Progress = SILENT
+) -> tuple[set[str], PairCounts]:
     """The alphabet, and the pairs of neighbours before any merge."""
     runs: Counter[str] = Counter()
     for sentence in sentences:
@@ -99,10 +101,10 @@ def first_pairs(sentences: Iterable[str], progress: Progress = SILENT) -> tuple[
             alphabet.update(word)
             counts[word] += count
     alphabet -= UNKNOWN_SPELLINGS
-    return alphabet, Pairs(counts.most_common(MOST_WORDS))
+    return alphabet, PairCounts(counts.most_common(MOST_WORDS))
 
 
-class Pairs:
+class PairCounts:
     """How often each pair of neighbours occurs, kept up to date as pairs are merged."""
 
     def __init__(self, counted_words: Sequence[tuple[Symbols, int]]) -> None:

@@ -30,7 +30,7 @@ _STANDARD_INPUT = "standard input"
 
 
 @dataclass
-class Findings:
+class ReadingDetails:
     """What a reading saw, for the import dialog. It is filled in even if the reading fails."""
 
     #: The start of the first file, or of the one that could not be read.
@@ -44,7 +44,7 @@ def read_corpus(
     paths: Sequence[Path],
     progress: Progress = SILENT,
     settings: ReadingSettings | None = None,
-    findings: Findings | None = None,
+    findings: ReadingDetails | None = None,
 ) -> Corpus:
     """One corpus from these files, folders and archives."""
     if not paths:
@@ -60,7 +60,7 @@ def read_parts(
     files: dict[Part, Path],
     progress: Progress = SILENT,
     settings: ReadingSettings | None = None,
-    findings: Findings | None = None,
+    findings: ReadingDetails | None = None,
 ) -> Corpus:
     """A corpus whose training, validation and test parts are separate files or folders."""
     if "train" not in files:
@@ -83,7 +83,7 @@ def read_pasted(
     text: str,
     name: str = "Pasted text",
     settings: ReadingSettings | None = None,
-    findings: Findings | None = None,
+    findings: ReadingDetails | None = None,
 ) -> Corpus:
     """A corpus from pasted text, split into parts like any file."""
     settings = (settings or ReadingSettings()).replace(encoding="utf-8")
@@ -156,11 +156,11 @@ class _CorpusReader:
     def __init__(
         self,
         settings: ReadingSettings | None,
-        findings: Findings | None = None,
+        findings: ReadingDetails | None = None,
         collector: Collector | None = None,
     ) -> None:
         self.by_file: list[tuple[PurePath, list[Record]]] = []
-        self._settings, self._findings = settings or ReadingSettings(), findings or Findings()
+        self._settings, self._findings = settings or ReadingSettings(), findings or ReadingDetails()
         self._collector = collector or Collector()
         self._notes: list[str] = []
         #: The files of the present folder that could not be read as what they seem to be.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from lmstudio.analysis.experiments.runner import Purpose
-from lmstudio.analysis.experiments.runs import Outcome, Outcomes, Run, RunKey, with_outcome
+from lmstudio.analysis.experiments.runs import GridRun, Outcome, Outcomes, RunKey, with_outcome
 from lmstudio.analysis.experiments.schedule import do_runs, missing
 from lmstudio.text.corpus import Corpus
 from lmstudio.workspace.jobs import JobProgress, Jobs, Lane
@@ -34,7 +34,7 @@ class Experiments:
         """It never changes, so a worker may read it."""
         return self._outcomes.get(corpus, _NONE)
 
-    def to_do(self, runs: Sequence[Run], purpose: Purpose = "grid") -> list[Run]:
+    def to_do(self, runs: Sequence[GridRun], purpose: Purpose = "grid") -> list[GridRun]:
         """Those of a grid's runs that are neither done nor in the queue."""
         if not runs:
             return []
@@ -46,7 +46,7 @@ class Experiments:
         running = filter(None, (self._jobs.progress((self, corpus)) for corpus in self._queued))
         return min(running, key=lambda progress: progress.started is None, default=None)
 
-    def start(self, runs: Sequence[Run], purpose: Purpose = "grid", cluster: str = "") -> None:
+    def start(self, runs: Sequence[GridRun], purpose: Purpose = "grid", cluster: str = "") -> None:
         """Queue what is left `to_do`. `cluster` is the address of a dask scheduler."""
         if not (runs := self.to_do(runs, purpose)):
             return
@@ -54,7 +54,7 @@ class Experiments:
         queued = self._queued.setdefault(corpus, set())
         queued |= keys
 
-        def arrived(ended: tuple[Run, Outcome]) -> None:
+        def arrived(ended: tuple[GridRun, Outcome]) -> None:
             self.record(*ended)
             # A redraw of the whole window for each of hundreds of counted runs would stall it.
             if ended[0].is_slow or time.monotonic() > self._quiet_until:
@@ -72,7 +72,7 @@ class Experiments:
         self._jobs.add((self, corpus), lane, work, lambda _: stopped(""), stopped, arrived)
         self._changed()
 
-    def retry(self, runs: Sequence[Run], cluster: str = "") -> None:
+    def retry(self, runs: Sequence[GridRun], cluster: str = "") -> None:
         """Queue the runs that failed once more."""
         corpus, keys = runs[0].source.corpus, {run.key for run in runs}
         outcomes = self.outcomes(corpus).items()
@@ -84,7 +84,7 @@ class Experiments:
         for corpus in list(self._queued):
             self._stop(corpus)
 
-    def record(self, run: Run, outcome: Outcome) -> None:
+    def record(self, run: GridRun, outcome: Outcome) -> None:
         corpus = run.source.corpus
         self._outcomes[corpus] = with_outcome(self.outcomes(corpus), run, outcome)
         self.measured += 1
@@ -107,7 +107,11 @@ class Experiments:
 
 
 def _do(
-    runs: Sequence[Run], purpose: Purpose, cluster: str, trains_here: bool, progress: JobProgress
+    runs: Sequence[GridRun],
+    purpose: Purpose,
+    cluster: str,
+    trains_here: bool,
+    progress: JobProgress,
 ) -> None:
     if not trains_here:
         # The views' own long analyses should not wait for a whole grid.

@@ -9,7 +9,7 @@ from functools import partial
 import msgspec
 
 from lmstudio.analysis.experiments.runner import Runner
-from lmstudio.analysis.experiments.runs import Outcomes, Run, with_its_bases
+from lmstudio.analysis.experiments.runs import GridRun, Outcomes, with_its_bases
 from lmstudio.models.base import Model
 from lmstudio.models.fitting import FitRequest
 from lmstudio.models.registry import Spec
@@ -36,14 +36,14 @@ GRID = Option("experiment.grid", GridChoice, GridChoice())
 
 @dataclass(frozen=True)
 class OpenedRun:
-    run: Run
+    run: GridRun
     dataset: Dataset
     #: For its model and those that it builds on, the networks whose weights were kept, and their
     #: seconds.
     networks: Mapping[Spec, tuple[Model, float]]
 
 
-def opened(run: Run, outcomes: Outcomes, dataset: Dataset) -> OpenedRun:
+def opened(run: GridRun, outcomes: Outcomes, dataset: Dataset) -> OpenedRun:
     """`dataset` is the one that the run was fitted on."""
     networks = {}
     for request in with_its_bases(run.request):
@@ -93,7 +93,7 @@ def with_run(
     return replace(scene, plan=plan, networks=networks), top
 
 
-def open_run(workspace: Workspace, run: Run) -> None:
+def open_run(workspace: Workspace, run: GridRun) -> None:
     """Add the run's model, as one edit, and select it."""
 
     def add(one: OpenedRun) -> None:
@@ -107,6 +107,6 @@ def open_run(workspace: Workspace, run: Run) -> None:
     workspace.jobs.submit("opening a run", "files", work, add, workspace.tell)
 
 
-def _open(run: Run, outcomes: Outcomes, built: list[Dataset], progress: Progress) -> OpenedRun:
+def _open(run: GridRun, outcomes: Outcomes, built: list[Dataset], progress: Progress) -> OpenedRun:
     same = (d for d in built if DatasetKey.of(d) == DatasetKey(run.source.corpus, run.data))
     return opened(run, outcomes, next(same, None) or Runner().dataset(run, progress))

@@ -7,7 +7,7 @@ from dataclasses import astuple
 from functools import partial
 
 from lmstudio.analysis.experiments import sweep
-from lmstudio.analysis.experiments.runs import Outcome, Outcomes, Run, identify_model
+from lmstudio.analysis.experiments.runs import GridRun, Outcome, Outcomes, identify_model
 from lmstudio.analysis.experiments.schedule import do_runs, missing
 from lmstudio.analysis.experiments.sweep import SweepPoint
 from lmstudio.models.fitting import FitRequest
@@ -49,7 +49,7 @@ class Sweeps:
         self._started[key] = request.spec.kind
         done = len(self._points.setdefault(key, ()))
 
-        def arrived(ended: tuple[Run, Outcome, SweepPoint]) -> None:
+        def arrived(ended: tuple[GridRun, Outcome, SweepPoint]) -> None:
             run, outcome, point = ended
             if _is_shared(run):
                 self._experiments.record(run, outcome)
@@ -97,7 +97,7 @@ def _key(request: FitRequest, axis: str) -> _Key:
     return DatasetKey.of(request.dataset), identify_model(sweep.apart_from(request, axis)), axis
 
 
-def _is_shared(run: Run) -> bool:
+def _is_shared(run: GridRun) -> bool:
     """A sweep builds on models as they stand on their cards, and a grid trains them afresh."""
     return not run.request.bases
 

@@ -13,7 +13,7 @@ import lmstudio
 from lmstudio.analysis.experiments import runner
 from lmstudio.analysis.experiments.gap import gap_over_seeds
 from lmstudio.analysis.experiments.grid import Variant
-from lmstudio.analysis.experiments.runs import Figures, Run
+from lmstudio.analysis.experiments.runs import Figures, GridRun
 from lmstudio.analysis.experiments.summary import Summary
 from lmstudio.cli import run
 from lmstudio.errors import InputError
@@ -148,7 +148,7 @@ def seeds_with(name, bits_per_token):
     """Twenty blocks of 100 tokens, on each of which a seed has the same loss."""
     blocks = [np.array([[100 * bits], [100], [100 * bits], [500]]) for bits in bits_per_token]
     figures = tuple(Figures(2.0, blocks=np.tile(one, 20)) for one in blocks)
-    runs = tuple(Run(None, None, seed=seed) for seed in range(len(figures)))
+    runs = tuple(GridRun(None, None, seed=seed) for seed in range(len(figures)))
     return Summary(Variant(0, name, {}, {}, runs), figures, figures, ())
 
 

@@ -50,7 +50,7 @@ class WorkedNeuron:
 
 
 @dataclass(frozen=True)
-class Stage:
+class HandStep:
     """What one press of Next step adds."""
 
     lines: tuple[Line, ...]
@@ -71,7 +71,7 @@ class WorkedNetwork:
         """`output` is the activation of the last layer."""
         self.inputs, self.goal, self.sheet = inputs, goal, Sheet()
         self.layers: list[list[WorkedNeuron]] = []
-        self.stages: list[Stage] = []
+        self.stages: list[HandStep] = []
         self.loss: Line | None = None
         self.loss_after: Line | None = None
         neurons = work_through(inputs, layers, activation, output)
@@ -79,7 +79,7 @@ class WorkedNetwork:
             self._forward(list(layer))
         if goal:
             self.loss = self._loss("L", goal, self.layers[-1], "The loss. Lower is better.")
-            self.stages.append(Stage((self.loss,)))
+            self.stages.append(HandStep((self.loss,)))
             for depth in reversed(range(len(self.layers))):
                 self._backward(depth, goal)
             self._update(goal, activation, output)
@@ -110,8 +110,8 @@ class WorkedNetwork:
             for neuron, z in zip(neurons, sums, strict=True)
         ]
         self.layers.append(layer)
-        summing = [Stage((each.sum,), each.neuron.name) for each in layer]
-        activating = [Stage((each.output,), each.neuron.name) for each in layer]
+        summing = [HandStep((each.sum,), each.neuron.name) for each in layer]
+        activating = [HandStep((each.output,), each.neuron.name) for each in layer]
         if neurons[0].activation == "softmax":  # It needs every sum first.
             self.stages += summing + activating
         else:
@@ -166,7 +166,7 @@ class WorkedNetwork:
                 each.output_gradient = (
                     self._from_loss(each, goal) if is_last else self._from_next_layer(each)
                 )
-                self.stages.append(Stage((each.output_gradient,), each.neuron.name, True))
+                self.stages.append(HandStep((each.output_gradient,), each.neuron.name, True))
         for each in layer:
             if as_one:
                 t = goal.target[each.neuron.unit]
@@ -181,8 +181,8 @@ class WorkedNetwork:
             else:
                 each.sum_gradient = self._through_activation(each, layer)
             each.gradients = self._of_weights(each.neuron, each.sum_gradient)
-            self.stages.append(Stage((each.sum_gradient,), each.neuron.name, True))
-            self.stages.append(Stage(tuple(each.gradients), each.neuron.name, True))
+            self.stages.append(HandStep((each.sum_gradient,), each.neuron.name, True))
+            self.stages.append(HandStep(tuple(each.gradients), each.neuron.name, True))
 
     def _from_loss(self, each: WorkedNeuron, goal: Goal) -> Line:
         t = goal.target[each.neuron.unit]
@@ -289,11 +289,11 @@ class WorkedNetwork:
                 each.updated.append(
                     self.sheet.add(left, symbols, figures, old - rate * g.value, about)
                 )
-            self.stages.append(Stage(tuple(each.updated), neuron.name))
+            self.stages.append(HandStep(tuple(each.updated), neuron.name))
         again = work_through(self.inputs, self.updated_layers, activation, output)
         about = "The loss after the step, from a forward pass with the new weights."
         self.loss_after = self._loss("L′", goal, again[-len(goal.target) :], about)
-        self.stages.append(Stage((self.loss_after,)))
+        self.stages.append(HandStep((self.loss_after,)))
 
 
 def read_goal(target: str, loss: str, rate: float, outputs: int, activation: str) -> Goal | None:

@@ -35,7 +35,7 @@ class Axes:
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class CountGrid:
     vocabulary: Vocabulary
     axes: Axes
     row_names: tuple[str, ...]
@@ -95,7 +95,7 @@ def corpus_axes(dataset: Dataset, order: int | None, progress: Progress = SILENT
     return Axes(tuple(contexts), tuple(words.tolist()), is_cut)
 
 
-def count_grid(dataset: Dataset, axes: Axes, notation: Notation) -> Grid:
+def count_grid(dataset: Dataset, axes: Axes, notation: Notation) -> CountGrid:
     values, totals = np.zeros((len(axes.contexts), len(axes.words))), []
     for row, context in enumerate(axes.contexts):
         words, frequencies = Counts.of(dataset).followers(context)
@@ -104,7 +104,7 @@ def count_grid(dataset: Dataset, axes: Axes, notation: Notation) -> Grid:
         values[row] = every[list(axes.words)]
         totals.append(float(frequencies.sum()))
     names = _names(dataset.vocabulary, axes, notation)
-    return Grid(dataset.vocabulary, axes, *names, values, tuple(totals), True)
+    return CountGrid(dataset.vocabulary, axes, *names, values, tuple(totals), True)
 
 
 def probability_grid(
@@ -113,7 +113,7 @@ def probability_grid(
     notation: Notation,
     label: str | None = None,
     progress: Progress = SILENT,
-) -> Grid:
+) -> CountGrid:
     """`axes` must be for the model's own order."""
     values, totals = np.zeros((len(axes.contexts), len(axes.words))), []
     for row, ids in enumerate(axes.contexts):
@@ -130,7 +130,7 @@ def probability_grid(
         for value in row_values
         if value > 0
     )
-    return Grid(model.vocabulary, axes, *names, values, tuple(totals), False, in_fractions)
+    return CountGrid(model.vocabulary, axes, *names, values, tuple(totals), False, in_fractions)
 
 
 def _short_fraction(value: float, total: float | None) -> str:

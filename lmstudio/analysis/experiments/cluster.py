@@ -12,7 +12,7 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from lmstudio.analysis.experiments.runner import Purpose, Runner
-from lmstudio.analysis.experiments.runs import Outcome, Run
+from lmstudio.analysis.experiments.runs import GridRun, Outcome
 from lmstudio.errors import Cancelled, InputError
 from lmstudio.progress import Progress
 
@@ -22,8 +22,8 @@ _SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_QUESTIONS = 0.02, 2
 
 
 def on_cluster(
-    runs: Sequence[Run], purpose: Purpose, address: str, progress: Progress
-) -> Iterator[tuple[Run, Outcome]]:
+    runs: Sequence[GridRun], purpose: Purpose, address: str, progress: Progress
+) -> Iterator[tuple[GridRun, Outcome]]:
     """Each outcome is fetched at once. dask gives a lost worker's runs to another."""
     progress.report(0, f"Connecting to {address}")
     with _connect(address) as client:
@@ -67,8 +67,8 @@ def _connect(address: str) -> Any:
 
 
 def _collect(
-    client: Any, tasks: dict[Any, Run], address: str, progress: Progress
-) -> Iterator[tuple[Run, Outcome]]:
+    client: Any, tasks: dict[Any, GridRun], address: str, progress: Progress
+) -> Iterator[tuple[GridRun, Outcome]]:
     import distributed
 
     count, ended = len(tasks), distributed.as_completed(tasks, loop=client.loop)
@@ -108,7 +108,7 @@ def _collect(
         task.release()
 
 
-def _do(sent: tuple[Runner, Sequence[Run]], place: int, purpose: Purpose, name: str) -> Outcome:
+def _do(sent: tuple[Runner, Sequence[GridRun]], place: int, purpose: Purpose, name: str) -> Outcome:
     """On a worker."""
     import distributed
 

@@ -9,7 +9,7 @@ from lmstudio.analysis.evaluation.paired_test import PairedTest
 from lmstudio.analysis.experiments import tables
 from lmstudio.analysis.experiments.gap import gap_over_seeds
 from lmstudio.analysis.experiments.grid import Grid, expand, runs_of
-from lmstudio.analysis.experiments.runs import Outcomes, Run, describe_model
+from lmstudio.analysis.experiments.runs import GridRun, Outcomes, describe_model
 from lmstudio.analysis.experiments.schedule import forecast
 from lmstudio.analysis.experiments.summary import Summary, chosen, notes_on, ranked, summarise
 from lmstudio.analysis.table import Table
@@ -31,8 +31,8 @@ class Wishes:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    runs: list[Run]
-    failed: list[Run]
+    runs: list[GridRun]
+    failed: list[GridRun]
     forecast: str
     notes: list[str]
     axes: list[str]

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from lmstudio.analysis.experiments.runs import Run, RunKey, describe_model, with_its_bases
+from lmstudio.analysis.experiments.runs import GridRun, RunKey, describe_model, with_its_bases
 from lmstudio.errors import InputError
 from lmstudio.models.fitting import FitRequest
 from lmstudio.settings import Setting
@@ -61,7 +61,7 @@ class Variant:
     #: The varied settings that it has: their values, and those as they are typed.
     settings: Mapping[str, Any]
     written: Mapping[str, str]
-    runs: tuple[Run, ...]
+    runs: tuple[GridRun, ...]
 
     @property
     def identity(self) -> str:
@@ -89,7 +89,7 @@ def settings_to_vary(models: Iterable[FitRequest]) -> dict[str, Setting]:
 
 
 @dataclass(frozen=True)
-class Offer:
+class Variable:
     """A setting that can be varied, with some values to start from, as they are typed."""
 
     setting: Setting
@@ -97,9 +97,9 @@ class Offer:
     of_dataset: bool
 
 
-def offers_for(models: Sequence[FitRequest]) -> dict[str, Offer]:
+def offers_for(models: Sequence[FitRequest]) -> dict[str, Variable]:
     return {
-        key: Offer(setting, _usual_values(key, setting), key in DATA_KEYS)
+        key: Variable(setting, _usual_values(key, setting), key in DATA_KEYS)
         for key, setting in settings_to_vary(models).items()
     }
 
@@ -147,9 +147,9 @@ def expand(grid: Grid) -> list[Variant]:
     return list(variants.values())
 
 
-def runs_of(variants: Iterable[Variant]) -> list[Run]:
+def runs_of(variants: Iterable[Variant]) -> list[GridRun]:
     """Dataset by dataset, so that each is built and counted once."""
-    by_dataset: dict[DatasetSettings, list[Run]] = {}
+    by_dataset: dict[DatasetSettings, list[GridRun]] = {}
     for variant in variants:
         by_dataset.setdefault(variant.runs[0].data, []).extend(variant.runs)
     return list(itertools.chain.from_iterable(by_dataset.values()))
@@ -201,14 +201,14 @@ def _axes_of(model: FitRequest, axes: Mapping[str, list[str]]) -> dict[str, list
     }
 
 
-def _runs(model: FitRequest, settings: Mapping[str, Any], seeds: int) -> tuple[Run, ...]:
+def _runs(model: FitRequest, settings: Mapping[str, Any], seeds: int) -> tuple[GridRun, ...]:
     """The seeds count up from the model's own."""
     assert model.dataset is not None
     own = {name for one in with_its_bases(model) for name in one.spec.settings.described()}
     changes = {DATA_KEYS[key]: value for key, value in settings.items() if key not in own}
     data, varied = model.dataset.settings.replace(**changes), _changed(model, settings)
     seeded = (_changed(varied, {}, step) if step else varied for step in range(seeds))
-    return tuple(Run(request, data, seed=_seed_of(request)) for request in seeded)
+    return tuple(GridRun(request, data, seed=_seed_of(request)) for request in seeded)
 
 
 def _changed(request: FitRequest, settings: Mapping[str, Any], seed_step: int = 0) -> FitRequest:

@@ -23,8 +23,8 @@ from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.analysis.experiments.runs import (
     MOST_BYTES_OF_WEIGHTS,
     Figures,
+    GridRun,
     Outcome,
-    Run,
     RunKey,
     Weights,
 )
@@ -62,7 +62,7 @@ class Runner:
     def __reduce__(self) -> tuple[Any, ...]:
         return Runner, ()
 
-    def outcome(self, run: Run, purpose: Purpose, progress: Progress = SILENT) -> Outcome:
+    def outcome(self, run: GridRun, purpose: Purpose, progress: Progress = SILENT) -> Outcome:
         """Whatever goes wrong is the outcome's `error`. A slow run measures all there is."""
         started = time.perf_counter()
         try:
@@ -78,7 +78,7 @@ class Runner:
         seconds = time.perf_counter() - started
         return replace(outcome, seconds=seconds, environment=_environment(run, model))
 
-    def dataset(self, run: Run, progress: Progress = SILENT) -> Dataset:
+    def dataset(self, run: GridRun, progress: Progress = SILENT) -> Dataset:
         source = run.source
         with self._lock:
             if not self._latest or self._latest[0] != (source, run.data, run.amount):
@@ -89,7 +89,7 @@ class Runner:
                 self._latest = (source, run.data, run.amount), share_of(whole, run.amount)
             return self._latest[1]
 
-    def _on_fitted_bases(self, run: Run, request: FitRequest, progress: Progress) -> FitRequest:
+    def _on_fitted_bases(self, run: GridRun, request: FitRequest, progress: Progress) -> FitRequest:
         """A network is trained once for the caches and mixtures that follow each other on it."""
         bases = []
         for base in request.bases:
@@ -110,7 +110,7 @@ def share_of(dataset: Dataset, share: float) -> Dataset:
 
 
 def _measured(
-    model: Model, run: Run, dataset: Dataset, purpose: Purpose, progress: Progress
+    model: Model, run: GridRun, dataset: Dataset, purpose: Purpose, progress: Progress
 ) -> Outcome:
     if not model.is_distribution:
         raise InputError("It gives scores that do not sum to 1, so it has no perplexity.")
@@ -181,7 +181,7 @@ def _training_sample(dataset: Dataset) -> Sentences:
     return dataset.train.select_stretches(sorted(set(passages)))
 
 
-def _environment(run: Run, model: Model | None) -> dict[str, str | int]:
+def _environment(run: GridRun, model: Model | None) -> dict[str, str | int]:
     """What can change a figure's last digits, or a network's whole course."""
     environment: dict[str, str | int] = {
         "lmstudio": _own_version(),

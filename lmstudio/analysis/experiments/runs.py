@@ -28,7 +28,7 @@ class RunKey:
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class GridRun:
     #: The model, on the dataset that the experiment starts from.
     request: FitRequest
     #: The settings of the dataset that it is to be fitted on.
@@ -124,7 +124,7 @@ def with_its_bases(request: FitRequest) -> Iterator[FitRequest]:
         yield from with_its_bases(base)
 
 
-def with_outcome(outcomes: Outcomes, run: Run, outcome: Outcome) -> Outcomes:
+def with_outcome(outcomes: Outcomes, run: GridRun, outcome: Outcome) -> Outcomes:
     """A copy with one more. Past the limit on weights, the worst networks keep only figures."""
     merged = {**outcomes, run.key: outcome}
     if outcome.weights:

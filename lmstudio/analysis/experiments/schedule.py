@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from lmstudio.analysis.experiments.runner import Purpose, Runner
-from lmstudio.analysis.experiments.runs import Outcome, Outcomes, Run, with_its_bases
+from lmstudio.analysis.experiments.runs import GridRun, Outcome, Outcomes, with_its_bases
 from lmstudio.analysis.notation import duration
 from lmstudio.errors import InputError
 from lmstudio.models.fitting import FitRequest
@@ -22,7 +22,9 @@ _SECONDS_FOR_A_PLUGIN_TOKEN = 1.5e-5
 _SECONDS_TO_START_TRAINING = 1.0
 
 
-def missing(runs: Sequence[Run], outcomes: Outcomes, purpose: Purpose = "grid") -> list[Run]:
+def missing(
+    runs: Sequence[GridRun], outcomes: Outcomes, purpose: Purpose = "grid"
+) -> list[GridRun]:
     """The runs that have yet to be done. One that failed has been."""
     return [
         run
@@ -33,8 +35,8 @@ def missing(runs: Sequence[Run], outcomes: Outcomes, purpose: Purpose = "grid") 
 
 
 def do_runs(
-    runs: Sequence[Run], purpose: Purpose, cluster: str = "", progress: Progress = SILENT
-) -> Iterator[tuple[Run, Outcome]]:
+    runs: Sequence[GridRun], purpose: Purpose, cluster: str = "", progress: Progress = SILENT
+) -> Iterator[tuple[GridRun, Outcome]]:
     """Each run as it ends. `cluster` is the address of a dask scheduler."""
     if runs and cluster.strip():
         from lmstudio.analysis.experiments.cluster import on_cluster
@@ -48,7 +50,7 @@ def do_runs(
         yield run, runner.outcome(run, purpose, stage)
 
 
-def forecast(runs: Sequence[Run], outcomes: Outcomes) -> str:
+def forecast(runs: Sequence[GridRun], outcomes: Outcomes) -> str:
     """Such as "24 runs, 6 of them done. The rest take about 3 min here."."""
     left, count = missing(runs, outcomes), f"{len(runs):,} run{'' if len(runs) == 1 else 's'}"
     if not left:
@@ -59,7 +61,7 @@ def forecast(runs: Sequence[Run], outcomes: Outcomes) -> str:
     return f"{count}: {len(runs) - len(left):,} done, and {time} for the rest."
 
 
-def likely_seconds(runs: Sequence[Run], outcomes: Outcomes) -> float:
+def likely_seconds(runs: Sequence[GridRun], outcomes: Outcomes) -> float:
     """For the missing runs. Those of a kind that are done correct the guess for its others."""
     taken, guessed, left = dict[str, float](), dict[str, float](), dict[str, float]()
     for run in runs:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lmstudio.analysis.experiments.runner import share_of
-from lmstudio.analysis.experiments.runs import Outcome, Run
+from lmstudio.analysis.experiments.runs import GridRun, Outcome
 from lmstudio.analysis.experiments.schedule import do_runs
 from lmstudio.models.fitting import FitRequest
 from lmstudio.models.registry import Spec
@@ -84,16 +84,16 @@ def is_logarithmic(setting: Setting) -> bool:
     return setting.logarithmic or setting.span is None
 
 
-def runs_along(request: FitRequest, axis: str) -> list[Run]:
+def runs_along(request: FitRequest, axis: str) -> list[GridRun]:
     """From the smallest value up."""
     assert request.dataset is not None
     data, values = request.dataset.settings, values_to_try(request, axis)
     if axis == AMOUNT:
-        return [Run(request, data, share) for share in values]
-    return [Run(request.with_spec(with_value(request.spec, axis, v)), data) for v in values]
+        return [GridRun(request, data, share) for share in values]
+    return [GridRun(request.with_spec(with_value(request.spec, axis, v)), data) for v in values]
 
 
-def point_of(run: Run, axis: str, value: float, outcome: Outcome) -> SweepPoint:
+def point_of(run: GridRun, axis: str, value: float, outcome: Outcome) -> SweepPoint:
     """A value that does not work, such as a learning rate that diverges, leaves a gap."""
     if axis == AMOUNT:
         value = len(share_of(run.source, run.amount).train.ids)

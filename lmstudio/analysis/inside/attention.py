@@ -11,7 +11,7 @@ import numpy as np
 
 from lmstudio.analysis.inside.parts import vectors
 from lmstudio.analysis.inside.sentence_pass import SentencePass
-from lmstudio.analysis.networks.forward_pass import Block
+from lmstudio.analysis.networks.forward_pass import NumberBlock
 from lmstudio.analysis.networks.neuron import figure
 from lmstudio.analysis.notation import number, probability
 from lmstudio.analysis.table import Cell, Column, Table
@@ -42,7 +42,7 @@ def thumbnails(passed: SentencePass) -> Floats:
 @dataclass(frozen=True, eq=False)
 class OpenedWeight:
     #: The query, the key and their products.
-    products: Block
+    products: NumberBlock
     #: The name and the arithmetic of each step: q·k, the scale, the mask and the softmax.
     steps: tuple[tuple[str, str], ...]
     #: The same steps for every key. A row's target is its key.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from lmstudio.analysis.inside.sentence_pass import SentencePass
-from lmstudio.analysis.networks.forward_pass import READABLE, Block, Softmax
+from lmstudio.analysis.networks.forward_pass import READABLE, NumberBlock, Softmax
 from lmstudio.analysis.networks.neuron import figure
 from lmstudio.analysis.notation import number, probability
 from lmstudio.arrays import Floats, largest
@@ -29,7 +29,7 @@ def vectors(
     formula: str,
     named: Mapping[str, Floats | None],
     last: Callable[[int], str] | None = None,
-) -> Block:
+) -> NumberBlock:
     """Vectors of one length, less any that is None. `last` works out a number of the last."""
     present = {name: vector for name, vector in named.items() if vector is not None}
     return _block(title, formula, list(present), np.stack(list(present.values())), last)
@@ -37,7 +37,7 @@ def vectors(
 
 def _block(
     title: str, formula: str, rows: list[str], values: Floats, last: Callable[[int], str] | None
-) -> Block:
+) -> NumberBlock:
     size = values.shape[1]
 
     def working(row: int, unit: int) -> str:
@@ -45,10 +45,12 @@ def _block(
         return f"{rows[row]}, number {unit + 1} of {size}: {how}{figure(values[row, unit])}"
 
     columns = [str(unit + 1) for unit in range(size)] if size <= READABLE else []
-    return Block(title, formula, values, rows, columns, working, results=len(columns))
+    return NumberBlock(title, formula, values, rows, columns, working, results=len(columns))
 
 
-def open_part(passed: SentencePass, part: str, layer: int, head: int) -> tuple[list[Block], str]:
+def open_part(
+    passed: SentencePass, part: str, layer: int, head: int
+) -> tuple[list[NumberBlock], str]:
     """The blocks of any part but the output, and a line on what it does."""
     if part == "embedding":
         return _embedding(passed)
@@ -68,7 +70,7 @@ def _sum(terms: list[Floats | None], is_normed: bool = False) -> Callable[[int],
     return lambda unit: " + ".join(figure(term[unit]) for term in present).replace("+ −", "− ")
 
 
-def _embedding(passed: SentencePass) -> tuple[list[Block], str]:
+def _embedding(passed: SentencePass) -> tuple[list[NumberBlock], str]:
     recorded, row = passed.recorded, passed.row
     token, position = recorded.token_embeddings[row], _at(recorded.position_embeddings, row)
     title, words = f"“{passed.names[row]}”", "Each token has a learned vector of its own. "
@@ -83,7 +85,7 @@ def _embedding(passed: SentencePass) -> tuple[list[Block], str]:
     return [vectors(title, "its row of the embedding table", {"token": token})], words
 
 
-def _qkv(passed: SentencePass, layer: int, head: int) -> tuple[list[Block], str]:
+def _qkv(passed: SentencePass, layer: int, head: int) -> tuple[list[NumberBlock], str]:
     block, row, shape = passed.recorded.blocks[layer], passed.row, passed.architecture
     read = {"stream": block.residual_in[row], "x": _at(block.attention_input, row)}
     shared = block.key_head(head)
@@ -103,7 +105,7 @@ def _qkv(passed: SentencePass, layer: int, head: int) -> tuple[list[Block], str]
     return [vectors("Input", how, read), vectors(f"Head {head + 1}", formula, made)], words
 
 
-def _attention(passed: SentencePass, layer: int, head: int) -> tuple[list[Block], str]:
+def _attention(passed: SentencePass, layer: int, head: int) -> tuple[list[NumberBlock], str]:
     block, row = passed.recorded.blocks[layer], passed.row
     weights = block.attention_weights[head, row, : row + 1]
     weighted = weights[:, None] * block.values[block.key_head(head), : row + 1]
@@ -118,7 +120,7 @@ def _attention(passed: SentencePass, layer: int, head: int) -> tuple[list[Block]
     return [_block(title, formula, [*names, "output"], values, _sum([*terms]))], words
 
 
-def _add(passed: SentencePass, layer: int, head: int) -> tuple[list[Block], str]:
+def _add(passed: SentencePass, layer: int, head: int) -> tuple[list[NumberBlock], str]:
     block, row = passed.recorded.blocks[layer], passed.row
     stream, added = block.residual_in[row], _at(block.attention_output, row)
     is_normed = passed.architecture.norm == "post"
@@ -134,7 +136,7 @@ def _add(passed: SentencePass, layer: int, head: int) -> tuple[list[Block], str]
     return [vectors("Add", formula, named, _sum([stream, added], is_normed))], words
 
 
-def _feedforward(passed: SentencePass, layer: int, head: int) -> tuple[list[Block], str]:
+def _feedforward(passed: SentencePass, layer: int, head: int) -> tuple[list[NumberBlock], str]:
     block, row, shape = passed.recorded.blocks[layer], passed.row, passed.architecture
     after = block.residual_out[row]
     if shape.feedforward == "none":
@@ -155,7 +157,7 @@ def _feedforward(passed: SentencePass, layer: int, head: int) -> tuple[list[Bloc
     return [*blocks, vectors("Add", formula, named, _sum([stream, added], is_normed))], words
 
 
-def open_output(softmax: Softmax, names: Mapping[int, str]) -> tuple[list[Block], str]:
+def open_output(softmax: Softmax, names: Mapping[int, str]) -> tuple[list[NumberBlock], str]:
     """`names` has the symbols that the softmax lists."""
     logits = softmax.logits
     top, listed = logits.max(), list(dict.fromkeys([*softmax.listed[:_WORDS_LISTED], softmax.word]))
@@ -176,4 +178,4 @@ def open_output(softmax: Softmax, names: Mapping[int, str]) -> tuple[list[Block]
     formula = f"the exps of all {len(logits):,} tokens add up to {number(total, 4)}"
     columns = ["logit", "− largest", "exp", "probability"]
     words = "The last stream gives each token a logit, and the softmax makes them probabilities."
-    return [Block("Softmax", formula, values, rows, columns, working, 4, 4)], words
+    return [NumberBlock("Softmax", formula, values, rows, columns, working, 4, 4)], words

@@ -33,7 +33,7 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class NextWordBar:
     """A word that may come next."""
 
     word: int
@@ -52,7 +52,7 @@ class Diagram:
     bands: tuple[Band, ...]
     #: The logits of `outcomes`, which are the likeliest words and the target.
     output: Band
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[NextWordBar, ...]
     target: int
     symbols: int
     backward: bool = False
@@ -112,10 +112,10 @@ def feature_diagram(
 
 def _outcomes(
     model: Model, probabilities: Floats, after: Floats | None, word: int, notation: Notation
-) -> tuple[Outcome, ...]:
+) -> tuple[NextWordBar, ...]:
     likeliest = largest(probabilities, min(_MOST_CANDIDATES, len(probabilities))).tolist()
     return tuple(
-        Outcome(
+        NextWordBar(
             w,
             model.vocabulary.symbol(w),
             notation.symbol(model.vocabulary, w),

@@ -26,7 +26,7 @@ _LARGEST_LOGIT = 300
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class NumberBlock:
     title: str
     formula: str
     #: NaN where there is no number.
@@ -70,7 +70,7 @@ def softmax_steps(logits: Floats, word: int) -> Softmax:
 
 def walk_through(
     model: Model, context: Context, word: int, notation: Notation
-) -> tuple[dict[str, list[Block]], Softmax]:
+) -> tuple[dict[str, list[NumberBlock]], Softmax]:
     """The blocks by the point of their stage, for a model that `HasFeatures`."""
     assert isinstance(model, HasFeatures)
 
@@ -93,21 +93,21 @@ def _numbered(letter: str, count: int) -> list[str]:
 
 def _vector(
     title: str, formula: str, values: Floats, working: Callable[[int], str] | None = None
-) -> Block:
+) -> NumberBlock:
     def said(_: int, unit: int) -> str:
         how = working(unit) if working else figure(values[unit])
         return f"{title}, unit {unit + 1} of {len(values)}: {how}"
 
-    return Block(title, formula, values[None], [""], _numbered("", len(values)), said)
+    return NumberBlock(title, formula, values[None], [""], _numbered("", len(values)), said)
 
 
-def _inputs(passed: ForwardPass, name: Callable[[int], str]) -> Iterator[Block]:
+def _inputs(passed: ForwardPass, name: Callable[[int], str]) -> Iterator[NumberBlock]:
     tokens, size = passed.tokens, len(passed.logits) + 1
     if not tokens:
         return
     read, symbols = [name(token) for token in tokens], np.arange(size)
     one_hot = (np.array(tokens)[:, None] == symbols).astype(np.float32)
-    yield Block(
+    yield NumberBlock(
         "one-hot",
         f"1 for the token read, 0 for the other {size - 1:,}",
         one_hot,
@@ -119,7 +119,7 @@ def _inputs(passed: ForwardPass, name: Callable[[int], str]) -> Iterator[Block]:
     formula = "the row that the 1 picks"
     if passed.remembered:
         formula += f" is x; the state s holds the {passed.remembered} before it"
-    yield Block(
+    yield NumberBlock(
         "embedding",
         formula,
         embedded,
@@ -131,7 +131,7 @@ def _inputs(passed: ForwardPass, name: Callable[[int], str]) -> Iterator[Block]:
         yield _vector("concatenation", "x = the rows end to end", embedded.ravel())
 
 
-def _layer(layer: Layer) -> Block:
+def _layer(layer: Layer) -> NumberBlock:
     inputs, weights, sums = layer.inputs, layer.weights, layer.sums
     if inputs is None or weights is None or sums is None:
         return _vector(layer.name, layer.formula, layer.outputs)
@@ -170,7 +170,7 @@ def _matrix(
     given: dict[str, Floats],
     results: dict[str, Floats],
     working: Callable[[int], str],
-) -> Block:
+) -> NumberBlock:
     """Each column of weights is headed by the input that it multiplies."""
     values = np.column_stack([weights, *given.values(), *results.values()])
     columns = [*(f"×{short(x)}" for x in inputs.tolist()), *given, *results]
@@ -181,10 +181,12 @@ def _matrix(
         what = f"weight {column + 1}" if column < len(inputs) else columns[column]
         return f"{rows[row]}, {what}: {figure(values[row, column])}"
 
-    return Block(title, formula, values, rows, columns, said, len(results))
+    return NumberBlock(title, formula, values, rows, columns, said, len(results))
 
 
-def _output(passed: ForwardPass, softmax: Softmax, name: Callable[[int], str]) -> Iterator[Block]:
+def _output(
+    passed: ForwardPass, softmax: Softmax, name: Callable[[int], str]
+) -> Iterator[NumberBlock]:
     f, theta, bias = passed.features, passed.output_weights, passed.output_bias
     listed, word = list(softmax.listed), softmax.word
     if len(f) <= READABLE:
@@ -200,7 +202,7 @@ def _output(passed: ForwardPass, softmax: Softmax, name: Callable[[int], str]) -
         )
         return
     products = theta[word] * f
-    yield Block(
+    yield NumberBlock(
         "output",
         f"logit of “{name(word)}” = θ_w · f(context) + b_w = {figure(products.sum())} + "
         f"({figure(bias[word])}) = {figure(passed.logits[word])}",
@@ -216,7 +218,7 @@ def _output(passed: ForwardPass, softmax: Softmax, name: Callable[[int], str]) -
 
 def _hand_made(
     model: HasFeatures, context: Context, softmax: Softmax, name: Callable[[int], str]
-) -> Block:
+) -> NumberBlock:
     words = list(dict.fromkeys([softmax.word, *softmax.listed]))[: _LIKELIEST - 1]
     fired = [model.features(context, word) for word in words]
     rows = [f"{feature.template}: {feature.description}" for feature in fired[0]]
@@ -236,7 +238,9 @@ def _hand_made(
         return f"The weight of “{word}” for {rows[row]}: {figure(own[row])}"
 
     formula = "f(context) is made by hand; logit = θ_w · f(context)"
-    return Block("features", formula, values, [*rows, "logit"], ["f", *map(name, words)], said)
+    return NumberBlock(
+        "features", formula, values, [*rows, "logit"], ["f", *map(name, words)], said
+    )
 
 
 def _sum(weights: Floats, inputs: Floats, bias: float, total: float) -> str:

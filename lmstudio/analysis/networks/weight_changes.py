@@ -16,7 +16,7 @@ from lmstudio.analysis.networks.backward_pass import (
     update,
 )
 from lmstudio.analysis.networks.descent import Descent
-from lmstudio.analysis.networks.forward_pass import Block
+from lmstudio.analysis.networks.forward_pass import NumberBlock
 from lmstudio.analysis.networks.neuron import figure
 from lmstudio.analysis.notation import Notation
 from lmstudio.analysis.table import Cell, Column, LazyRows, Table
@@ -42,7 +42,7 @@ class StageWeights:
     #: Those with the largest gradients first. A row's target is its `Quantity`.
     table: Table
     #: Before, gradient and after, where they are small enough to write out.
-    matrices: tuple[Block, ...] = ()
+    matrices: tuple[NumberBlock, ...] = ()
     #: The weight in each row and column of those matrices.
     quantities: tuple[tuple[Quantity, ...], ...] = ()
 
@@ -75,8 +75,8 @@ def stage_weights(naming: Naming, stage: Stage, rate: float) -> StageWeights:
         name = naming.quantity(grid[row][column])
         return update(name, before[row, column], gradients[row, column], rate)
 
-    def matrix(title: str, formula: str, values: Floats, results: int) -> Block:
-        return Block(title, formula, values, names, headings, said, results, decimals=3)
+    def matrix(title: str, formula: str, values: Floats, results: int) -> NumberBlock:
+        return NumberBlock(title, formula, values, names, headings, said, results, decimals=3)
 
     matrices = (
         matrix("before", "w", before, 0),

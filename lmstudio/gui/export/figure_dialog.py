@@ -23,7 +23,7 @@ from lmstudio.gui.export.axes_form import AxesForm
 from lmstudio.gui.export.caption import caption_of
 from lmstudio.gui.export.drawing import KINDS, Drawing
 from lmstudio.gui.export.figure_style import CM_PER_INCH, USUAL_POINTS, FigureStyle
-from lmstudio.gui.export.preview import Preview
+from lmstudio.gui.export.preview import FigurePreview
 from lmstudio.gui.export.print_layout import without_invitations
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import Label, button, column, holder, row, scrolling
@@ -54,7 +54,7 @@ class FigureDialog(QDialog):
         self._is_sized = False
         self._soon = QTimer(self, singleShot=True, interval=200)
         self._soon.timeout.connect(self._redraw)
-        self.preview = Preview()
+        self.preview = FigurePreview()
         self.problem = Label(role="error", wrap=True)
         self.remark = Label(role="muted", wrap=True)
         self._make_fields(panel)

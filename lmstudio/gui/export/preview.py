@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from lmstudio.gui import theme
 
 
-class Preview(QWidget):
+class FigurePreview(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Preview of the figure")

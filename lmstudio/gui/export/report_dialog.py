@@ -10,7 +10,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QDialog, QListWidget, QPlainTextEdit, QWidget
 
 from lmstudio.gui import theme
-from lmstudio.gui.export.preview import Preview
+from lmstudio.gui.export.preview import FigurePreview
 from lmstudio.gui.widgets.basics import Label, button, column, row
 from lmstudio.workspace.storage.schema import Pick, PickedFigure, PickedNote
 
@@ -46,7 +46,7 @@ class ReportDialog(QDialog):
         self.list.setAccessibleName("Figures and notes")
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.currentRowChanged.connect(self._show)
-        self.preview, self.about = Preview(), Label(role="muted", wrap=True)
+        self.preview, self.about = FigurePreview(), Label(role="muted", wrap=True)
         self.text = QPlainTextEdit()
         self.text.setAccessibleName("Note or caption")
         self.text.setTabChangesFocus(True)

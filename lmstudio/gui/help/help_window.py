@@ -26,7 +26,7 @@ from PySide6.QtWidgets import (
 
 from lmstudio.gui import theme
 from lmstudio.gui.help import manual, reference
-from lmstudio.gui.help.manual import Page
+from lmstudio.gui.help.manual import ManualPage
 from lmstudio.gui.widgets.basics import Label, button, column, holder, row
 from lmstudio.progress import Progress
 from lmstudio.workspace.workspace import Workspace
@@ -37,11 +37,11 @@ _IMAGE_WIDTH = 640
 
 @dataclass(frozen=True)
 class _Contents:
-    pages: list[Page]
+    pages: list[ManualPage]
     images: dict[str, QImage]
 
 
-def _read(keys: Page, image_pixels: int, progress: Progress) -> _Contents:
+def _read(keys: ManualPage, image_pixels: int, progress: Progress) -> _Contents:
     pages = manual.read_pages()
     pages[1:1] = [keys, reference.glossary_page()]
     smooth = Qt.TransformationMode.SmoothTransformation
@@ -63,7 +63,7 @@ def _page_style() -> str:
 
 
 class HelpWindow(QDialog):
-    def __init__(self, workspace: Workspace, keys: Page, parent: QWidget) -> None:
+    def __init__(self, workspace: Workspace, keys: ManualPage, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Help")
         px = theme.current().px

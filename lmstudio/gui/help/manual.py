@@ -20,7 +20,7 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Page:
+class ManualPage:
     #: What links call it, such as "models.md".
     name: str
     html: str
@@ -39,7 +39,7 @@ def folder() -> Path:
     return installed if installed.is_dir() else package.parent / "docs"
 
 
-def read_pages() -> list[Page]:
+def read_pages() -> list[ManualPage]:
     pages = [page_of(path.name, path.read_text("utf-8")) for path in folder().glob("*.md")]
     return sorted(pages, key=lambda page: (page.name != FIRST_PAGE, page.title.lower()))
 
@@ -49,7 +49,7 @@ def anchor_of(heading: str) -> str:
     return re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
 
 
-def page_of(name: str, source: str) -> Page:
+def page_of(name: str, source: str) -> ManualPage:
     # Without HTML, since a page may write a token such as <s>.
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
     tokens = markdown.parse(source)
@@ -69,17 +69,17 @@ def page_of(name: str, source: str) -> Page:
         for heading, text in zip(headings, texts, strict=True)
     )
     html = markdown.renderer.render(tokens, markdown.options, {})
-    return Page(name, html, sections or (Section(name, "", source),))
+    return ManualPage(name, html, sections or (Section(name, "", source),))
 
 
-def search(pages: Sequence[Page], query: str) -> list[tuple[Page, Section]]:
+def search(pages: Sequence[ManualPage], query: str) -> list[tuple[ManualPage, Section]]:
     """The sections that hold every word. Those that have them in their heading come first."""
     words = query.casefold().split()
 
     def holds(text: str) -> bool:
         return all(word in text.casefold() for word in words)
 
-    def rank(hit: tuple[Page, Section]) -> tuple[bool, int]:
+    def rank(hit: tuple[ManualPage, Section]) -> tuple[bool, int]:
         section = hit[1]
         return not holds(section.heading), -section.text.casefold().count(" ".join(words))
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from lmstudio.gui import terms
-from lmstudio.gui.help.manual import Page, page_of
+from lmstudio.gui.help.manual import ManualPage, page_of
 from lmstudio.models.registry import all_kinds
 from lmstudio.settings import Settings
 from lmstudio.text.dataset import DatasetSettings
@@ -38,7 +38,7 @@ def _table(heading: str, rows: Sequence[tuple[str, str]]) -> str:
     return f"## {heading}\n\n| key | does |\n|---|---|\n{lines}\n"
 
 
-def keys_page(shortcuts: dict[str, list[tuple[str, str]]]) -> Page:
+def keys_page(shortcuts: dict[str, list[tuple[str, str]]]) -> ManualPage:
     """`shortcuts` gives, for each menu, the keys and the words of its actions."""
     tables = [_table(menu, rows) for menu, rows in shortcuts.items()]
     return page_of(KEYS, "".join(["# Keys\n\n", *tables, _table("In the views", _LOCAL_KEYS)]))
@@ -50,7 +50,7 @@ def definitions() -> dict[str, str]:
     return dict(sorted((tip.partition(": ")[0], tip) for tip in tips if ": " in tip))
 
 
-def glossary_page() -> Page:
+def glossary_page() -> ManualPage:
     parts = ["# Glossary", "The same sentences appear when the pointer rests on a term."]
     for term, tip in definitions().items():
         meaning = tip.partition(": ")[2]

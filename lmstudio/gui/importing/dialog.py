@@ -26,7 +26,7 @@ from lmstudio.gui.importing.sources import (
 from lmstudio.gui.widgets.basics import column, frame
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings
-from lmstudio.text.reading import Findings, ReadingSettings
+from lmstudio.text.reading import ReadingDetails, ReadingSettings
 from lmstudio.workspace.workspace import Workspace
 
 
@@ -113,7 +113,7 @@ class ImportDialog(DatasetDialog):
         self.tabs.setCurrentIndex(list(self._pages.values()).index(source))
 
     def _loader(self) -> CorpusLoader | None:
-        return super()._loader() or self.source.loader(self.reading.settings, Findings())
+        return super()._loader() or self.source.loader(self.reading.settings, ReadingDetails())
 
     def _change(self, changes: Mapping[str, Any]) -> None:
         if changes.keys() <= ReadingSettings.described().keys():
@@ -124,7 +124,7 @@ class ImportDialog(DatasetDialog):
 
     def _source_changed(self) -> None:
         if self.source is not self.paste:
-            self.preview.show_findings(Findings(), self.reading.settings)
+            self.preview.show_findings(ReadingDetails(), self.reading.settings)
         self.form.split.setEnabled(self.source is not self.parts)
         self.reading.setVisible(self.source.reads_files)
         self._suggest_tokens(self.library.entry.tokens if self.source is self.library else "word")
@@ -140,18 +140,18 @@ class ImportDialog(DatasetDialog):
         self._corpus = None
         self._settings_changed()
         if self._loader() is None:
-            self.preview.show_findings(Findings(), self.reading.settings)
+            self.preview.show_findings(ReadingDetails(), self.reading.settings)
             self.preview.hint(self.source.prompt)
 
     def _work(self) -> None:
-        findings = Findings()
+        findings = ReadingDetails()
         if self._corpus:
             super()._work()
         elif loader := self.source.loader(self.reading.settings, findings):
             read, unread = partial(self._read, findings), partial(self._unread, findings)
             self._workspace.jobs.submit(PREVIEW_JOB, "files", loader, read, unread)
 
-    def _read(self, findings: Findings, corpus: Corpus) -> None:
+    def _read(self, findings: ReadingDetails, corpus: Corpus) -> None:
         self._corpus = corpus
         self.preview.show_findings(findings, self.reading.settings)
         if self.focusWidget() in (self.files.add_files, self.files.add_folder):
@@ -161,7 +161,7 @@ class ImportDialog(DatasetDialog):
         self.library.describe()
         self._work()
 
-    def _unread(self, findings: Findings, message: str) -> None:
+    def _unread(self, findings: ReadingDetails, message: str) -> None:
         self.preview.show_findings(findings, self.reading.settings)
         self._failed(message)
         if findings.question:

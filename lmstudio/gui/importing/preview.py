@@ -28,7 +28,7 @@ from lmstudio.text.advice import Advice
 from lmstudio.text.corpus import PART_NAMES, PARTS
 from lmstudio.text.formats.catalogue import FORMATS
 from lmstudio.text.preview import Preview, size_of
-from lmstudio.text.reading import Findings, ReadingSettings
+from lmstudio.text.reading import ReadingDetails, ReadingSettings
 from lmstudio.text.split import HELD_OUT
 
 _LAYOUTS = {
@@ -101,7 +101,7 @@ class PreviewPane(QWidget):
         if self._token_side.isHidden():
             self.hint("Reading…")
 
-    def show_findings(self, findings: Findings, settings: ReadingSettings) -> None:
+    def show_findings(self, findings: ReadingDetails, settings: ReadingSettings) -> None:
         self._advice, sample = findings.advice, findings.sample
         self.file.show_sample(sample, settings)
         self._file_side.setVisible(sample is not None)

@@ -23,7 +23,13 @@ from lmstudio.progress import Progress
 from lmstudio.text import library
 from lmstudio.text.corpus import PART_NAMES, PARTS, Corpus, Part
 from lmstudio.text.files import KNOWN_SUFFIXES, MAX_BYTES
-from lmstudio.text.reading import Findings, ReadingSettings, read_corpus, read_parts, read_pasted
+from lmstudio.text.reading import (
+    ReadingDetails,
+    ReadingSettings,
+    read_corpus,
+    read_parts,
+    read_pasted,
+)
 
 #: Runs on a worker, so it holds no widget.
 CorpusLoader = Callable[[Progress], Corpus]
@@ -54,7 +60,7 @@ class SourcePage(QWidget):
     #: Whether the reading settings apply.
     reads_files = True
 
-    def loader(self, settings: ReadingSettings, findings: Findings) -> CorpusLoader | None:
+    def loader(self, settings: ReadingSettings, findings: ReadingDetails) -> CorpusLoader | None:
         raise NotImplementedError
 
     def _browse(self, mode: QFileDialog.FileMode, then: Callable[[list[Path]], object]) -> None:
@@ -93,7 +99,7 @@ class FilesPage(SourcePage):
     def add(self, paths: Sequence[Path]) -> None:
         self._show(list(dict.fromkeys([*self.paths, *paths])))
 
-    def loader(self, settings: ReadingSettings, findings: Findings) -> CorpusLoader | None:
+    def loader(self, settings: ReadingSettings, findings: ReadingDetails) -> CorpusLoader | None:
         if not self.paths:
             return None
         return partial(read_corpus, tuple(self.paths), settings=settings, findings=findings)
@@ -142,7 +148,7 @@ class PartsPage(SourcePage):
             if fields:
                 fields[0].setText(str(path))
 
-    def loader(self, settings: ReadingSettings, findings: Findings) -> CorpusLoader | None:
+    def loader(self, settings: ReadingSettings, findings: ReadingDetails) -> CorpusLoader | None:
         typed = {part: field.text().strip().strip('"') for part, field in self.fields.items()}
         files = {part: Path(os.path.expanduser(text)) for part, text in typed.items() if text}
         if "train" not in files:
@@ -173,7 +179,7 @@ class PastePage(SourcePage):
         self.editor.setReadOnly(is_long)
         self.editor.setPlainText(text[:5000] if is_long else text)
 
-    def loader(self, settings: ReadingSettings, findings: Findings) -> CorpusLoader | None:
+    def loader(self, settings: ReadingSettings, findings: ReadingDetails) -> CorpusLoader | None:
         text = self._long_text or self.editor.toPlainText()
         if not text or text.isspace():
             return None
@@ -203,7 +209,7 @@ class LibraryPage(SourcePage):
     def entry(self) -> library.Entry:
         return self._entries[self.list.currentRow()]
 
-    def loader(self, settings: ReadingSettings, findings: Findings) -> CorpusLoader | None:
+    def loader(self, settings: ReadingSettings, findings: ReadingDetails) -> CorpusLoader | None:
         """Nothing is fetched until the user asks for it."""
         entry = self.entry
         return (

@@ -31,7 +31,7 @@ _ROOM_FOR_KEYS = 280
 
 
 @dataclass(frozen=True, eq=False)
-class _Shown:
+class _ShownAttention:
     passed: SentencePass
     thumbnails: Floats
     layer: int
@@ -62,7 +62,7 @@ class AttentionPanel(HeadView):
         self.body.addLayout(sides, 1)
         self.body.addWidget(self.note)
         self.map.cover.changed.connect(self._arrange)
-        self.shown: _Shown | None = None
+        self.shown: _ShownAttention | None = None
         self._arrange()
 
     def refresh(self) -> None:
@@ -76,7 +76,7 @@ class AttentionPanel(HeadView):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
 
-    def _show(self, shown: _Shown) -> None:
+    def _show(self, shown: _ShownAttention) -> None:
         passed, before, self.shown = shown.passed, self.shown, shown
         if before and before.passed.names != passed.names:
             for view in (self.heads, self.map, self.products, self.keys):
@@ -140,9 +140,9 @@ def _attend(
     color: int,
     notation: Notation,
     progress: Progress,
-) -> _Shown:
+) -> _ShownAttention:
     passed = pass_over(model, focus, notation)
     if key is not None and not 0 <= key < len(passed.names):
         key = None
     opened = None if key is None else open_weight(passed, layer, head, key)
-    return _Shown(passed, thumbnails(passed), layer, head, key, opened, color)
+    return _ShownAttention(passed, thumbnails(passed), layer, head, key, opened, color)

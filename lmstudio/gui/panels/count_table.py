@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lmstudio.analysis.counts.count_table import (
     MOST_SHOWN,
-    Grid,
+    CountGrid,
     context_seen,
     corpus_axes,
     count_grid,
@@ -59,7 +59,7 @@ class CountTablePanel(Panel):
             self.ask(_grid, model, sentence, color, self.notation, focus.label, then=self._show)
             self._mark_selection()
 
-    def _show(self, answer: tuple[Grid, int | None]) -> None:
+    def _show(self, answer: tuple[CountGrid, int | None]) -> None:
         grid, color = answer
         self.map.show_grid(grid, color)
         self.set_subtitle(f"{MOST_SHOWN} commonest" if grid.axes.is_cut else "")
@@ -93,7 +93,7 @@ def _grid(
     notation: Notation,
     label: str | None,
     progress: Progress,
-) -> tuple[Grid, int | None]:
+) -> tuple[CountGrid, int | None]:
     """With no sentence it is the whole corpus's, and with no colour it holds counts."""
     order, dataset = _order_of(model, color is None), model.dataset
     if sentence is None:

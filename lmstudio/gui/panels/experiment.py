@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from lmstudio.analysis.experiments.findings import Findings, Wishes, findings
 from lmstudio.analysis.experiments.grid import Grid, key_of, offers_for, runs_of
-from lmstudio.analysis.experiments.runs import Run, describe_model
+from lmstudio.analysis.experiments.runs import GridRun, describe_model
 from lmstudio.analysis.experiments.tables import MODEL, Pivot
 from lmstudio.analysis.table import Table
 from lmstudio.gui import theme
@@ -75,7 +75,7 @@ class ExperimentPanel(Panel):
         self.findings: Findings | None = None
         self._choice = GridChoice()
         self._colors: list[int] = []
-        self._selected: Run | None = None
+        self._selected: GridRun | None = None
         self._drawn: object = None
         #: What is wrong with the grid.
         self._refusal = ""
@@ -291,12 +291,12 @@ class ExperimentPanel(Panel):
         if chosen.wanted == other.wanted:
             other.choose(None)
 
-    def _select(self, run: Run) -> None:
+    def _select(self, run: GridRun) -> None:
         self._selected = run
         self.heat.select(run)
         self._draw()
 
-    def _run_to_open(self) -> Run | None:
+    def _run_to_open(self) -> GridRun | None:
         if self.findings is None:
             return None
         best = self.findings.pivot.best

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lmstudio.analysis.focus import Prediction
-from lmstudio.analysis.networks.diagram import Diagram, Outcome, forward_diagram
-from lmstudio.analysis.networks.forward_pass import Block, Softmax, walk_through
+from lmstudio.analysis.networks.diagram import Diagram, NextWordBar, forward_diagram
+from lmstudio.analysis.networks.forward_pass import NumberBlock, Softmax, walk_through
 from lmstudio.analysis.notation import Notation, number, probability
 from lmstudio.analysis.table import Cell, Column, LazyRows, Table
 from lmstudio.gui import terms, theme
@@ -40,11 +40,11 @@ _COLUMNS = (
 
 
 @dataclass(frozen=True, eq=False)
-class _Shown:
+class _ShownPass:
     diagram: Diagram
     color: int
     #: By the point of each stage.
-    parts: dict[str, list[Block]]
+    parts: dict[str, list[NumberBlock]]
     softmax: Table
     loss: str
 
@@ -81,7 +81,7 @@ class ForwardPassPanel(InsidePanel):
         self.blocks.hide()
         self._softmax_side.hide()
         self.body.addWidget(self.working)
-        self.shown: _Shown | None = None
+        self.shown: _ShownPass | None = None
         self._asked: object = None
         #: In an unrolled network: how far before the last token the open numbers are from.
         self._back = 0
@@ -111,7 +111,7 @@ class ForwardPassPanel(InsidePanel):
         self.selection.set(layout="Transformer", model_id=self.models.currentData())
         self.command.emit("show_transformer")
 
-    def _show(self, shown: _Shown) -> None:
+    def _show(self, shown: _ShownPass) -> None:
         self.shown = shown
         self.diagram.show_diagram(shown.diagram, shown.color)
         self.softmax.show_table(shown.softmax)
@@ -158,10 +158,10 @@ class ForwardPassPanel(InsidePanel):
         self.working.say(text)
         view.update()
 
-    def _follow(self, target: Part | Quantity | Outcome) -> None:
+    def _follow(self, target: Part | Quantity | NextWordBar) -> None:
         assert self.shown is not None
         diagram = self.shown.diagram
-        if isinstance(target, Outcome):
+        if isinstance(target, NextWordBar):
             self._choose(target.symbol)
             return
         if isinstance(target, Quantity):
@@ -178,7 +178,7 @@ class ForwardPassPanel(InsidePanel):
         self.selection.select_word(word, model_id=self.models.currentData())
 
 
-def _place_of(quantity: Quantity, blocks: list[Block]) -> Place | None:
+def _place_of(quantity: Quantity, blocks: list[NumberBlock]) -> Place | None:
     """Where a unit of a stage is among that stage's blocks."""
     if quantity.name == EMBEDDED:
         return 1, quantity.row, quantity.unit
@@ -197,7 +197,7 @@ def _walk(
     notation: Notation,
     conceal: bool,
     progress: Progress,
-) -> _Shown:
+) -> _ShownPass:
     context = chosen.context
     parts, softmax = walk_through(model, context, chosen.word, notation)
     if back:
@@ -212,7 +212,7 @@ def _walk(
         division = f"{number(softmax.exps[chosen.word], 4)} / {number(softmax.total, 4)}"
         loss = f"P = {division} = {p}\n{loss} {p} = {cost}"
     diagram = forward_diagram(model, context, chosen.word, notation)
-    return _Shown(diagram, color, parts, _softmax_table(model, softmax, notation), loss)
+    return _ShownPass(diagram, color, parts, _softmax_table(model, softmax, notation), loss)
 
 
 def _softmax_table(model: Model, softmax: Softmax, notation: Notation) -> Table:
@@ -245,7 +245,7 @@ def _softmax_table(model: Model, softmax: Softmax, notation: Notation) -> Table:
     return Table(columns, rows, "Softmax")
 
 
-def _block_table(block: Block) -> Table:
+def _block_table(block: NumberBlock) -> Table:
     if not block.columns:
         columns = [Column(name or block.title, numeric=True) for name in block.rows]
         rows = LazyRows(

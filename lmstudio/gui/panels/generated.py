@@ -56,7 +56,7 @@ _SAMPLING = {
 
 
 @dataclass(frozen=True)
-class Batch:
+class SampleSet:
     """The samples that one model drew at one time."""
 
     prompt: str
@@ -66,9 +66,9 @@ class Batch:
 
 def draw_samples(
     model: Model, label: str | None, prompt: str, sampling: Sampling, count: int, progress: Progress
-) -> Batch:
+) -> SampleSet:
     samples = generate(model, prompt, sampling, count, label, progress)
-    return Batch(prompt, sampling, tuple(mark(model, sample) for sample in samples))
+    return SampleSet(prompt, sampling, tuple(mark(model, sample) for sample in samples))
 
 
 def _described(sampling: Sampling) -> list[str]:
@@ -138,8 +138,8 @@ class GeneratedPanel(Panel):
         self.body.addWidget(self._source_box)
         self._model_rows: Sequence[ModelRow] = ()
         #: By the key of a model's row: what it wrote last, and what is kept, newest first.
-        self._batches: dict[_Key, Batch] = {}
-        self._earlier: dict[_Key, tuple[Batch, ...]] = {}
+        self._batches: dict[_Key, SampleSet] = {}
+        self._earlier: dict[_Key, tuple[SampleSet, ...]] = {}
         #: The prompt and the settings of the last press of Generate.
         self._pressed: tuple[str, Sampling] | None = None
         self._undo_stack = self.workspace.undo_stack
@@ -216,7 +216,7 @@ class GeneratedPanel(Panel):
             return min(count, _FEW_SAMPLES)
         return count
 
-    def _keep(self, key: _Key, batch: Batch) -> None:
+    def _keep(self, key: _Key, batch: SampleSet) -> None:
         if batch not in (kept := self._earlier.get(key, ())):
             self._earlier[key] = (batch, *kept)[:_KEPT_BATCHES]
 
@@ -253,7 +253,7 @@ class GeneratedPanel(Panel):
         self._popup.show()
         self._popup.focusNextChild()
 
-    def _arrived(self, key: _Key, batch: Batch) -> None:
+    def _arrived(self, key: _Key, batch: SampleSet) -> None:
         old = self._batches.get(key)
         # What was drawn with the button outlasts a change of settings. A slider's steps do not.
         if old and (old.prompt, old.sampling) == self._pressed != (batch.prompt, batch.sampling):

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
 from lmstudio.analysis.focus import Focus
-from lmstudio.analysis.next_words import AgainstCounts, Outcome, against_counts
+from lmstudio.analysis.next_words import AgainstCounts, WordShare, against_counts
 from lmstudio.analysis.notation import probability
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import terms, theme
@@ -40,7 +40,7 @@ class UnseenShares(Canvas):
         self.shares: Sequence[tuple[ModelEntry, float]] = ()
         self._subject = ""
 
-    def show_shares(self, entries: Sequence[ModelEntry], unseen: Outcome, where: str) -> None:
+    def show_shares(self, entries: Sequence[ModelEntry], unseen: WordShare, where: str) -> None:
         self.shares = list(zip(entries, unseen.p, strict=True))
         self._subject = f"the {unseen.words:,} words never seen {where}"
         self.update()
@@ -144,7 +144,7 @@ class SmoothingPanel(Panel):
 def _row(
     entries: Sequence[ModelEntry],
     found: AgainstCounts,
-    outcome: Outcome,
+    outcome: WordShare,
     name: str,
     symbol: str,
     where: str,

@@ -14,7 +14,12 @@ from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QSpinBox
 from lmstudio.analysis.focus import Prediction
 from lmstudio.analysis.networks.backward_pass import GradientWorking, Naming, gradient_working
 from lmstudio.analysis.networks.descent import Descent, descend
-from lmstudio.analysis.networks.diagram import Diagram, Outcome, feature_diagram, network_diagram
+from lmstudio.analysis.networks.diagram import (
+    Diagram,
+    NextWordBar,
+    feature_diagram,
+    network_diagram,
+)
 from lmstudio.analysis.networks.weight_changes import (
     FeatureWeights,
     StageWeights,
@@ -47,7 +52,7 @@ _QUANTITY = re.compile(r"(\S+) (\d{1,12})(?: (-?\d{1,6}))?")
 
 
 @dataclass(frozen=True, eq=False)
-class _Shown:
+class _ShownStep:
     descent: Descent
     diagram: Diagram
     color: int
@@ -86,7 +91,7 @@ class StepPanel(InsidePanel):
         self.body.addLayout(views, 1)
         self.body.addWidget(self.chain)
         self.reveal = self.reveal_button(self.headline)
-        self.shown: _Shown | None = None
+        self.shown: _ShownStep | None = None
         self.sliders: list[Slider] = []
         self._stage: StageWeights | None = None
         self._subject: object = None
@@ -140,7 +145,7 @@ class StepPanel(InsidePanel):
         for outcome in self.shown.diagram.outcomes if self.shown else ():
             yield {"word": outcome.name, "before": outcome.probability, "after": outcome.after}
 
-    def _show(self, shown: _Shown) -> None:
+    def _show(self, shown: _ShownStep) -> None:
         self.shown = shown
         self.headline.setText(shown.headline)
         self.diagram.show_diagram(shown.diagram, shown.color)
@@ -226,10 +231,10 @@ class StepPanel(InsidePanel):
         self.taken.setValue(0)
         self.invalidate()
 
-    def _follow(self, target: Part | Quantity | Outcome) -> None:
+    def _follow(self, target: Part | Quantity | NextWordBar) -> None:
         if isinstance(target, Part):
             self.parts.choose(target.point)
-        elif isinstance(target, Outcome):
+        elif isinstance(target, NextWordBar):
             self.selection.select_word(target.symbol, model_id=self.models.currentData())
         else:
             self.gradient.setText(f"{target.name} {target.unit} {target.row}")
@@ -254,7 +259,7 @@ def _step(
     color: int,
     notation: Notation,
     progress: Progress,
-) -> _Shown:
+) -> _ShownStep:
     context, word = chosen.context, chosen.word
     if set_by_hand and isinstance(model, HasFeatureWeights):
         theta = model.theta.copy()
@@ -267,9 +272,13 @@ def _step(
     if isinstance(copy, HasTrace):
         trace = copy.trace(context, word)
         diagram = network_diagram(copy, trace, word, notation, after)
-        return _Shown(descent, diagram, color, headline, Naming(trace, copy.vocabulary, notation))
+        return _ShownStep(
+            descent, diagram, color, headline, Naming(trace, copy.vocabulary, notation)
+        )
     diagram = feature_diagram(copy, context, word, notation, after)
-    return _Shown(descent, diagram, color, headline, features=feature_weights(descent, notation))
+    return _ShownStep(
+        descent, diagram, color, headline, features=feature_weights(descent, notation)
+    )
 
 
 def _headline(descent: Descent, taken: int, target: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from lmstudio.analysis.focus import Focus
 from lmstudio.analysis.inside.parts import PARTS, open_output, open_part
 from lmstudio.analysis.inside.sentence_pass import pass_over
-from lmstudio.analysis.networks.forward_pass import Block, softmax_steps
+from lmstudio.analysis.networks.forward_pass import NumberBlock, softmax_steps
 from lmstudio.analysis.notation import Notation
 from lmstudio.analysis.table import Record
 from lmstudio.arrays import largest
@@ -70,7 +70,7 @@ class TransformerPanel(HeadView):
                     column = block.columns[unit] if block.columns else str(unit + 1)
                     yield {"part": block.title, "row": name, "number": column, "value": value}
 
-    def _show(self, answer: tuple[Drawn, str, list[Block], str]) -> None:
+    def _show(self, answer: tuple[Drawn, str, list[NumberBlock], str]) -> None:
         drawn, part, blocks, self._words = answer
         subject = drawn.passed.names, drawn.passed.row, part, [b.values.shape for b in blocks]
         if subject != self._subject:
@@ -122,7 +122,7 @@ def _follow(
     color: int,
     notation: Notation,
     progress: Progress,
-) -> tuple[Drawn, str, list[Block], str]:
+) -> tuple[Drawn, str, list[NumberBlock], str]:
     assert isinstance(model, HasTransformerPass)
     passed = pass_over(model, focus, notation)
     word = passed.targets[passed.row]
@@ -130,7 +130,7 @@ def _follow(
     listed = tuple(dict.fromkeys([*largest(logits, _WORDS_DRAWN).tolist(), word]))
     softmax = replace(softmax_steps(logits, word), listed=listed)
     names = {symbol: notation.symbol(model.vocabulary, symbol) for symbol in listed}
-    blocks: list[Block] = []
+    blocks: list[NumberBlock] = []
     words = _INTRODUCTION
     if part == "output":
         blocks, words = open_output(softmax, names)

@@ -10,7 +10,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
-from lmstudio.analysis.networks.diagram import Band, Diagram, Outcome
+from lmstudio.analysis.networks.diagram import Band, Diagram, NextWordBar
 from lmstudio.analysis.networks.forward_pass import short
 from lmstudio.analysis.networks.neuron import figure
 from lmstudio.analysis.notation import probability
@@ -51,7 +51,7 @@ def stacked(count: int, top: float, bottom: float, most: float = 46) -> tuple[li
 
 
 class DiagramCanvas(FittedCanvas):
-    """A click gives a `Part`, the `Quantity` of a unit, or an `Outcome`."""
+    """A click gives a `Part`, the `Quantity` of a unit, or an `NextWordBar`."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -222,7 +222,7 @@ class DiagramCanvas(FittedCanvas):
                 write(painter, line, probability(max(share, 0)), RIGHT, "muted")
 
     def _draw_outcome(
-        self, painter: QPainter, diagram: Diagram, area: QRectF, outcome: Outcome
+        self, painter: QPainter, diagram: Diagram, area: QRectF, outcome: NextWordBar
     ) -> None:
         look, is_target = theme.current(), outcome.word == diagram.target
         if is_target:
@@ -276,7 +276,7 @@ class DiagramCanvas(FittedCanvas):
         super().draw(painter)
 
 
-def _figures(outcome: Outcome) -> str:
+def _figures(outcome: NextWordBar) -> str:
     if outcome.after is None:
         return probability(outcome.probability)
     digits = 3 if outcome.probability >= 0.1 else 2

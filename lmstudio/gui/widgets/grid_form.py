@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QSpinBox, QWidget
 
-from lmstudio.analysis.experiments.grid import MOST_RUNS, Offer, key_of
+from lmstudio.analysis.experiments.grid import MOST_RUNS, Variable, key_of
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import Label, button, discard, holder, literal, row, tooltip
 from lmstudio.gui.widgets.field import Field
@@ -28,7 +28,7 @@ class GridForm(QWidget):
         super().__init__()
         self._choice = GridChoice()
         self._entries: Sequence[ModelEntry] = ()
-        self._offers: Mapping[str, Offer] = {}
+        self._offers: Mapping[str, Variable] = {}
         self.models = button("Models", tip="The models that the experiment starts from.")
         self.vary = button("Vary a setting ▾", tip="Of any of these models, or of the text.")
         self.models_menu, self.vary_menu = QMenu(self), QMenu(self)
@@ -52,7 +52,7 @@ class GridForm(QWidget):
         self._rows: dict[str, QWidget] = {}
 
     def show_choice(
-        self, choice: GridChoice, entries: Sequence[ModelEntry], offers: Mapping[str, Offer]
+        self, choice: GridChoice, entries: Sequence[ModelEntry], offers: Mapping[str, Variable]
     ) -> None:
         """`entries` are the models that could be in it."""
         self._choice, self._entries, self._offers = choice, entries, offers

@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QMoveEvent, QPainter
 
-from lmstudio.analysis.counts.count_table import Grid
+from lmstudio.analysis.counts.count_table import CountGrid
 from lmstudio.analysis.table import Cell, Column, LazyRows, Table
 from lmstudio.analysis.working.expression import decimal
 from lmstudio.gui import theme
@@ -31,12 +31,12 @@ class HeatMap(Canvas):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.grid: Grid | None = None
+        self.grid: CountGrid | None = None
         self.selected: tuple[int, int] | None = None
         self._color: int | None = None
         self._left = self._cell_width = 0.0
 
-    def show_grid(self, grid: Grid, color: int | None) -> None:
+    def show_grid(self, grid: CountGrid, color: int | None) -> None:
         """`color` is the model's, or None for counts."""
         px = theme.current().px
         self.grid, self._color = grid, color
@@ -172,7 +172,7 @@ class HeatMap(Canvas):
         self.mark(area, tip, (row, column))
 
 
-def _widest_number(grid: Grid) -> float:
+def _widest_number(grid: CountGrid) -> float:
     if grid.holds_counts:
         return text_width(f"{grid.values.max(initial=0):,.0f}", 11)
     if grid.in_fractions:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen, QPolygonF
 
-from lmstudio.analysis.by_hand.backward import Stage, WorkedNetwork, WorkedNeuron
+from lmstudio.analysis.by_hand.backward import HandStep, WorkedNetwork, WorkedNeuron
 from lmstudio.analysis.by_hand.sheet import Line, shown
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import CENTRE, Canvas, fill, text_width, write
@@ -24,7 +24,7 @@ class NeuronDiagram(Canvas):
         super().__init__("Network diagram")
         self.network: WorkedNetwork | None = None
         self.steps = 0
-        self._stage = Stage(())
+        self._stage = HandStep(())
         #: The indexes of the lines that the steps have reached.
         self._known: set[int] = set()
 
@@ -33,7 +33,7 @@ class NeuronDiagram(Canvas):
         self.network, self.steps = network, steps
         stages = network.stages[:steps] if network else []
         self._known = {line.index for stage in stages for line in stage.lines}
-        latest = stages[-1] if stages else Stage(())
+        latest = stages[-1] if stages else HandStep(())
         self._stage = next((stage for stage in stages if opened in stage.lines), latest)
         self.update()
 

@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSizeF
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from lmstudio.analysis.networks.forward_pass import Block, short
+from lmstudio.analysis.networks.forward_pass import NumberBlock, short
 from lmstudio.arrays import Floats
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import (
@@ -46,12 +46,12 @@ class NumberBlocks(FittedCanvas):
     def __init__(self, name: str, gradients: tuple[int, ...] = ()) -> None:
         """`gradients` numbers the blocks that hold gradients."""
         super().__init__(name)
-        self.blocks: Sequence[Block] = ()
+        self.blocks: Sequence[NumberBlock] = ()
         self.selected: Place | None = None
         self._gradients = gradients
         self._areas: list[QRectF] = []
 
-    def show_blocks(self, blocks: Sequence[Block]) -> None:
+    def show_blocks(self, blocks: Sequence[NumberBlock]) -> None:
         self.blocks = blocks
         self.update()
 
@@ -80,18 +80,18 @@ class NumberBlocks(FittedCanvas):
             below = area.adjusted(self._names_width(block), px(_LINE), 0, 0)
             (self._draw_numbers if block.columns else self._draw_strips)(painter, index, below)
 
-    def _names_width(self, block: Block) -> float:
+    def _names_width(self, block: NumberBlock) -> float:
         px = theme.current().px
         peers = [block] if block.columns else [b for b in self.blocks if not b.columns]
         widest = max(text_width(name) for peer in peers for name in peer.rows)
         return min(widest + px(6), px(260)) if widest else 0
 
-    def _cell_width(self, block: Block) -> float:
+    def _cell_width(self, block: NumberBlock) -> float:
         px = theme.current().px
         texts = [*block.columns, *(short(v, block.decimals) for v in block.values.ravel().tolist())]
         return min(text_width(max(texts, key=len)) + px(4), px(90))
 
-    def _size(self, block: Block) -> QSizeF:
+    def _size(self, block: NumberBlock) -> QSizeF:
         """Strips are stretched to the full width, so theirs is the least that they take."""
         heading = text_width(block.title, bold=True) + text_width(block.formula) + 10
         if not block.columns:

@@ -26,7 +26,7 @@ from lmstudio.gui.widgets.canvas import (
 from lmstudio.gui.widgets.cards import fitted_name
 from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL
 from lmstudio.gui.widgets.markers import paint_marker
-from lmstudio.gui.widgets.word_layout import Band, column_widths, wrap
+from lmstudio.gui.widgets.word_layout import GridLine, column_widths, wrap
 from lmstudio.text.words import is_right_to_left
 from lmstudio.workspace.model_rows import ModelRow
 
@@ -53,7 +53,7 @@ class WordGrid(Canvas):
         self.sentences: Sequence[AlignedSentence] = ()
         self.notation = Notation()
         self.selected: Place | None = None
-        self._bands: list[tuple[float, Band]] = []
+        self._bands: list[tuple[float, GridLine]] = []
         self._names = self._row = self._size = 0.0
 
     def show_sentences(
@@ -243,7 +243,7 @@ class WordGrid(Canvas):
             if not self.cover.on:
                 write(painter, line.adjusted(self._names, 0, 0, 0), figures, size=self._size)
 
-    def _draw_band(self, painter: QPainter, y: float, band: Band, seen_from: float) -> None:
+    def _draw_band(self, painter: QPainter, y: float, band: GridLine, seen_from: float) -> None:
         """The tokens stay in view for as long as their rows do."""
         px, sentence = theme.current().px, self.sentences[band.sentence]
         chosen = None if theme.current().printing else self.selected

@@ -10,7 +10,7 @@ from lmstudio.analysis.alignment import AlignedSentence
 
 
 @dataclass(frozen=True)
-class Band:
+class GridLine:
     """One line's worth of a sentence's columns."""
 
     sentence: int
@@ -38,7 +38,7 @@ def column_widths(sentence: AlignedSentence, needed: Callable[[str], float]) -> 
 
 def wrap(
     number: int, sentence: AlignedSentence, widths: Sequence[float], room: float, growth: float = 1
-) -> list[Band]:
+) -> list[GridLine]:
     """Break where every row's token ends, if possible. Columns may grow to fill the room."""
     clean = set(range(len(widths) + 1))
     for segmentation in sentence.segmentations:
@@ -52,6 +52,6 @@ def wrap(
         end = next((edge for edge in range(end, first, -1) if edge in clean), end)
         scale = min(room / sum(widths[first:end]), growth)
         edges = list(accumulate((width * scale for width in widths[first:end]), initial=0.0))
-        bands.append(Band(number, first, edges))
+        bands.append(GridLine(number, first, edges))
         first = end
     return bands

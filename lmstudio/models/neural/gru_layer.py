@@ -14,17 +14,17 @@ from torch import Tensor
 from lmstudio.models.capabilities import Layer
 from lmstudio.models.neural.hooks import Hooks
 from lmstudio.models.neural.layers import as_vector
-from lmstudio.models.neural.recurrent_layer import Equation, LayerState, RecurrentLayer
+from lmstudio.models.neural.recurrent_layer import LayerState, RecurrentLayer, StepFormula
 from lmstudio.models.trace import Stage
 
 
 class GruLayer(RecurrentLayer):
     cell = "gru"
     equations = (
-        Equation("reset_gate", "r = σ(W x + R s + b)", "sigmoid"),
-        Equation("update_gate", "u = σ(W x + R s + b)", "sigmoid"),
-        Equation("candidate", "n = tanh(W x + r · R s + b)", "tanh"),
-        Equation("new_state", "h = (1 − u) · n + u · s"),
+        StepFormula("reset_gate", "r = σ(W x + R s + b)", "sigmoid"),
+        StepFormula("update_gate", "u = σ(W x + R s + b)", "sigmoid"),
+        StepFormula("candidate", "n = tanh(W x + r · R s + b)", "tanh"),
+        StepFormula("new_state", "h = (1 − u) · n + u · s"),
     )
 
     def step(self, x: Tensor, state: LayerState, hooks: Hooks) -> LayerState:

@@ -12,19 +12,19 @@ import torch
 from torch import Tensor
 
 from lmstudio.models.neural.hooks import Hooks
-from lmstudio.models.neural.recurrent_layer import Equation, LayerState, RecurrentLayer
+from lmstudio.models.neural.recurrent_layer import LayerState, RecurrentLayer, StepFormula
 
 
 class LstmLayer(RecurrentLayer):
     cell = "lstm"
     state_parts = 2
     equations = (
-        Equation("input_gate", "i = σ(W x + R s + b)", "sigmoid"),
-        Equation("forget_gate", "f = σ(W x + R s + b)", "sigmoid"),
-        Equation("candidate", "g = tanh(W x + R s + b)", "tanh"),
-        Equation("output_gate", "o = σ(W x + R s + b)", "sigmoid"),
-        Equation("cell", "c = f · old c + i · g"),
-        Equation("new_state", "h = o · tanh(c)"),
+        StepFormula("input_gate", "i = σ(W x + R s + b)", "sigmoid"),
+        StepFormula("forget_gate", "f = σ(W x + R s + b)", "sigmoid"),
+        StepFormula("candidate", "g = tanh(W x + R s + b)", "tanh"),
+        StepFormula("output_gate", "o = σ(W x + R s + b)", "sigmoid"),
+        StepFormula("cell", "c = f · old c + i · g"),
+        StepFormula("new_state", "h = o · tanh(c)"),
     )
 
     def step(self, x: Tensor, state: LayerState, hooks: Hooks) -> LayerState:

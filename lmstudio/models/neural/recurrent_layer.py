@@ -25,7 +25,7 @@ from lmstudio.models.trace import Stage, WeightBlock
 LayerState = tuple[Tensor, ...]
 
 
-class Equation(NamedTuple):
+class StepFormula(NamedTuple):
     """A line of a layer's `step`, as the views write it."""
 
     point: str
@@ -37,7 +37,7 @@ class Equation(NamedTuple):
 class RecurrentLayer(nn.Module, ABC):
     cell: ClassVar[Cell]
     #: The gates come first, in the order of their weights.
-    equations: ClassVar[tuple[Equation, ...]]
+    equations: ClassVar[tuple[StepFormula, ...]]
     #: How many tensors its state has.
     state_parts: ClassVar[int] = 1
 

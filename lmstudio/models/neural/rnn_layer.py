@@ -5,12 +5,12 @@ from __future__ import annotations
 from torch import Tensor
 
 from lmstudio.models.neural.hooks import Hooks
-from lmstudio.models.neural.recurrent_layer import Equation, LayerState, RecurrentLayer
+from lmstudio.models.neural.recurrent_layer import LayerState, RecurrentLayer, StepFormula
 
 
 class RnnLayer(RecurrentLayer):
     cell = "rnn"
-    equations = (Equation("new_state", "h = tanh(W x + R s + b)", "tanh"),)
+    equations = (StepFormula("new_state", "h = tanh(W x + R s + b)", "tanh"),)
 
     def step(self, x: Tensor, state: LayerState, hooks: Hooks) -> LayerState:
         (s,) = state

@@ -121,7 +121,7 @@ class Level(Ngrams):
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class CountsOfLevel:
     """One count for each n-gram of a level: the raw one, or Kneser-Ney's adjusted one."""
 
     level: Level
@@ -156,7 +156,7 @@ class Counts:
             opens_sentence=symbols == self.vocabulary.start,
         )
         self._levels = [unigrams]
-        self._tables: dict[tuple[int, bool], Table] = {}
+        self._tables: dict[tuple[int, bool], CountsOfLevel] = {}
         #: For the highest counted order: the places in the training ids at which its n-grams end,
         #: in the order of their nodes, and the node that ends at each of those places.
         self._ends: Ints = np.zeros(0, np.int32)
@@ -175,14 +175,14 @@ class Counts:
                     self._count_next_order()
         return self._levels[order - 1]
 
-    def table(self, order: int, adjusted: bool = False) -> Table:
+    def table(self, order: int, adjusted: bool = False) -> CountsOfLevel:
         if (order, adjusted) not in self._tables:
             level = self.level(order)
             count = level.count
             if adjusted:
                 before = np.bincount(self.level(order + 1).suffix, minlength=len(level))
                 count = np.where(level.opens_sentence, count, before.astype(np.int32))
-            self._tables[order, adjusted] = Table(level, count, adjusted)
+            self._tables[order, adjusted] = CountsOfLevel(level, count, adjusted)
         return self._tables[order, adjusted]
 
     def node(self, ngram: Sequence[int]) -> int:

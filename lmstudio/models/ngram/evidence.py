@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from lmstudio.arrays import Floats, Ints, offsets_of, ranges
-from lmstudio.models.ngram.counts import Level, Table, group
+from lmstudio.models.ngram.counts import CountsOfLevel, Level, group
 from lmstudio.models.terms import Counted, Term
 
 EVERY = slice(None)
@@ -46,9 +46,9 @@ class Evidence:
     """Each term holds a number for each prediction of a word `w` after a context `h`."""
 
     matches: Matches
-    table: Table
+    table: CountsOfLevel
     #: The raw counts one order down.
-    table_below: Table | None = None
+    table_below: CountsOfLevel | None = None
     #: The ids of `h` and `w`, where there is one prediction and it is being explained.
     ngram: tuple[int, ...] = ()
 

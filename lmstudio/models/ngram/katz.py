@@ -13,7 +13,7 @@ from lmstudio.arrays import Floats
 from lmstudio.models.kind import Fitting, Kind
 from lmstudio.models.ngram.absolute import USUAL_DISCOUNT, subtract_discount
 from lmstudio.models.ngram.backoff import Backoff
-from lmstudio.models.ngram.counts import Table
+from lmstudio.models.ngram.counts import CountsOfLevel
 from lmstudio.models.ngram.evidence import Evidence
 from lmstudio.models.ngram.model import NgramSettings
 from lmstudio.models.terms import Term, where
@@ -27,7 +27,7 @@ class KatzSettings(NgramSettings):
     )
 
 
-def discount_ratios(table: Table, k: int) -> Floats | None:
+def discount_ratios(table: CountsOfLevel, k: int) -> Floats | None:
     """Item r is d_r. The last item, 1, serves every count above the threshold."""
     n = table.n
     while k >= 2 and not n(k + 1):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from lmstudio.models.kind import Fitting, Kind
 from lmstudio.models.ngram.absolute import DISCOUNT_HELP, USUAL_DISCOUNT, subtract_discount
-from lmstudio.models.ngram.counts import Table
+from lmstudio.models.ngram.counts import CountsOfLevel
 from lmstudio.models.ngram.evidence import Evidence
 from lmstudio.models.ngram.model import NgramSettings
 from lmstudio.models.ngram.smoother import Smoother
@@ -25,7 +25,7 @@ class KneserNeySettings(NgramSettings):
     )
 
 
-def estimate_discount(table: Table) -> float | None:
+def estimate_discount(table: CountsOfLevel) -> float | None:
     n_1, n_2 = table.n(1), table.n(2)
     return n_1 / (n_1 + 2 * n_2) if n_1 and n_2 else None
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from lmstudio.models.kind import Fitting, Kind
-from lmstudio.models.ngram.counts import Table
+from lmstudio.models.ngram.counts import CountsOfLevel
 from lmstudio.models.ngram.evidence import Evidence
 from lmstudio.models.ngram.model import NgramSettings
 from lmstudio.models.ngram.smoother import Smoother
@@ -42,7 +42,7 @@ class ModifiedKneserNeySettings(NgramSettings):
     d3: float | None = _discount(3)
 
 
-def estimate_discounts(table: Table) -> tuple[float, ...] | None:
+def estimate_discounts(table: CountsOfLevel) -> tuple[float, ...] | None:
     n = table.n
     if not (n(1) and n(2) and n(3)):
         return None

@@ -16,7 +16,7 @@ import numpy as np
 from lmstudio.arrays import Floats
 from lmstudio.models.base import Context
 from lmstudio.models.explanation import Explanation, Step
-from lmstudio.models.ngram.counts import Table
+from lmstudio.models.ngram.counts import CountsOfLevel
 from lmstudio.models.ngram.evidence import Evidence
 from lmstudio.models.ngram.lookup import ContextLookup, Lookup
 from lmstudio.models.ngram.model import NgramModel, S, tell_count
@@ -42,7 +42,7 @@ class Smoother(NgramModel[S]):
             return f"{float(gamma):.3g} of the probability is spread evenly over all words."
         return f"This context leaves {float(gamma):.3g} for the shorter one."
 
-    def table(self, order: int) -> Table:
+    def table(self, order: int) -> CountsOfLevel:
         """The counts that this model uses at an order."""
         return self.counts.table(order, self.uses_adjusted_counts and order < self.order)
 

@@ -20,7 +20,7 @@ class Reading(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class PaddedBatch:
     #: (texts, time), both: what is read, and the tokens after which a prediction is wanted.
     tokens: Ints
     wanted: Bools
@@ -32,7 +32,7 @@ class Batch:
     sees: Bools | None = None
 
 
-def padded(readings: Sequence[Reading], size: int) -> Iterator[Batch]:
+def padded(readings: Sequence[Reading], size: int) -> Iterator[PaddedBatch]:
     """Texts of about one length go together, so that little of the `size` tokens is padding.
 
     Padding follows a text, where it shifts no position and no real token can see it.
@@ -47,11 +47,11 @@ def padded(readings: Sequence[Reading], size: int) -> Iterator[Batch]:
             tokens[row, : len(read)] = read
             wanted[row, len(read) - len(own) : len(read)] = True
         places = np.concatenate([reading.places for reading in together])
-        yield Batch(tokens, wanted, places, np.arange(len(places)))
+        yield PaddedBatch(tokens, wanted, places, np.arange(len(places)))
         done += len(together)
 
 
-def prefix_trees(readings: Sequence[Reading], size: int) -> Iterator[Batch]:
+def prefix_trees(readings: Sequence[Reading], size: int) -> Iterator[PaddedBatch]:
     """Texts in one row of about `size` tokens, where a beginning that they share stands once.
 
     Each token sees only those before it in its own text. There is no padding.
@@ -83,7 +83,7 @@ class _PrefixTree:
         self._places += reading.places
         self._predicting += path[-len(reading.places) :]
 
-    def batch(self) -> Batch:
+    def batch(self) -> PaddedBatch:
         sees = np.eye(len(self.tokens), dtype=bool)
         for (parent, _), node in self._nodes.items():
             if parent >= 0:
@@ -92,4 +92,4 @@ class _PrefixTree:
         wanted = np.zeros((1, len(self.tokens)), bool)
         wanted[0, predicting] = True
         tokens, places = np.array([self.tokens]), np.array(self._places)
-        return Batch(tokens, wanted, places, rows, sees.sum(axis=1) - 1, sees)
+        return PaddedBatch(tokens, wanted, places, rows, sees.sum(axis=1) - 1, sees)

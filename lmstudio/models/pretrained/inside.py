@@ -12,7 +12,7 @@ import torch
 from lmstudio.arrays import Floats
 from lmstudio.models.base import Context, Model
 from lmstudio.models.explanation import Step
-from lmstudio.models.pretrained.batches import Batch, Reading, padded, prefix_trees
+from lmstudio.models.pretrained.batches import PaddedBatch, Reading, padded, prefix_trees
 from lmstudio.models.pretrained.hooks import Points, hooked
 from lmstudio.models.pretrained.layouts import LAYOUTS
 from lmstudio.models.pretrained.model import LogitBlocks, PretrainedModel
@@ -126,7 +126,7 @@ class InspectableModel(PretrainedModel):
         )
         return Step("logit", logit, words)
 
-    def _batches(self, readings: Sequence[Reading], size: int) -> Iterator[Batch]:
+    def _batches(self, readings: Sequence[Reading], size: int) -> Iterator[PaddedBatch]:
         """These architectures take any mask and positions, so short texts can share a row."""
         # A tree's mask would take the place of the one that slides.
         sliding = getattr(self.network.config, "sliding_window", None) or _LONGEST_IN_A_TREE
@@ -134,7 +134,7 @@ class InspectableModel(PretrainedModel):
         yield from prefix_trees([one for one in readings if len(one.tokens) <= longest], size)
         yield from padded([one for one in readings if len(one.tokens) > longest], size)
 
-    def _logit_blocks(self, batch: Batch) -> LogitBlocks:
+    def _logit_blocks(self, batch: PaddedBatch) -> LogitBlocks:
         """The output layer is half the work, so it is applied only where a token is scored."""
         tree = {}
         if batch.sees is not None and batch.positions is not None:

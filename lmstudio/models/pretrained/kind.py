@@ -14,7 +14,7 @@ from lmstudio.settings import Settings, setting
 
 
 @dataclass(frozen=True)
-class Suggestion:
+class ListedModel:
     name: str
     parameters: int
     megabytes: int
@@ -23,11 +23,11 @@ class Suggestion:
 
 
 SUGGESTIONS = (
-    Suggestion("distilbert/distilgpt2", 82_000_000, 355, "Apache 2.0", "GPT-2 at half the depth"),
-    Suggestion("openai-community/gpt2", 124_000_000, 550, "MIT", "The smallest GPT-2, of 2019"),
-    Suggestion("EleutherAI/pythia-70m", 70_000_000, 170, "Apache 2.0", "The quickest here"),
-    Suggestion("HuggingFaceTB/SmolLM2-135M", 135_000_000, 275, "Apache 2.0", "Built like Llama"),
-    Suggestion(
+    ListedModel("distilbert/distilgpt2", 82_000_000, 355, "Apache 2.0", "GPT-2 at half the depth"),
+    ListedModel("openai-community/gpt2", 124_000_000, 550, "MIT", "The smallest GPT-2, of 2019"),
+    ListedModel("EleutherAI/pythia-70m", 70_000_000, 170, "Apache 2.0", "The quickest here"),
+    ListedModel("HuggingFaceTB/SmolLM2-135M", 135_000_000, 275, "Apache 2.0", "Built like Llama"),
+    ListedModel(
         "HuggingFaceTB/SmolLM2-135M-Instruct", 135_000_000, 275, "Apache 2.0", "Tuned to chat"
     ),
 )

@@ -20,7 +20,7 @@ from lmstudio.errors import InputError
 from lmstudio.models.base import Context, Cursor, Model
 from lmstudio.models.capabilities import softmax
 from lmstudio.models.explanation import Explanation, Step, explain_softmax
-from lmstudio.models.pretrained.batches import Batch, Reading, padded
+from lmstudio.models.pretrained.batches import PaddedBatch, Reading, padded
 from lmstudio.models.pretrained.windows import Windows
 from lmstudio.models.terms import Term
 from lmstudio.models.training.device import is_out_of_memory
@@ -98,7 +98,7 @@ class PretrainedModel(Model):
     # Whole texts
 
     def _log_probs(self, sentences: Sentences, progress: Progress) -> Floats:
-        def logit_of_target(batch: Batch, first: int, logits: Tensor) -> Tensor:
+        def logit_of_target(batch: PaddedBatch, first: int, logits: Tensor) -> Tensor:
             columns = self.on_device(sentences.ids[batch.places] - first).long()
             inside = columns.clamp(0, logits.shape[1] - 1)
             return logits[self.on_device(batch.rows), inside].where(columns == inside, -torch.inf)
@@ -110,7 +110,7 @@ class PretrainedModel(Model):
     ) -> Floats:
         """See `HasGroupProbabilities`."""
 
-        def logit_of_group(batch: Batch, first: int, logits: Tensor) -> Tensor:
+        def logit_of_group(batch: PaddedBatch, first: int, logits: Tensor) -> Tensor:
             is_member = self.on_device(members[first : first + logits.shape[1]])
             return logits[:, is_member].logsumexp(1)[self.on_device(batch.rows)]
 
@@ -123,7 +123,7 @@ class PretrainedModel(Model):
         self,
         ids: Ints,
         offsets: Ints,
-        log_part: Callable[[Batch, int, Tensor], Tensor],
+        log_part: Callable[[PaddedBatch, int, Tensor], Tensor],
         progress: Progress,
     ) -> Floats:
         """At each place, log(part / Σ exp(logit)), where `log_part` gives each block's part."""
@@ -153,10 +153,10 @@ class PretrainedModel(Model):
             done += len(batch.places)
         return shares
 
-    def _batches(self, readings: Sequence[Reading], size: int) -> Iterator[Batch]:
+    def _batches(self, readings: Sequence[Reading], size: int) -> Iterator[PaddedBatch]:
         return padded(readings, size)
 
-    def _logit_blocks(self, batch: Batch) -> LogitBlocks:
+    def _logit_blocks(self, batch: PaddedBatch) -> LogitBlocks:
         logits = self.network(self.as_input(batch.tokens), use_cache=False).logits
         yield 0, logits[self.on_device(batch.wanted)][:, : len(self.vocabulary)]
 

@@ -9,7 +9,7 @@ import pytest
 
 import lmstudio
 from lmstudio.analysis.evaluation.check import practice_dataset
-from lmstudio.analysis.experiments.runs import Run
+from lmstudio.analysis.experiments.runs import GridRun
 from lmstudio.models.fitting import FitRequest, fit
 from lmstudio.models.plugins import guard
 from lmstudio.models.plugins.templates import TEMPLATES, template
@@ -179,7 +179,7 @@ def test_an_experiment_runs_again_once_the_file_is_edited(plugin_file):
     data, keys = practice_dataset(), []
     for source in (ADD_K, ADD_K + "# edited", ADD_K):
         spec = Spec.parse(lmstudio.load_plugin(plugin_file(source)))
-        keys.append(Run(FitRequest(spec, data), data.settings).key)
+        keys.append(GridRun(FitRequest(spec, data), data.settings).key)
     assert keys[0] == keys[2] != keys[1]
 
 

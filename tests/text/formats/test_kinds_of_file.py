@@ -12,7 +12,7 @@ import pytest
 from benchmarks import savers
 from lmstudio.errors import InputError
 from lmstudio.text.formats.catalogue import OLD_OFFICE
-from lmstudio.text.reading import Findings
+from lmstudio.text.reading import ReadingDetails
 
 ROWS = [("spam", "Win a boat today"), ("ham", "See you at noon"), ("ham", "The bus is late")]
 TEXTS = [text for _, text in ROWS]
@@ -263,7 +263,7 @@ def test_a_file_that_cannot_be_read_says_why(read, name, data, cause):
     ],
 )
 def test_the_offer_reads_logs_and_lists_right(read, line, labelled):
-    text, findings = "\n".join(line.format(*row, n) for n, row in enumerate(ROWS)), Findings()
+    text, findings = "\n".join(line.format(*row, n) for n, row in enumerate(ROWS)), ReadingDetails()
     read("a.txt", text, findings)
     documents = read("a.txt", text, **findings.advice[0].offers[0].changes).documents
     assert [line.strip() for d in documents for line in d.text.splitlines()] == TEXTS

@@ -15,7 +15,7 @@ from lmstudio.analysis.notes import on_text
 from lmstudio.errors import InputError
 from lmstudio.progress import Progress
 from lmstudio.text.advice import Ambiguous
-from lmstudio.text.reading import Findings, each_line, read_corpus, read_to_score
+from lmstudio.text.reading import ReadingDetails, each_line, read_corpus, read_to_score
 
 INPUTS = Path(__file__).parent / "inputs"
 PLAIN = (INPUTS / "plain.txt").read_text().splitlines()
@@ -30,7 +30,7 @@ def opened(*paths, **settings):
 
 def offered(path):
     """The settings behind the first button that the window would show, if there is one."""
-    findings = Findings()
+    findings = ReadingDetails()
     with contextlib.suppress(Ambiguous):
         read_corpus([INPUTS / path], findings=findings)
     advice = findings.question or next(iter(findings.advice), None)

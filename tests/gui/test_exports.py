@@ -26,6 +26,7 @@ from lmstudio.lessons.built_in import built_in
 from lmstudio.models.arpa import read_arpa
 from lmstudio.text import library
 from lmstudio.text.corpus import Corpus, Document
+from lmstudio.text.item_table import ItemTable
 from lmstudio.workspace import layouts
 from tests.gui.dialogs import choose, shown_dialog
 from tests.gui.figures import figure_of, svg_from
@@ -241,6 +242,10 @@ def awkward(studio):
     models += ("transformer:preset=toy,epochs=1",)
     ids = studio.start(corpus, *models, sentence=" ".join(AWKWARD), tokens="space")
     studio.workspace.set_model(ids[1], name="<b>Mine")
+    rows = [[word, " ".join(AWKWARD), word, word] for word in AWKWARD]
+    table = ItemTable("<b>Items", ("text", "good", "bad", "<b>condition"), rows)
+    studio.selection.set(item_tables=(table,))
+    studio.set_option("pairs.by", "<b>condition")
     studio.selection.select_token(len("<script> "), ids[1])
 
 

@@ -251,11 +251,19 @@ def awkward(studio):
 
 def test_awkward_text_stays_text_in_every_view_and_export(studio, awkward, tmp_path):
     drawn, cells = {}, set()
+    items = tmp_path / "items.csv"
+    lines = (
+        f"{a} {b} {a},{a} {b},{b} {a},{a}" for a, b in zip(AWKWARD, reversed(AWKWARD), strict=True)
+    )
+    items.write_text("\n".join(["text,sentence_good,sentence_bad,condition", *lines]))
     for name in TITLES:
         if name == "lessons":
             continue
         layouts.arrange(studio.selection, layouts.tabs(name))
         panel = studio.panel(name)
+        if name in ("surprisal", "pairs"):
+            panel.open_table(items)
+            studio.settle()
         assert not panel.hint_text, name
         with figure_of(panel) as figure:
             svg = svg_from(figure)

@@ -125,6 +125,16 @@ def test_labels_drawn_by_lot_cannot_be_learned_from_repeated_rows(tmp_path):
     assert 0.25 < honest < 0.75 and flattered > 0.95
 
 
+def test_classify_says_when_it_was_trained_on_what_it_is_asked(tmp_path):
+    rows = [f"the text of row {n},{'ab'[n % 2]}" for n in range(30)]
+    (path := tmp_path / "rows.csv").write_text("\n".join(["text,label", *rows * 10]))
+    honest, flattered = (
+        lmstudio.classify(lmstudio.dataset(path, split=split), "wb")["models"][0]["notes"]
+        for split in ("auto", "random")
+    )
+    assert not honest and flattered[0].startswith("100% of these sentences are also in the")
+
+
 @pytest.mark.parametrize("as_table", [True, False])
 def test_nor_from_copies_that_were_typed_differently(tmp_path, as_table):
     rng = random.Random(0)

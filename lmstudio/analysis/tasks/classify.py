@@ -14,6 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lmstudio.analysis.evaluation.fairness import NOTABLE_OVERLAP
 from lmstudio.analysis.score import sentence_totals
 from lmstudio.analysis.tasks.priors import log_prior_of, members_by_document
 from lmstudio.arrays import Floats, Ints
@@ -25,6 +26,7 @@ from lmstudio.models.registry import Spec
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences
+from lmstudio.text.statistics import repeats
 from lmstudio.text.vocabulary import END
 
 MOST_LABELS = 200
@@ -45,6 +47,8 @@ class Confusion:
     undecided: int
     #: The sentences of each of `texts`, where those are documents.
     documents: Sequence[Sequence[str]] = ()
+    #: The share of the sentences that are also in the training text.
+    overlap: float = 0.0
 
     @property
     def pieces(self) -> str:
@@ -146,7 +150,13 @@ class Classifier:
             predicted=np.argmax(likelihoods + self.log_prior[:, None], axis=0),
             undecided=int(undecided.sum()),
             documents=pages,
+            overlap=self._overlap(sentences.texts),
         )
+
+    def _overlap(self, texts: Sequence[str]) -> float:
+        datasets = {model.dataset for model in self.models if model.dataset}
+        training = {text for dataset in datasets for text in dataset.train.stretches.texts}
+        return float(np.mean(repeats(texts, training, self.models[0].tokenizer.running)))
 
     def notes(self, confusion: Confusion) -> list[str]:
         """What to know about its fits, and about how it did on these sentences."""
@@ -155,6 +165,11 @@ class Classifier:
             notes.append(
                 f"The prior alone decided {confusion.undecided:,} of {len(confusion.texts):,} "
                 f"{confusion.pieces}, which scored 0 under every label."
+            )
+        if confusion.overlap >= NOTABLE_OVERLAP:
+            notes.append(
+                f"{confusion.overlap:.0%} of these sentences are also in the training text, which "
+                "rewards memorising."
             )
         return notes
 

@@ -4,14 +4,14 @@ import pytest
 
 from lmstudio.text import library
 from lmstudio.text.advice import check_language, sample_lines
-from lmstudio.text.reading import Findings, ReadingSettings, read_corpus
+from lmstudio.text.reading import ReadingDetails, ReadingSettings, read_corpus
 
 SAID = [f"the {bird} flew over the {place}" for bird in ("owl", "tern") for place in "abcde"]
 
 
 def read(folder, text, **settings):
     (path := folder / "a.txt").write_text(text, encoding="utf-8")
-    findings = Findings()
+    findings = ReadingDetails()
     corpus = read_corpus([path], settings=ReadingSettings(**settings), findings=findings)
     return " ".join(document.text for document in corpus.documents).split(), findings.advice
 

@@ -26,7 +26,8 @@ def animals():
         Document(place, "\n".join(sentences_about(place, 150, seed)), place)
         for seed, place in enumerate(CREATURES)
     )
-    return build_dataset(Corpus("Animals", documents), DatasetSettings(tokens="space"))
+    # The grammar repeats itself, and its entropy is that of sentences drawn independently.
+    return build_dataset(Corpus("Animals", documents), DatasetSettings("space", split="random"))
 
 
 @pytest.fixture(scope="session")

@@ -69,7 +69,10 @@ QLineEdit[role="sentence"] { background: transparent; border: none; font-size: $
 QLineEdit[role="value"] { padding: 0 $px2; font-size: $px11; border-radius: $px4; }
 QLineEdit[invalid="true"] { border-color: $error; }
 
-QCheckBox::indicator:unchecked { background: $inset; border: 1px solid $faint; }
+QCheckBox::indicator {
+    width: $px12; height: $px12; background: $inset; border: 1px solid $faint;
+}
+QCheckBox::indicator:checked { image: url("$tick"); }
 
 QSlider { min-height: $px16; }
 QSlider::groove:horizontal { height: $px4; background: $border; border-radius: $px2; }

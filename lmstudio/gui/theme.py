@@ -6,6 +6,7 @@ import contextlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from string import Template
 
 from PySide6.QtCore import Qt
@@ -51,6 +52,8 @@ _SURPRISE = (
 #: Surprise at or above this gets the strongest colour: 16 bits, in nats.
 MOST_SURPRISE = 16 * math.log(2)
 FONT_PIXELS = 12
+#: Qt draws no tick of its own in a checkbox that has been given a frame.
+_TICK = Path(__file__).parents[1] / "resources" / "tick.svg"
 
 
 @dataclass(frozen=True)
@@ -157,7 +160,7 @@ def style_sheet(theme: Theme) -> str:
     values = {role: theme.color(role).name() for role in _ROLES}
     values |= {f"px{size}": f"{theme.px(size)}px" for size in range(1, 41)}
     sheet = STYLE_SHEET + HALL_RULES if theme.presenting else STYLE_SHEET
-    return Template(sheet).substitute(values)
+    return Template(sheet).substitute(values, tick=_TICK.as_posix())
 
 
 @contextlib.contextmanager

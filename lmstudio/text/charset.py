@@ -16,6 +16,12 @@ _PIECES_THAT_TELL = 16
 #: The codes with which a terminal colours text or moves its cursor.
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;:?]{0,60}[A-Za-z]")
 _CONTROL = re.compile(r"[\x01-\x06\x0e-\x19]")
+#: How the archives that cannot be unpacked here begin.
+_OTHER_ARCHIVES = {
+    b"\x28\xb5\x2f\xfd": "Zstandard (.zst)",
+    b"7z\xbc\xaf\x27\x1c": "7-Zip (.7z)",
+    b"Rar!\x1a\x07": "RAR (.rar)",
+}
 
 
 class NoText(InputError):
@@ -34,6 +40,8 @@ def encoding_of(data: bytes) -> str:
     pieces = (data[at : at + PIECE] for at in range(0, len(data), PIECE))
     telling = itertools.islice(itertools.filterfalse(bytes.isascii, pieces), _PIECES_THAT_TELL)
     sample = b"".join(telling) or data[:PIECE]
+    if b"\0" in sample and _are_stray(sample.count(0), len(sample)):
+        sample = sample.replace(b"\0", b" ")
     if _is_utf8(sample):
         return "utf-8"
     import chardet
@@ -42,6 +50,11 @@ def encoding_of(data: bytes) -> str:
         chardet.detect(sample, max_bytes=len(sample) + 1, prefer_superset=True)["encoding"]
         or "utf-8"
     )
+
+
+def _are_stray(nuls: int, length: int) -> bool:
+    """So few NULs are damage to a text. UTF-16 has many more, and even random bytes 1 in 256."""
+    return nuls < length / 2 and nuls <= max(1, length / 1000)
 
 
 def _is_utf8(data: bytes) -> bool:
@@ -56,6 +69,12 @@ def decode(
     data: bytes, name: str, encoding: str | None = None, notes: list[str] | None = None
 ) -> str:
     """The text in `data`, with plain line ends. What the user should check joins `notes`."""
+    for signature, packer in _OTHER_ARCHIVES.items():
+        if data.startswith(signature):
+            raise NoText(
+                f"{name} is packed with {packer}, which cannot be read. "
+                "Unpack it first, or pack it as .zip, .gz, .bz2 or .xz."
+            )
     notes = [] if notes is None else notes
     is_chosen = encoding not in (None, "auto")
     encoding = encoding if encoding and is_chosen else encoding_of(data)
@@ -65,8 +84,10 @@ def decode(
     except UnicodeError:  # UTF-16 without its byte-order mark, for one.
         raise _not_valid(name, encoding) from None
     start = text[:PIECE]
-    if "\0" in text or len(_CONTROL.findall(start)) > len(start) / 20:
+    has_many_nuls = "\0" in text and not _are_stray(text.count("\0"), len(text))
+    if has_many_nuls or len(_CONTROL.findall(start)) > len(start) / 20:
         raise NoText(f"{name} is binary: it holds NUL or control bytes, and is in no known format.")
+    text = text.replace("\0", REPLACEMENT)
     if not is_chosen and not encoding.lower().startswith("utf"):
         notes.append(
             f"{name} is not Unicode, and was read as {encoding}, which is a guess. "

@@ -182,6 +182,9 @@ def test_text_to_score():
         ("a.txt", bytes(range(256)) * 9, "binary"),
         ("a.docx", zipped({"word/document.xml": "<w/>"}), "empty"),
         ("a.txt", b"\x01\x02\x03" * 50, "binary"),
+        ("a.txt", b"\0", "binary"),
+        ("a.zst", b"\x28\xb5\x2f\xfd\x04\x58\x21\0\0tide", "Zstandard.*Unpack it first"),
+        ("a.7z", b"7z\xbc\xaf\x27\x1c\0\4" + bytes(24), "7-Zip.*Unpack it first"),
         ("a.rtf", rb"{\rtf1\ansi the tide}", "rich text"),
         ("a.pdf", b"%PDF-1.4\n1 0 obj", "PDF"),
         ("a.gz", gzip.compress(CLEAN.encode())[:-30], "damaged or cut short"),
@@ -260,3 +263,9 @@ def test_real_files_need_no_setting(shared, name, layout, sentence):
 def test_a_folder_of_languages(shared):
     dataset = build_dataset(read(shared / "data" / "udhr"))
     assert " ".join(dataset.labels) == "arb cmn_hans deu eng est fin fra hin rus spa"
+
+
+@pytest.mark.parametrize("name", ["windows-1257.txt", ""])
+def test_a_stray_nul_is_one_bad_byte(name):
+    data = (INPUTS / name).read_bytes() if name else CLEAN.encode()
+    assert read_sentences(b"a\0b\n" + data) == ["a\ufffdb", *CLEAN.splitlines()]

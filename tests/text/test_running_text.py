@@ -1,5 +1,6 @@
 import json
 import math
+import textwrap
 
 import numpy as np
 import pytest
@@ -121,3 +122,10 @@ def test_a_cache_clearly_beats_its_base_on_contiguous_wikipedia(shared, sentence
     base = lmstudio.train(data, "mkn:order=3")
     rows = lmstudio.compare([base, lmstudio.train(data, "cache", base)])["models"]
     assert rows[1]["perplexity"] < 0.9 * rows[0]["perplexity"] < math.inf
+
+
+def test_the_training_text_wrapped_at_another_width_is_an_overlap(tmp_path, capsys):
+    (train := tmp_path / "train.txt").write_text(textwrap.fill(TALE, 72))
+    (test := tmp_path / "test.txt").write_text(textwrap.fill(TALE, 55))
+    data = "--train", train, "--test", test, "--sentences", "none", "--model", "wb"
+    assert as_json(capsys, "compare", *data)["overlap"] > 0.85

@@ -64,4 +64,4 @@ def _share_in_validation(passage: Passage, dataset: Dataset) -> float:
         return 1.0 if passage.part == "valid" else 0.0
     validation = set(map(normalise, dataset.valid.stretches.texts))
     shared = repeats([normalise(text) for text in passage.texts], validation, passage.running)
-    return float(passage.characters[shared].sum() / passage.characters.sum())
+    return passage.share_from(dataset, "valid", shared)

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lmstudio.analysis.evaluation.copies import copied_from
 from lmstudio.arrays import Floats, Ints
 from lmstudio.errors import InputError
 from lmstudio.models.base import Model
@@ -139,8 +140,18 @@ class Passage:
             piece = training[first : first + _SENTENCES_PER_PIECE]
             is_as_it_stands = dataset.running and texts is not self.texts
             found |= wanted.intersection(map(normalise, piece) if is_as_it_stands else piece)
-        seen = repeats(texts, found, self.running)
-        return float(self.characters[seen].sum() / self.characters.sum())
+        return self.share_from(dataset, "train", repeats(texts, found, self.running))
+
+    def share_from(self, dataset: Dataset, part: Part, repeated: Sequence[bool]) -> float:
+        """The share of the characters that come from a part of a dataset.
+
+        `repeated` marks the texts that stand there whole. Running text may also stand there with
+        its lines broken elsewhere.
+        """
+        shared = np.array(repeated, bool)
+        if (self.running or dataset.running) and not shared.all():
+            shared |= copied_from(dataset.part(part).stretches.texts, self.texts)
+        return float(self.characters[shared].sum() / self.characters.sum())
 
 
 def _from_one_text(first: Dataset, second: Dataset) -> bool:

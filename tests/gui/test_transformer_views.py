@@ -89,7 +89,10 @@ def test_a_weight_opens_into_arithmetic_that_torch_agrees_with(studio):
     click(studio, panel.map, (1, 3))
     assert "comes later, so it is −∞" in panel.steps.text()
     assert panel.keys.table.rows[3][4].value == 0
-    assert len(list(panel.records())) == 4 + 3 + 2 + 1
+    grid = next(
+        table for table in panel.tables() if len(table.columns) == 1 + 4 and len(table.rows) == 4
+    )
+    assert [cell.value for cell in grid.rows[3][1:]] == pytest.approx(expected[3], abs=1e-5)
 
 
 def test_a_weight_in_the_diagram_opens_in_the_attention_view(studio):

@@ -70,7 +70,7 @@ QLineEdit[role="value"] { padding: 0 $px2; font-size: $px11; border-radius: $px4
 QLineEdit[invalid="true"] { border-color: $error; }
 
 QCheckBox::indicator {
-    width: $px12; height: $px12; background: $inset; border: 1px solid $faint;
+    width: 12px; height: 12px; background: $inset; border: 1px solid $faint;
 }
 QCheckBox::indicator:checked { image: url("$tick"); }
 

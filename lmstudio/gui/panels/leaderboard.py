@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from PySide6.QtGui import QResizeEvent
+
 from lmstudio.analysis.evaluation.bootstrap import FEWEST_SENTENCES
 from lmstudio.analysis.evaluation.contender import Contender
 from lmstudio.analysis.evaluation.leaderboard import Leaderboard, Standing, leaderboard
@@ -14,11 +16,12 @@ from lmstudio.analysis.evaluation.measurement import Accuracy, next_word_accurac
 from lmstudio.analysis.evaluation.paired_test import PairedTest, paired_test
 from lmstudio.analysis.notation import compact, duration, number
 from lmstudio.analysis.table import Cell, Column, Record, Table, table_of
-from lmstudio.gui import comparing, terms
+from lmstudio.gui import comparing, terms, theme
 from lmstudio.gui.comparing import estimate_cell, percent
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.text_choice import TextChoice
 from lmstudio.gui.widgets.basics import Label, column, frame, row
+from lmstudio.gui.widgets.canvas import desk_enlargement
 from lmstudio.gui.widgets.gap_chart import GapChart
 from lmstudio.gui.widgets.table_view import TableView
 from lmstudio.models.base import Model
@@ -65,8 +68,9 @@ class LeaderboardPanel(Panel):
         choosers = row(self.pair.first, self.pair.against, self.pair.second, None)
         words = column(choosers, self.verdict, self.grounds, None, spacing=3)
         self.paired = frame("inset")
-        self.paired.setLayout(box := row(words, self.chart, spacing=12, stretch=0))
-        box.setContentsMargins(8, 6, 8, 4)
+        self._sides = row(words, self.chart, spacing=12, stretch=0)
+        self.paired.setLayout(self._sides)
+        self._sides.setContentsMargins(8, 6, 8, 4)
         self.body.setSpacing(4)
         for widget, share in {
             self.reason: 0,
@@ -79,6 +83,17 @@ class LeaderboardPanel(Panel):
         self.board: Leaderboard | None = None
         self._measured: tuple[Sequence[ModelEntry], TextToMeasure] = ((), TextToMeasure(""))
         self._accuracies: dict[tuple[Model, TextToMeasure], Accuracy] = {}
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """In a large window, the comparison of two models takes more of the room."""
+        super().resizeEvent(event)
+        times = self.chart.enlargement = desk_enlargement(self)
+        self.body.setStretchFactor(self.paired, 2 if times > 1 else 1)
+        self._sides.setStretchFactor(self.chart, 1 if times > 1 else 0)
+        rule = f"font-size: {theme.current().px(12 * times)}px" if times > 1 else ""
+        for label in (self.verdict, self.grounds):
+            if label.styleSheet() != rule:
+                label.setStyleSheet(rule)
 
     def refresh(self) -> None:
         source = self.text.source()

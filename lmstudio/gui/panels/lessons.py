@@ -23,6 +23,7 @@ from lmstudio.gui.widgets.basics import (
     row,
     scrolling,
 )
+from lmstudio.gui.widgets.canvas import desk_enlargement
 from lmstudio.lessons import own
 from lmstudio.lessons.built_in import built_in
 from lmstudio.lessons.lesson import Lesson
@@ -83,6 +84,7 @@ class LessonsPanel(Panel):
             None,
             spacing=8,
         )
+        self._page = page
         self.body.addWidget(scrolling(holder(page)))
 
     def refresh(self) -> None:
@@ -118,7 +120,15 @@ class LessonsPanel(Panel):
         self._arrange()
 
     def _arrange(self) -> None:
-        columns = min(max(self.width() // theme.current().px(CARD_WIDTH), 1), 4)
+        times = desk_enlargement(self)
+        px = theme.current().enlarged(times).px
+        # In a large window the cards have larger type, and share the spare height.
+        rule = f"QLabel, QPushButton {{ font-size: {px(12)}px }}" if times > 1 else ""
+        for card in self._cards:
+            if card.styleSheet() != rule:
+                card.setStyleSheet(rule)
+        self._page.setStretchFactor(self._grid, 100 if times > 1 else 0)
+        columns = min(max(self.width() // px(CARD_WIDTH), 1), 4)
         if columns != self._columns:
             self._columns = columns
             for index, card in enumerate(self._cards):

@@ -12,7 +12,7 @@ from lmstudio.analysis.by_hand.sheet import Line
 from lmstudio.analysis.working.formula import Equation, equation_text
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import directed
-from lmstudio.gui.widgets.canvas import Canvas
+from lmstudio.gui.widgets.canvas import Canvas, desk_enlargement
 from lmstudio.gui.widgets.typeset import TypesetBox, set_equation
 
 _WRAPPED = Qt.TextFlag.TextWordWrap.value
@@ -53,7 +53,7 @@ class ArithmeticView(Canvas):
         painter.setFont(look.font(12))
         room = QRectF(0, 0, width, 10_000)
         words_height = painter.boundingRect(room, _WRAPPED, words).height() if words else 0
-        for size in _SIZES:
+        for size in (_SIZES[0] * desk_enlargement(self), *_SIZES):
             boxes = [_set(line.equation, look.px(size), width) for line in self.lines]
             gap = look.px(size * 0.45)
             height = sum(box.height + gap for box in boxes) + words_height

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import QLineF, QRectF
-from PySide6.QtGui import QPainter, QPen
+from PySide6.QtGui import QPainter, QPen, QResizeEvent
 
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.canvas import (
     CENTRE,
     RIGHT,
     Canvas,
+    desk_enlargement,
     draw_legend,
     fill,
     outline,
@@ -63,7 +64,21 @@ class BarChart(Canvas):
     def show_rows(self, rows: Sequence[BarRow], legend: Sequence[tuple[int, str]] = ()) -> None:
         """The legend of colour numbers and names is drawn where there is room, and in exports."""
         self.rows, self._legend = rows, legend
+        self._enlarge()
         self.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._enlarge()
+
+    def _enlarge(self) -> None:
+        """As far as every row keeps its full height."""
+        needed = len(self.rows) * self._tallest_row() + theme.current().px(50)
+        self.enlargement = max(
+            min(int(10 * self.height() / needed) / 10, desk_enlargement(self)), 1
+        )
+
+    def _tallest_row(self) -> int:
+        return theme.current().px(12 + 16 * max((len(r.bars) for r in self.rows), default=1))
 
     def draw(self, painter: QPainter) -> None:
         if not self.rows:
@@ -80,7 +95,7 @@ class BarChart(Canvas):
         bars = [bar for r in rows for bar in (*r.bars, r.reference) if bar]
         longest = max((bar.value for bar in bars if math.isfinite(bar.value)), default=0) or 1
         scale = self._draw_axis(painter, plot, longest)
-        row_height = min(height / len(rows), px(12 + 16 * max(len(r.bars) for r in rows)))
+        row_height = min(height / len(rows), self._tallest_row())
         for index, bar_row in enumerate(rows):
             area = QRectF(left, top + index * row_height, plot.width(), row_height)
             label = QRectF(0, area.top(), left - px(6), row_height)
@@ -148,5 +163,6 @@ class BarChart(Canvas):
                     # Inside its frame a bar is too thin to write on.
                     start = length - text_width(bar.text, 10) - px(8)
                     fill(painter, inside.adjusted(start, -px(2), px(4), px(2)), color, 1.5)
-                write(painter, inside, bar.text, RIGHT, theme.ink_on(color), 10)
+                ink = look.color("text") if bar.dim else theme.ink_on(color)
+                write(painter, inside, bar.text, RIGHT, ink, 10)
             self.mark(lane, bar.tooltip, bar.target)

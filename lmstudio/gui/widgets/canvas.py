@@ -165,6 +165,13 @@ class Canvas(QWidget):
         return next((mark for mark in reversed(self.marks) if mark.area.contains(point)), None)
 
 
+def desk_enlargement(view: QWidget) -> float:
+    """How much a view with little to show may grow, so as not to leave a large window empty."""
+    look, window = theme.current(), view.window()
+    is_large = window.width() >= look.px(1600) and window.height() >= look.px(900)
+    return 1.5 if is_large and not (look.presenting or look.printing) else 1
+
+
 @lru_cache(maxsize=64)
 def _type(look: theme.Theme, size: float, bold: bool) -> tuple[QFont, QFontMetricsF]:
     font = look.font(size, bold)

@@ -12,7 +12,16 @@ from PySide6.QtGui import QPainter, QResizeEvent
 from lmstudio.analysis.notation import number
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import theme
-from lmstudio.gui.widgets.canvas import CENTRE, LEFT, Canvas, fill, outline, text_width, write
+from lmstudio.gui.widgets.canvas import (
+    CENTRE,
+    LEFT,
+    Canvas,
+    desk_enlargement,
+    fill,
+    outline,
+    text_width,
+    write,
+)
 from lmstudio.gui.widgets.cards import fitted_name
 from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL, Hidden
 from lmstudio.gui.widgets.markers import paint_marker
@@ -92,7 +101,8 @@ class Matrix(Canvas):
         width = self._names_width + len(self.columns) * max([look.px(self._narrowest), *headings])
         height = look.px(_HEADING + _TWO_LINES * len(self.rows))
         most = min(self.width() / width, self.height() / height)
-        self.enlargement = next((times for times in look.enlargements if times <= most), 1)
+        tried = desk_enlargement(self), *look.enlargements
+        self.enlargement = max((times for times in tried if times <= most), default=1)
 
     def select(self, target: Any) -> None:
         self.selected = target

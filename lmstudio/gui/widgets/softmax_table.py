@@ -9,10 +9,20 @@ from lmstudio.analysis.by_hand.sheet import Line, shown
 from lmstudio.analysis.by_hand.softmax import Worked
 from lmstudio.analysis.notation import printable
 from lmstudio.gui import theme
-from lmstudio.gui.widgets.canvas import RIGHT, Canvas, fill, outline, text_width, write
+from lmstudio.gui.widgets.canvas import (
+    RIGHT,
+    Canvas,
+    desk_enlargement,
+    fill,
+    outline,
+    text_width,
+    write,
+)
 from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL
 
 _SIZES = (22, 19, 16, 14, 13, 12)
+#: Tried first in a large window.
+_LARGER_SIZES = (30, 26)
 
 
 class SoftmaxTable(Canvas):
@@ -32,7 +42,8 @@ class SoftmaxTable(Canvas):
         worked, px, viewport = self.worked, theme.current().px, self.parentWidget()
         area = (viewport.parentWidget() if viewport else None) or self
         rows = len(worked.results) + (len(worked.words) + 1.4 if worked.words else 0)
-        for self._size in _SIZES:
+        larger = _LARGER_SIZES if desk_enlargement(self) > 1 else ()
+        for self._size in (*larger, *_SIZES):
             height, widths = px(1.55 * self._size), self._widths()
             if rows * height <= area.height() and sum(widths) + px(12) <= area.width():
                 break
@@ -53,10 +64,12 @@ class SoftmaxTable(Canvas):
         """The words', and then each column's."""
         worked, px, size = self.worked, theme.current().px, self._size
         words = max((text_width(f"{word} ✓", size, True) for word in worked.words), default=px(90))
-        widths = [min(words, px(110)) + px(6)]
+        widths = [min(words, px(max(110, 5 * size))) + px(6)]
         for heading, lines in worked.columns.items():
             figures = (text_width(shown(line.value), size) for line in lines)
-            widths.append(max(text_width(heading, 12), *figures) + px(12))
+            widths.append(
+                max(text_width(heading, 12), *figures) + px(size if size in _LARGER_SIZES else 12)
+            )
         return widths
 
     def _draw_words(self, painter: QPainter, line: QRectF, widths: list[float]) -> None:

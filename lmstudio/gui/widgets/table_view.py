@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QHeaderView, QTableView
 from lmstudio.analysis.table import Cell, Table
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import directed, tooltip
-from lmstudio.gui.widgets.canvas import LEFT, RIGHT, text_width
+from lmstudio.gui.widgets.canvas import LEFT, RIGHT, desk_enlargement, text_width
 from lmstudio.gui.widgets.cover import CLICK_TO_REVEAL, Cover
 from lmstudio.gui.widgets.markers import marker_icon
 
@@ -208,15 +208,17 @@ class TableView(QTableView):
         if theme.current().presenting:
             widths, times = self._hall_widths()
         else:
-            widths, times = self._desk_widths(), 1
+            times = self._desk_times()
+            widths = [width * times for width in self._desk_widths(times)]
         look = self._rows.look = theme.current().enlarged(times)
         row = look.px(22)
-        if look.presenting:
+        if look.presenting or times > 1:
             share = (self.height() - look.px(36)) // max(len(self.table.rows), 1)
             row = min(max(share, look.px(19)), look.px(34))
         self.verticalHeader().setDefaultSectionSize(row)
         header = self.horizontalHeader()
-        rule = "" if times == 1 else f"QHeaderView::section {{ font-size: {look.px(12)}px }}"
+        title_size = look.px(look.legible(11))
+        rule = "" if times == 1 else f"QHeaderView::section {{ font-size: {title_size}px }}"
         if header.styleSheet() != rule:
             header.setStyleSheet(rule)
         for index, width in enumerate(widths):
@@ -256,21 +258,27 @@ class TableView(QTableView):
         spread = min(max(room / total, times), times * _MOST_SPREAD)
         return [width * spread for width in widths], times
 
-    def _desk_widths(self) -> list[float]:
+    def _desk_times(self) -> float:
+        """How much larger the type can be, with every row and column still in view."""
         px = theme.current().px
+        across = (self.width() - px(10)) / max(sum(self._widths), 1)
+        down = self.height() / (px(22) * (len(self.table.rows) + 2))
+        return max(int(10 * min(across, down, desk_enlargement(self))) / 10, 1)
+
+    def _desk_widths(self, times: float) -> list[float]:
+        """Widths that fit the room once they are enlarged so many `times`."""
+        px, room = theme.current().px, self.viewport().width() / times
         widths = [min(width, self._widest) for width in self._widths]
         words = [i for i, column in enumerate(self.table.columns) if not column.numeric]
         # The widest columns of words give way together.
         for cap in range(self._widest, px(110), -px(4)):
-            if sum(widths) > self.viewport().width():
+            if sum(widths) > room:
                 widths = [min(w, cap) if i in words else w for i, w in enumerate(widths)]
         if self._stretch < len(widths):
             own = widths[self._stretch]
-            widths[self._stretch] = max(
-                self.viewport().width() - sum(widths) + own, min(own, px(110))
-            )
+            widths[self._stretch] = max(room - sum(widths) + own, min(own, px(110)))
             # In a wide window the figures stay near their row's name, and share the spare room.
-            spare = widths[self._stretch] - self._widths[self._stretch] - px(_WIDEST_GAP)
+            spare = widths[self._stretch] - self._widths[self._stretch] - px(_WIDEST_GAP) / times
             if spare > 0 and self._stretch < len(widths) - 1:
                 widths[self._stretch] -= spare
                 share = min(spare / (len(widths) - 1 - self._stretch), px(_WIDEST_GAP) / 2)

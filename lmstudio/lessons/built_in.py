@@ -1,4 +1,4 @@
-"""The built-in lessons, read from their TOML files. docs/teaching.md describes the keys."""
+"""The built-in lessons, read from their TOML files. docs/lesson-files.md has the keys."""
 
 from __future__ import annotations
 

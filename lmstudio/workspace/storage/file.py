@@ -1,4 +1,4 @@
-"""The `.lmstudio` file. docs/saved-files.md describes the format, which must stay readable.
+"""The `.lmstudio` file. docs/file-format.md describes the format, which must stay readable.
 
 `snapshot` and `restore` are instant, and run on the workspace's thread. `write` and `read` are
 slow, and run on any.

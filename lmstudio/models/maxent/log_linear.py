@@ -8,7 +8,7 @@ text and the exact softmax, which normaliser.py makes affordable.
 from __future__ import annotations
 
 import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -27,7 +27,7 @@ from lmstudio.models.maxent.templates import TOO_MANY_FEATURES, Keys, check_feat
 from lmstudio.models.terms import ZERO, Term
 from lmstudio.models.trace import LOGITS, ActiveFeature, Stage, WeightBlock
 from lmstudio.models.training import windows
-from lmstudio.models.training.device import CPU, Device, device_named
+from lmstudio.models.training.device import CPU, Device
 from lmstudio.models.training.learner import Learner
 from lmstudio.models.training.optimiser import Weights
 from lmstudio.models.training.options import MaxentSettings, filled
@@ -58,10 +58,11 @@ class LogLinear(Learner):
             self.notes += ("There are too many skip-grams, so only the most telling get weights.",)
 
     def device(self, name: str) -> Device:
-        """Always the CPU. The work is in double precision, which MPS lacks, and takes seconds."""
-        if name not in ("auto", "cpu"):
-            device_named(name)  # A device that is not there is refused for every kind alike.
-        return CPU
+        """The work is in double precision, which an Apple GPU lacks."""
+        device = super().device(name)
+        if device.where.type == "mps":
+            return replace(CPU, notes=("Running on the CPU: it needs double precision.",))
+        return replace(device, bfloat16=False)
 
     def check_memory(self, device: Device) -> None:
         # Ten copies of the weights, and at least one term of the normaliser for each.
@@ -88,11 +89,13 @@ class LogLinear(Learner):
 
     def log_probs(self, weights: Weights, sentences: Sentences, progress: Progress) -> Floats:
         progress.report(0, "Scoring")
-        return self.tree(sentences, progress).log_probs(weights["theta"])
+        theta = weights["theta"]
+        return self.tree(sentences, progress).to(theta.device).log_probs(theta)
 
     def objective(self, weights: Weights, device: Device, progress: Progress) -> _WholeText:
-        tree = self.tree(self.dataset.train, progress)
-        return _WholeText(weights["theta"], tree, torch.from_numpy(self.table.observed), self.l2)
+        tree = self.tree(self.dataset.train, progress).to(device.where)
+        observed = torch.from_numpy(self.table.observed).to(device.where)
+        return _WholeText(weights["theta"], tree, observed, self.l2)
 
 
 @dataclass

@@ -11,7 +11,9 @@ for each template. With n-grams alone, the tree has one term for each feature.
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import torch
@@ -23,6 +25,7 @@ from lmstudio.memory import require_memory
 from lmstudio.models.maxent.feature_table import FeatureTable
 from lmstudio.models.maxent.templates import TOO_MANY_FEATURES
 from lmstudio.models.ngram.counts import group
+from lmstudio.models.training.device import add_at
 from lmstudio.progress import Progress
 from lmstudio.text.encoded import Sentences
 
@@ -41,6 +44,10 @@ class _Level:
     nodes: Tensor
     features: Tensor
     before: Tensor
+
+    def to(self, where: torch.device) -> _Level:
+        per_term = (indices.to(where) for indices in (self.nodes, self.features, self.before))
+        return _Level(self.parents.to(where), self.terms, *per_term)
 
 
 class ContextTree:
@@ -87,22 +94,30 @@ class ContextTree:
             nodes = level.parents.numpy()[nodes]
         return terms
 
+    def to(self, where: torch.device) -> Self:
+        """The same tree, for weights that are on this device."""
+        moved = copy.copy(self)
+        moved._levels = [level.to(where) for level in self._levels]
+        moved._leaves, moved._true = self._leaves.to(where), self._true.to(where)
+        moved._tokens_at = self._tokens_at.to(where)
+        return moved
+
     def _forward(self, theta: Tensor) -> tuple[Tensor, list[Tensor], Tensor]:
         """Every term's score, how much each changed its word's score, and Z at each leaf."""
         # Z is a sum of differences, which single precision would cancel away.
-        scores, changes = torch.ones(self._terms, dtype=torch.float64), []
-        z = torch.tensor([self._symbols], dtype=torch.float64)
+        scores, changes = theta.new_ones(self._terms, dtype=torch.float64), []
+        z = scores.new_full((1,), self._symbols)
         for level in self._levels:
             before = scores.index_select(0, level.before)
             factors = theta.index_select(0, level.features).double().exp_()
             after = torch.mul(before, factors, out=scores[level.terms])
             changes.append(torch.sub(after, before, out=before))
-            z = z.index_select(0, level.parents).scatter_add_(0, level.nodes, changes[-1])
+            z = add_at(z.index_select(0, level.parents), level.nodes, changes[-1])
         return scores, changes, z
 
     def log_probs(self, theta: Tensor) -> Floats:
         scores, _, z = self._forward(theta)
-        return (scores[self._true] / z[self._leaves]).log().numpy()
+        return (scores[self._true] / z[self._leaves]).log().cpu().numpy()
 
     def expected_counts(self, theta: Tensor) -> Tensor:
         """The derivative of Σ log Z by each weight, passed back up the tree by the chain rule."""
@@ -110,12 +125,14 @@ class ContextTree:
         expected, from_below = torch.zeros_like(theta), torch.zeros_like(scores)
         # For each node, the sum of 1/Z over the tokens under it.
         reach = self._tokens_at / z
-        for level, change in zip(self._levels[::-1], changes[::-1], strict=True):
+        nodes_above = [1, *(len(level.parents) for level in self._levels[:-1])]
+        upwards = zip(self._levels[::-1], changes[::-1], nodes_above[::-1], strict=True)
+        for level, change, above in upwards:
             here, below = reach.index_select(0, level.nodes), from_below[level.terms]
             mass = torch.addcmul(below, here, scores[level.terms])
-            expected.scatter_add_(0, level.features, mass.float())
-            from_below.scatter_add_(0, level.before, change.mul_(here).add_(below))
-            reach = torch.bincount(level.parents, reach)
+            add_at(expected, level.features, mass.float())
+            add_at(from_below, level.before, change.mul_(here).add_(below))
+            reach = add_at(reach.new_zeros(above), level.parents, reach)
         return expected
 
 

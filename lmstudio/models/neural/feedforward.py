@@ -22,6 +22,7 @@ from lmstudio.models.neural.layers import Dense, parameter
 from lmstudio.models.neural.network import Memory, Network
 from lmstudio.models.trace import Stage, WeightBlock
 from lmstudio.models.training import windows
+from lmstudio.models.training.device import rows_at
 
 
 class Feedforward(Network):
@@ -83,5 +84,5 @@ class Feedforward(Network):
     def look_up(self, ids: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
         embedded, theta = super().look_up(ids, words)
         if self.direct is not None:
-            theta = torch.cat([theta, self.direct.index_select(0, words)], 1)
+            theta = torch.cat([theta, rows_at(self.direct, words)], 1)
         return embedded, theta

@@ -12,6 +12,7 @@ from lmstudio.arrays import Floats
 from lmstudio.models.capabilities import Layer
 from lmstudio.models.neural.hooks import Hooks
 from lmstudio.models.trace import Stage, WeightBlock
+from lmstudio.models.training.device import rows_at
 
 
 def gelu(z: Tensor) -> Tensor:
@@ -68,7 +69,7 @@ class Embedding(nn.Module):
         return self._rows(ids.clamp(max=self.start)) * (ids <= self.start).unsqueeze(-1)
 
     def _rows(self, ids: Tensor) -> Tensor:
-        rows = self.weight.index_select(0, ids.flatten())
+        rows = rows_at(self.weight, ids.flatten())
         return rows.view(*ids.shape, self.weight.shape[1])  # (..., embedding)
 
 

@@ -164,6 +164,9 @@ class FeedforwardLearner(NetworkLearner):
     def network(self) -> Feedforward:
         return Feedforward(self.config)
 
+    def suits_mps(self) -> bool:
+        return True
+
     def batches(self, size: int, where: torch.device) -> batches.Batches:
         train, context = self.dataset.train, self.config.context
         return batches.WindowBatches(train, self.symbols, context, size, self.settings.seed, where)

@@ -18,6 +18,7 @@ from lmstudio.models.neural.config import NetworkConfig
 from lmstudio.models.neural.hooks import NO_HOOKS, Hooks
 from lmstudio.models.neural.layers import Dense, Embedding, Output
 from lmstudio.models.trace import EMBEDDED, LOGITS, Stage, WeightBlock
+from lmstudio.models.training.device import rows_at
 
 #: What a network remembers of the tokens that it has read: some tensors for each layer. It is
 #: empty at the start of a text, and always in a feedforward network.
@@ -107,7 +108,7 @@ class Network(nn.Module, ABC):
     def look_up(self, ids: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
         """For a sampled softmax: the embeddings of `ids`, and the rows of θ for `words`."""
         if self.output.weight is not None:
-            return self.embedding(ids), self.output.weight.index_select(0, words)
+            return self.embedding(ids), rows_at(self.output.weight, words)
         # One look-up for both, because each look-up makes a gradient as large as the table.
         rows = self.embedding(torch.cat([ids.flatten(), words]))
         embedded, theta = rows.split_with_sizes([ids.numel(), len(words)])

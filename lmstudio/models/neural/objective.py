@@ -14,7 +14,7 @@ from lmstudio.models.neural.batches import Batch, Batches
 from lmstudio.models.neural.hooks import Hooks, Replacement
 from lmstudio.models.neural.network import Memory, Network
 from lmstudio.models.training import randomness
-from lmstudio.models.training.device import Device
+from lmstudio.models.training.device import Device, rows_at
 from lmstudio.models.training.optimiser import Weights
 from lmstudio.models.training.options import NetworkTraining, filled
 
@@ -71,7 +71,7 @@ class NetworkObjective:
         losses = sampled_cross_entropy(
             features.flatten(0, -2),
             theta,
-            network.output.bias.index_select(0, words),
+            rows_at(network.output.bias, words),
             words,
             self._candidates.log_inclusion[drawn],
         )

@@ -53,7 +53,8 @@ class RecurrentLayer(nn.Module, ABC):
     def forward(self, x: Tensor, state: LayerState, hooks: Hooks) -> tuple[Tensor, LayerState]:
         """From (time, batch, inputs) to (time, batch, units). An empty state stands for zeros."""
         state = state or (x.new_zeros(x.shape[1], self.units),) * self.state_parts
-        if hooks.reach_inside(self.name):
+        # On an Apple GPU, torch's LSTM kernel leaks memory at every call.
+        if hooks.reach_inside(self.name) or (self.cell == "lstm" and x.is_mps):
             outputs = []
             for token in x:
                 token = hooks(f"{self.name}.inputs", token)

@@ -26,7 +26,8 @@ from lmstudio.models.pretrained.inside import InspectableModel
 from lmstudio.models.pretrained.layouts import LAYOUTS
 from lmstudio.models.pretrained.model import PretrainedModel
 from lmstudio.models.pretrained.windows import Windows
-from lmstudio.models.training.device import device_named, is_out_of_memory
+from lmstudio.models.training.device import Device, cpu_device, device_named, give_memory_back
+from lmstudio.models.training.gpu_state import gpu_failure, is_out_of_memory
 from lmstudio.models.training.libraries import long_lived
 from lmstudio.text.tokenizers.pretrained import PretrainedTokenizer, read_tokenizer
 
@@ -51,22 +52,45 @@ def load(
         running = fitting.given_dataset is not None and fitting.given_dataset.running
         tokenizer = replace(read_tokenizer(folder, name), running=running)
         fitting.progress.report(0.5, "Loading its weights")
-        device = device_named(fitting.device).where
-        files = [folder / file for file in ("config.json", *hub.weight_files(folder))]
-        key = device, *((file, file.stat().st_mtime_ns) for file in files)
-        if (network := _networks.get(key)) is None:
-            network = _read_network(folder, name, config).to(device)
-            _check_tokens(network, tokenizer, name)
-            _check_causal(network, name)
-            _networks[key] = network
-    if config.model_type in LAYOUTS:
-        return InspectableModel(network, tokenizer, windows)
-    model = PretrainedModel(network, tokenizer, windows)
-    model.notes = (
-        f"The views inside a transformer do not know its architecture, {config.model_type}. "
-        f"They know {', '.join(LAYOUTS)}.",
-    )
+        device = device_named(fitting.device)
+        try:
+            network = _network_on(device, folder, name, config, tokenizer)
+        except (RuntimeError, TypeError) as error:
+            if not device.is_gpu:
+                raise
+            device = cpu_device(f"Running on the CPU instead: {gpu_failure(error)}.")
+            network = _network_on(device, folder, name, config, tokenizer)
+    model_class = InspectableModel if config.model_type in LAYOUTS else PretrainedModel
+    model = model_class(network, tokenizer, windows)
+    model.notes = device.notes
+    if config.model_type not in LAYOUTS:
+        model.notes += (
+            f"The views inside a transformer do not know its architecture, {config.model_type}. "
+            f"They know {', '.join(LAYOUTS)}.",
+        )
     return model
+
+
+def _network_on(
+    device: Device, folder: Path, name: str, config: Any, tokenizer: PretrainedTokenizer
+) -> Any:
+    files = [folder / file for file in ("config.json", *hub.weight_files(folder))]
+    key = device.where, *((file, file.stat().st_mtime_ns) for file in files)
+    if (network := _networks.get(key)) is None:
+        network = _read_network(folder, name, config)
+        if device.is_gpu:
+            weakref.finalize(network, _unload, vars(network), device.where).atexit = False
+        network.to(device.where)
+        _check_tokens(network, tokenizer, name)
+        _check_causal(network, name)
+        _networks[key] = network
+    return network
+
+
+def _unload(layers: dict[str, Any], where: torch.device) -> None:
+    """For a network that no model uses any more. Its layers would outlive it by a moment."""
+    layers.clear()
+    give_memory_back(where)
 
 
 def checked_config(folder: Path, name: str, parameters: int) -> Any:

@@ -23,7 +23,8 @@ from lmstudio.models.explanation import Explanation, Step, explain_softmax
 from lmstudio.models.pretrained.batches import PaddedBatch, Reading, padded
 from lmstudio.models.pretrained.windows import Windows
 from lmstudio.models.terms import Term
-from lmstudio.models.training.device import is_out_of_memory
+from lmstudio.models.training.device import working_on
+from lmstudio.models.training.gpu_state import gpu_failure, is_out_of_memory
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.encoded import Sentences
 from lmstudio.text.tokenizers.pretrained import PretrainedTokenizer
@@ -33,6 +34,8 @@ _TOKENS_PER_BATCH = {"cpu": 384, "cuda": 2048, "mps": 2048}
 
 #: Logits in blocks of columns, each with the id of its first column: (wanted tokens, columns).
 LogitBlocks = Iterator[tuple[int, Tensor]]
+#: From a batch and one such block to a logarithm for each prediction.
+LogPart = Callable[[PaddedBatch, int, Tensor], Tensor]
 
 
 class PretrainedModel(Model):
@@ -123,7 +126,7 @@ class PretrainedModel(Model):
         self,
         ids: Ints,
         offsets: Ints,
-        log_part: Callable[[PaddedBatch, int, Tensor], Tensor],
+        log_part: LogPart,
         progress: Progress,
     ) -> Floats:
         """At each place, log(part / Σ exp(logit)), where `log_part` gives each block's part."""
@@ -135,22 +138,30 @@ class PretrainedModel(Model):
             for start, stop in pairwise(offsets.tolist())
             for read_from, first, end in self.windows.over(stop - start)
         ]
-        shares, done = np.zeros(len(ids)), 0
-        for batch in self._batches(readings, _TOKENS_PER_BATCH[self.network.device.type]):
-            progress.report(done / len(ids), "Scoring")
-            parts, totals = [], []
-            try:
-                for first, logits in self._logit_blocks(batch):
-                    progress.check()
-                    parts.append(log_part(batch, first, logits))
-                    totals.append(logits.logsumexp(1))
-            except RuntimeError as error:
-                if not is_out_of_memory(error):
-                    raise
-                raise InputError("There is not enough memory. Try a smaller context.") from None
+        shares, done, where = np.zeros(len(ids)), 0, self.network.device
+        with working_on(where):
+            for batch in self._batches(readings, _TOKENS_PER_BATCH[where.type]):
+                progress.report(done / len(ids), "Scoring")
+                shares[batch.places] = self._log_shares_in(batch, log_part, progress)
+                done += len(batch.places)
+        return shares
+
+    def _log_shares_in(self, batch: PaddedBatch, log_part: LogPart, progress: Progress) -> Floats:
+        parts, totals = [], []
+        try:
+            for first, logits in self._logit_blocks(batch):
+                progress.check()
+                parts.append(log_part(batch, first, logits))
+                totals.append(logits.logsumexp(1))
             part, total = (torch.stack(x).cpu().double().logsumexp(0) for x in (parts, totals))
-            shares[batch.places] = part.numpy() - total.numpy()[batch.rows]
-            done += len(batch.places)
+        except RuntimeError as error:
+            if self.network.device.type != "cpu":
+                advice = "Choose the device cpu, or a smaller context."
+                raise InputError(f"Scoring stopped: {gpu_failure(error)}. {advice}") from None
+            if is_out_of_memory(error):
+                raise InputError("There is not enough memory. Try a smaller context.") from None
+            raise
+        shares: Floats = part.numpy() - total.numpy()[batch.rows]
         return shares
 
     def _batches(self, readings: Sequence[Reading], size: int) -> Iterator[PaddedBatch]:

@@ -1,15 +1,20 @@
-"""Where training runs."""
+"""Where a network runs."""
 
 from __future__ import annotations
 
-import os
-import shutil
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 import torch
+from torch import Tensor
 
 from lmstudio.errors import InputError
 from lmstudio.models.kind import DEVICES
+from lmstudio.models.training.gpu_state import GpuState, gpu_state, state_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,10 @@ class Device:
     def name(self) -> str:
         return self.where.type.upper()
 
+    @property
+    def is_gpu(self) -> bool:
+        return self.where.type != "cpu"
+
     def mixed_precision(self) -> torch.autocast:
         kind = self.where.type if self.bfloat16 else "cpu"
         return torch.autocast(kind, torch.bfloat16, enabled=self.bfloat16)
@@ -31,53 +40,99 @@ class Device:
 CPU = Device(torch.device("cpu"))
 
 
-def device_named(name: str) -> Device:
-    """`name` is one of `DEVICES`. "auto" is a GPU if there is one, and else the CPU."""
+def device_named(name: str, suits_mps: bool = True) -> Device:
+    """`name` is one of `DEVICES`. "auto" is a GPU on which a trial step works, or else the CPU."""
     if name not in DEVICES:
         raise InputError(f"There is no device {name!r}. The devices are: {', '.join(DEVICES)}.")
-    if name in ("auto", "cuda") and torch.cuda.is_available():
-        return Device(torch.device("cuda"), torch.cuda.is_bf16_supported(including_emulation=False))
-    if name in ("auto", "mps") and torch.backends.mps.is_available():
-        return Device(torch.device("mps"))
-    if name == "cuda":
-        cause = _why_cuda_is_unusable() or "torch finds no NVIDIA GPU. Choose cpu or auto."
-        raise InputError(f"The device cuda is not available: {cause}")
-    if name == "mps":
-        raise InputError(
-            "The device mps is not available: torch finds no Apple GPU. Choose cpu or auto."
-        )
-    if name == "auto" and (cause := _why_cuda_is_unusable()):
-        return Device(CPU.where, _cpu_has_bfloat16(), (f"Training on the CPU: {cause}",))
-    return Device(CPU.where, _cpu_has_bfloat16())
+    if name == "cpu" or (name == "auto" and not suits_mps and torch.backends.mps.is_available()):
+        return cpu_device()
+    gpu = gpu_state() if name == "auto" else state_of("mps" if name == "mps" else "cuda")
+    if gpu.condition == "works":
+        bfloat16 = gpu.kind == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        return Device(torch.device(gpu.kind), bfloat16)
+    if name != "auto":
+        raise InputError(f"The device {name} is not available: {gpu.cause} {_advice(gpu)}")
+    return cpu_device(f"Running on the CPU: {gpu.cause} {_advice(gpu)}" if gpu.is_faulty else "")
 
 
-def _cpu_has_bfloat16() -> bool:
-    check = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
-    return bool(check and check())
-
-
-def _why_cuda_is_unusable() -> str:
-    """Empty where there is no NVIDIA driver, or where the user has hidden the GPUs."""
-    if not shutil.which("nvidia-smi") or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
-        return ""
-    if torch.version.cuda:
-        return (
-            f"this torch needs a driver for CUDA {torch.version.cuda}, and found no GPU that has "
-            "one. Update the NVIDIA driver."
-        )
+def _advice(gpu: GpuState) -> str:
+    if gpu.condition in ("torch without CUDA", "no kernels"):
+        return "Run lmstudio doctor, also under Help, for the command that installs the right one."
+    if gpu.condition == "full":
+        return "Close other programs that use it."
     return (
-        "there is an NVIDIA driver here, but this torch was built without CUDA. Install the CUDA "
-        "build in its place, with the command from https://pytorch.org/get-started/locally/"
+        "lmstudio doctor, also under Help, says more." if gpu.is_faulty else "Choose cpu or auto."
     )
 
 
-def is_out_of_memory(error: BaseException) -> bool:
-    # Only CUDA's allocator has an exception of its own. The others raise a plain RuntimeError.
-    phrases = (
-        "out of memory",
-        "can't allocate memory",
-        "not enough memory",
-        "CUBLAS_STATUS_ALLOC_FAILED",
-        "Invalid buffer size",
-    )
-    return isinstance(error, MemoryError) or any(phrase in str(error) for phrase in phrases)
+def cpu_device(note: str = "") -> Device:
+    check = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
+    return Device(CPU.where, bool(check and check()), (note,) if note else ())
+
+
+class _GpuJobs:
+    """Counts the jobs that are using the GPU, which may be on several threads."""
+
+    def __init__(self) -> None:
+        self._lock, self._count, self._earlier_precision = threading.Lock(), 0, ""
+
+    @contextmanager
+    def one_more(self, where: torch.device) -> Iterator[None]:
+        # Left alone, cuDNN's recurrent layers round their products to TF32, which has 10 bits
+        # where float32 has 23. The setting is the whole program's, so the last job puts it back.
+        cudnn: Any = torch.backends.cudnn
+        with self._lock:
+            if not self._count:
+                self._earlier_precision, cudnn.rnn.fp32_precision = cudnn.rnn.fp32_precision, "ieee"
+            self._count += 1
+        try:
+            yield
+        except BaseException as error:
+            # A traceback holds the variables of each function that it left, tensors and all.
+            traceback.clear_frames(error.__traceback__)
+            raise
+        finally:
+            with self._lock:
+                self._count -= 1
+                if not self._count:
+                    cudnn.rnn.fp32_precision = self._earlier_precision
+            give_memory_back(where)
+
+
+_gpu_jobs = _GpuJobs()
+
+
+@contextmanager
+def working_on(where: torch.device) -> Iterator[None]:
+    """Around a job on a GPU: float32 means float32 in it, and its memory is given back after it."""
+    if where.type == "cpu":
+        yield
+    else:
+        with _gpu_jobs.one_more(where):
+            yield
+
+
+def give_memory_back(where: torch.device) -> None:
+    """torch keeps the memory of deleted tensors for itself, where no other program can use it."""
+    # A GPU that has failed refuses this too.
+    with suppress(RuntimeError):
+        if where.type == "cuda":
+            torch.cuda.empty_cache()
+        elif where.type == "mps":
+            torch.mps.empty_cache()
+
+
+# On a GPU, the quickest way to add many numbers into one place adds them in another order each
+# time, so the sum's last digits vary. These two take a way that sorts them first.
+
+
+def rows_at(table: Tensor, ids: Tensor) -> Tensor:
+    """`table[ids]`, with a gradient that is the same each time."""
+    return table.index_select(0, ids) if table.is_cpu else table[ids]
+
+
+def add_at(totals: Tensor, places: Tensor, numbers: Tensor) -> Tensor:
+    """`totals[places] += numbers`, where a place may come many times."""
+    if totals.is_cpu:
+        return totals.scatter_add_(0, places, numbers)
+    return totals.index_put_((places,), numbers, accumulate=True)

@@ -56,7 +56,15 @@ class Learner(ABC):
         self.training_probe, self.validation_probe = probes(dataset, self.probe_tokens)
 
     def device(self, name: str) -> Device:
-        return device_named(name)
+        return device_named(name, self.suits_mps())
+
+    def suits_mps(self) -> bool:
+        """Whether "auto" may choose an Apple GPU.
+
+        That compiles and keeps a graph for every shape of batch, so sentences of many lengths are
+        better off on the CPU. So are recurrent layers, which are several times slower there.
+        """
+        return False
 
     def optimiser_with(self, moments: dict[str, Weights]) -> Optimiser:
         return Optimiser(self.optimiser, self.weight_decay, moments)

@@ -1,21 +1,29 @@
-"""A learner with its weights: the model that views ask. It always scores on the CPU."""
+"""A learner with its weights: the model that views ask.
+
+Its weights are on the CPU. Only a long text is worth sending to the GPU that it was trained on.
+"""
 
 from __future__ import annotations
 
 from abc import abstractmethod
+from contextlib import suppress
 from dataclasses import replace
 
 from lmstudio.arrays import Floats
+from lmstudio.errors import InputError
 from lmstudio.models.base import Context, Model, State
 from lmstudio.models.capabilities import softmax
 from lmstudio.models.explanation import Explanation, Step, explain_softmax
 from lmstudio.models.training import windows
+from lmstudio.models.training.device import device_named, working_on
 from lmstudio.models.training.learner import Learner
 from lmstudio.models.training.optimiser import Weights
-from lmstudio.models.training.run import Run
+from lmstudio.models.training.run import Run, copied
 from lmstudio.models.training.saved_run import to_state
 from lmstudio.progress import Progress
 from lmstudio.text.encoded import Sentences
+
+_FEWEST_TOKENS_FOR_A_GPU = 1000
 
 
 class SoftmaxModel(Model):
@@ -62,6 +70,12 @@ class SoftmaxModel(Model):
     def _log_probs(self, sentences: Sentences, progress: Progress) -> Floats:
         if self.validation_log_probs is not None and sentences is self.learner.dataset.valid:
             return self.validation_log_probs.copy()
+        if self.run.device != "CPU" and len(sentences.ids) >= _FEWEST_TOKENS_FOR_A_GPU:
+            # The GPU may be full by now, or in another computer. The CPU gives the same scores.
+            with suppress(RuntimeError, InputError):
+                where = device_named(self.run.device.lower()).where
+                with working_on(where):
+                    return self.learner.log_probs(copied(self.weights, where), sentences, progress)
         return self.learner.log_probs(self.weights, sentences, progress)
 
     def _explain(self, context: Context, word: int) -> Explanation:

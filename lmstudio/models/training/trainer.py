@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import torch
 
-from lmstudio.errors import InputError
+from lmstudio.errors import Cancelled, InputError
 from lmstudio.memory import TOO_BIG
 from lmstudio.models.history import LossPoint
 from lmstudio.models.kind import Fitting
 from lmstudio.models.training import layer_watch
-from lmstudio.models.training.device import is_out_of_memory
+from lmstudio.models.training.device import Device, cpu_device, working_on
+from lmstudio.models.training.gpu_state import gpu_failure, is_out_of_memory
 from lmstudio.models.training.learner import Learner
 from lmstudio.models.training.optimiser import MOMENTS, Weights, scheduled
 from lmstudio.models.training.options import filled
@@ -32,23 +33,63 @@ class _Diverged(Exception):
     pass
 
 
+@dataclass
+class _Backup:
+    """A recent copy of a run that is on a GPU. Nothing can be read from a GPU that has failed."""
+
+    run: Run | None = None
+
+
 def train(learner: Learner, model_class: type[SoftmaxModel], fitting: Fitting) -> SoftmaxModel:
+    """If a GPU fails, the CPU goes on from the last copy of the run that was taken off it.
+
+    Each random choice follows from the seed and the step, so the CPU takes the same steps again.
+    """
+    device, backup = learner.device(fitting.device), _Backup()
+    if device.is_gpu:
+        with working_on(device.where):
+            try:
+                return Trainer(learner, model_class, fitting, device, backup).train()
+            except Cancelled:
+                raise
+            except Exception as error:
+                # Drivers and users' layers raise all sorts. A fault of any other kind will come
+                # again on the CPU.
+                when = f"from step {backup.run.step:,} on" if backup.run else "instead"
+                device = cpu_device(f"Running on the CPU {when}: {gpu_failure(error)}.")
     try:
-        return Trainer(learner, model_class, fitting).train()
-    except (RuntimeError, MemoryError) as error:
+        return Trainer(learner, model_class, fitting, device, backup).train()
+    except (RuntimeError, MemoryError, InputError) as error:
+        if backup.run:
+            note = f"It stopped at step {backup.run.step:,}, since the CPU failed too: {error}"
+            return _rescued(learner, model_class, backup.run, *device.notes, note)
         if is_out_of_memory(error):
             raise InputError(f"There is not enough memory to train this. {TOO_BIG}") from None
         raise
 
 
+def _rescued(
+    learner: Learner, model_class: type[SoftmaxModel], run: Run, *notes: str
+) -> SoftmaxModel:
+    """A stopped model, which can be saved and trained on later."""
+    stopped = replace(run, notes=notes, model_step=run.kept_step)
+    return model_class(learner, run.tensors["kept"], stopped)
+
+
 class Trainer:
-    def __init__(self, learner: Learner, model_class: type[SoftmaxModel], fitting: Fitting) -> None:
+    def __init__(
+        self,
+        learner: Learner,
+        model_class: type[SoftmaxModel],
+        fitting: Fitting,
+        device: Device,
+        backup: _Backup,
+    ) -> None:
         self.learner, self.settings, self.fitting = learner, learner.settings, fitting
-        self.model_class = model_class
+        self.model_class, self.device, self._backup = model_class, device, backup
         self.controls, self.progress = fitting.controls, fitting.progress
-        self.device = learner.device(fitting.device)
         learner.check_memory(self.device)
-        self.run = self._starting_point()
+        self.run = backup.run.copy() if backup.run else self._starting_point()
         self.run.device, self.run.notes = self.device.name, self.device.notes
         self.objective = learner.objective(self.run.tensors["live"], self.device, self.progress)
         moments = {name: self.run.tensors[name] for name in MOMENTS[learner.optimiser]}
@@ -88,7 +129,7 @@ class Trainer:
         except _Diverged:
             return self._abandoned("The loss blew up", self._lower_rate())
         except (RuntimeError, MemoryError) as error:
-            if not (run.training and is_out_of_memory(error)):
+            if self.device.is_gpu or not (run.training and is_out_of_memory(error)):
                 raise
             return self._abandoned("Memory ran out", TOO_BIG)
 
@@ -296,10 +337,14 @@ class Trainer:
 
     def _publish(self) -> None:
         began = time.perf_counter()
-        if self.fitting.publish:
+        if self.fitting.publish or self.device.is_gpu:
             # Unless it is paused, a snapshot holds the weights that the curve would measure.
             weights = self._current() if self._paused_points else self._measured()
-            self.fitting.publish(self._snapshot(weights, self.run.step, self.run.copy()))
+            snapshot = self._snapshot(weights, self.run.step, self.run.copy())
+            if self.device.is_gpu and self.run.step:
+                self._backup.run = snapshot.run
+            if self.fitting.publish:
+                self.fitting.publish(snapshot)
         self._next_snapshot = began + max(1.0, 30 * (time.perf_counter() - began))
 
     def _stopped(self) -> SoftmaxModel:
@@ -337,8 +382,7 @@ class Trainer:
         log_probs = self.learner.log_probs(weights, valid, self.progress.part(self._fraction(), 1))
         run.sampling_error = mean_loss(log_probs, valid.ids != outside) - kept.loss
         model = self._snapshot(weights, run.kept_step, run)
-        if self.device.name == "CPU":
-            model.validation_log_probs = log_probs
+        model.validation_log_probs = log_probs
         return model
 
 

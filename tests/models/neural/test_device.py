@@ -8,19 +8,21 @@ import pytest
 import torch
 
 from lmstudio.errors import InputError
-from lmstudio.models.training import device
+from lmstudio.models.training import gpu_state
 from lmstudio.models.training.device import device_named
+from tests.stand_in_gpu import StandInGpu
 
 
 @pytest.fixture
 def machine(monkeypatch):
     def equip(cuda=False, mps=False, driver=False):
         monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-        monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-        monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: True)
-        monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+        monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+        if cuda or mps:
+            StandInGpu(monkeypatch, "cuda" if cuda else "mps")
         monkeypatch.setattr(torch.version, "cuda", None)
-        monkeypatch.setattr(device.shutil, "which", lambda name: name if driver else None)
+        monkeypatch.setattr(gpu_state.shutil, "which", lambda name: name if driver else None)
 
     return equip
 
@@ -33,7 +35,7 @@ def machine(monkeypatch):
         ({"mps": True}, "auto", "MPS"),
         ({"cuda": True}, "cuda", "CUDA"),
         ({"mps": True}, "mps", "MPS"),
-        ({"cuda": True, "mps": True}, "cpu", "CPU"),
+        ({"cuda": True}, "cpu", "CPU"),
     ],
 )
 def test_the_device_chosen(machine, has, asked, chosen):
@@ -59,12 +61,22 @@ def test_the_cpu_can_be_chosen_beside_a_gpu(machine, toy, fit):
 
 def test_a_gpu_that_torch_cannot_use_is_reported_unless_it_is_not_wanted(machine, monkeypatch):
     machine(driver=True)
-    assert "CUDA build" in device_named("auto").notes[0]
-    with pytest.raises(InputError, match="CUDA build"):
+    assert "built without CUDA" in device_named("auto").notes[0]
+    with pytest.raises(InputError, match="built without CUDA"):
         device_named("cuda")
     assert device_named("cpu").notes == ()
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    assert "Update the NVIDIA driver" in device_named("auto").notes[0]
+
+
+@pytest.mark.parametrize("value", ["-1", "", " -1", "-1,0", "none", "7"])
+def test_a_hidden_gpu_is_not_blamed_on_the_driver(machine, monkeypatch, value):
+    machine(driver=True)
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", value)
     assert device_named("auto").notes == ()
+    with pytest.raises(InputError, match="CUDA_VISIBLE_DEVICES"):
+        device_named("cuda")
 
 
 def test_only_a_program_that_asks_has_its_process_tuned():

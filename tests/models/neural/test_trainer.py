@@ -289,7 +289,7 @@ def test_running_out_of_memory_in_the_final_scoring_keeps_the_weights(fit):
 
 @pytest.mark.parametrize("spec", ["ffnn:negatives=8", "ffnn:direct=true", "lstm:hidden=20"])
 def test_mixed_precision_learns(spec, animals, fit, monkeypatch):
-    monkeypatch.setattr(learner, "device_named", lambda name: device.Device(device.CPU.where, True))
+    monkeypatch.setattr(learner, "device_named", lambda *_: device.Device(device.CPU.where, True))
     history = fit(f"{spec},epochs=6", animals).history
     assert history.best.loss < history.validation[0].loss - 1
 

@@ -25,6 +25,7 @@ from lmstudio.text.encoded import Sentences
 
 #: Scoring reads about so many tokens at a time, which keeps them in the processor's cache.
 _TOKENS_PER_PIECE = 1024
+_MOST_SHAPES_ON_MPS = 8
 
 
 class TransformerLearner(NetworkLearner):
@@ -36,6 +37,11 @@ class TransformerLearner(NetworkLearner):
 
     def network(self) -> Transformer:
         return Transformer(self.config, self.ablation)
+
+    def suits_mps(self) -> bool:
+        """Only where its windows have few lengths, as in running text."""
+        lengths = np.minimum(self.dataset.train.lengths, self.config.context)
+        return len(np.unique(lengths)) <= _MOST_SHAPES_ON_MPS
 
     def without(self, ablation: Ablation) -> Self:
         ablation.check(self.config.architecture)

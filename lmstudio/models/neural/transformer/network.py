@@ -94,7 +94,7 @@ class Attention(nn.Module):
             heads = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
 
         if self.heads_off:
-            heads = heads.index_fill(1, torch.tensor(self.heads_off), 0)
+            heads = heads.index_fill(1, torch.tensor(self.heads_off, device=x.device), 0)
         joined = hooks(f"{self.name}.heads", heads.transpose(1, 2).flatten(2))
         return self.output(joined, hooks), (k, v)  # (batch, time, width)
 

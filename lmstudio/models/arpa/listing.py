@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lmstudio.arrays import Floats
+from lmstudio.arrays import Floats, Ints
 from lmstudio.models.arpa.spelling import LOG_ZERO
 from lmstudio.models.ngram.counts import Ngrams
 from lmstudio.text.vocabulary import Vocabulary
@@ -24,6 +24,40 @@ class Listing(Ngrams):
     @property
     def size(self) -> int:
         return int(np.count_nonzero(~np.isnan(self.probability)))
+
+
+@dataclass(frozen=True, eq=False)
+class NgramLines:
+    """Some lines of one order, as they are read and before they become a `Listing`."""
+
+    #: A row of ids for each place in the n-gram, so that a line is a column.
+    words: Ints
+    probability: Floats
+    backoff: Floats
+
+    def __len__(self) -> int:
+        return len(self.probability)
+
+    def __getitem__(self, lines: slice) -> NgramLines:
+        return NgramLines(self.words[:, lines], self.probability[lines], self.backoff[lines])
+
+    def by_first_word(self) -> NgramLines:
+        """Lines with the same first word keep their order."""
+        lines = np.argsort(self.words[0], kind="stable")
+        words = self.words.take(lines, axis=1)
+        return NgramLines(words, self.probability.take(lines), self.backoff.take(lines))
+
+    @staticmethod
+    def none(order: int) -> NgramLines:
+        return NgramLines(np.zeros((order, 0), np.int32), np.zeros(0), np.zeros(0))
+
+    @staticmethod
+    def joined(pieces: Sequence[NgramLines]) -> NgramLines:
+        return NgramLines(
+            np.concatenate([piece.words for piece in pieces], axis=1),
+            np.concatenate([piece.probability for piece in pieces]),
+            np.concatenate([piece.backoff for piece in pieces]),
+        )
 
 
 def are_sound(listings: Sequence[Listing], vocabulary: Vocabulary) -> bool:

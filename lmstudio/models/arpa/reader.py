@@ -8,25 +8,19 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
-from lmstudio.arrays import Ints
 from lmstudio.errors import InputError
-from lmstudio.models.arpa.listing import Listing
 from lmstudio.models.arpa.model import ArpaModel
-from lmstudio.models.arpa.parser import OrderLines, Parser
-from lmstudio.models.arpa.spelling import unescape
+from lmstudio.models.arpa.sorting import sorted_listings
 from lmstudio.models.arpa.tokens import COMMENT, rechosen, tokens_of
-from lmstudio.models.ngram.counts import group
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.charset import REPLACEMENT, check_encoding, encoding_of
 from lmstudio.text.compression import open_unpacked, without_packed_suffix
-from lmstudio.text.vocabulary import END, START, UNKNOWN, UNKNOWN_SPELLINGS, Vocabulary
 
-_PIECE = 200_000
+_PIECE = 1_000_000
 _LONGEST_LINE = 1_000_000
 #: Every word of a file is among its 1-grams, so its beginning tells the encoding.
 _BYTES_THAT_TELL_THE_ENCODING = 4_000_000
+_CHARACTERS_THAT_TELL_A_BINARY = 200_000
 _HEADER = re.compile(rb"\\data\\\s+ngram\s+1\s*=", re.IGNORECASE)
 
 
@@ -54,27 +48,25 @@ def read_arpa(
     encoding: str | None = None,
 ) -> ArpaModel:
     """The model in an ARPA file, which may be packed. What is left as None, the file decides."""
+    # It loads Arrow, which a program that opens no such file need not wait for.
+    from lmstudio.models.arpa.parser import Parser
+
     parser, chosen = Parser(path.name), None if encoding == "auto" else encoding
     encoding = _encoding_of(path, chosen)
-    for lines in _pieces(path, encoding, progress.part(0, 0.8)):
-        parser.feed(lines)
-        if parser.ended:
-            break
+    parser.read(_pieces(path, encoding, progress.part(0, 0.8)))
     notes = parser.finish()
     if not chosen and not encoding.lower().startswith("utf"):
         notes.append(f"The file is not Unicode, and was read as {encoding}, which is a guess.")
-    written = [word.decode() for word in parser.numbering]
-    if damaged := [word for word in written if REPLACEMENT in word]:
+    if damaged := [word for word in parser.written if REPLACEMENT in word]:
         notes.append(
             f"Words with bytes that are not valid {encoding}: {len(damaged):,}, "
             f"such as {damaged[0]!r}."
         )
-    vocabulary, ids = _vocabulary(written)
-    sections = parser.sections
-    while not sections[-1].size:
+    vocabulary, sections = parser.vocabulary, parser.sections
+    while not any(sections[-1]):
         sections.pop()
-    listings = _listings(sections, ids, vocabulary, progress.part(0.8, 1))
-    if repeats := sum(s.size for s in sections) - sum(one.size for one in listings):
+    listings = sorted_listings(sections, vocabulary, progress.part(0.8, 1))
+    if repeats := sum(parser.found.values()) - sum(one.size for one in listings):
         notes.append(f"Lines that repeat an n-gram: {repeats:,}. The last of each is used.")
     try:
         tokenizer, layout = tokens_of(vocabulary, parser.comments)
@@ -108,46 +100,13 @@ def _pieces(path: Path, encoding: str, progress: Progress) -> Iterator[bytes]:
             raise InputError(f"{path.name} is not valid {encoding}.") from None
         if not piece:
             raise InputError(f"{path.name} is empty.")
-        if "\0" in piece:
+        if "\0" in piece[:_CHARACTERS_THAT_TELL_A_BINARY]:
             raise InputError(f"{path.name} is a binary file. Only ARPA's text form can be read.")
         while piece:
             progress.report(file.tell() / size, f"Reading {path.name}")
-            if len(rest := text.readline(_LONGEST_LINE)) == _LONGEST_LINE:
+            rest = text.readline(_LONGEST_LINE)
+            if len(piece) - piece.rfind("\n") + len(rest) > _LONGEST_LINE:
                 raise InputError(f"{path.name} has a line of over {_LONGEST_LINE:,} characters.")
-            yield ((piece + rest).removesuffix("\n") + "\n").encode()
+            lines = piece + rest
+            yield (lines if lines.endswith("\n") else lines + "\n").encode()
             piece = text.read(_PIECE)
-
-
-def _vocabulary(written: list[str]) -> tuple[Vocabulary, Ints]:
-    """The vocabulary, and the id of each word as it is written."""
-    present = set(written)
-    unknown = UNKNOWN if UNKNOWN in present else min(UNKNOWN_SPELLINGS & present, default="")
-    # Some toolkits write every word in capitals, the boundaries too.
-    start, end = (mark if mark in present else mark.upper() for mark in (START, END))
-    words = {word: unescape(word) for word in written if word not in (unknown, start, end)}
-    vocabulary = Vocabulary(words.values(), unknown=bool(unknown))
-    ids: dict[str, int | None] = {word: number for number, word in enumerate(words)}
-    ids |= {unknown: vocabulary.unknown, start: vocabulary.start, end: vocabulary.end}
-    return vocabulary, np.array([ids[word] for word in written], np.int32)
-
-
-def _listings(
-    sections: list[OrderLines], ids: Ints, vocabulary: Vocabulary, progress: Progress
-) -> list[Listing]:
-    """Each order holds its own n-grams and the beginnings of longer ones, which pruning drops."""
-    width, listings = vocabulary.outside + 1, []
-    ngrams = [ids[np.concatenate(section.ngrams)] for section in sections]
-    # For each n-gram of this order or above, the node of as much of it as has been placed.
-    nodes = np.concatenate([rows[:, 0] for rows in ngrams])
-    keys: Ints = np.arange(vocabulary.start + 1)
-    for order, section in enumerate(sections, 1):
-        progress.report((order - 1) / len(sections), f"Sorting the {order}-grams")
-        if order > 1:
-            words = np.concatenate([rows[:, order - 1] for rows in ngrams[order - 1 :]])
-            keys, nodes, _ = group(nodes.astype(np.int64) * width + words)
-        own, nodes = nodes[: section.size], nodes[section.size :]
-        probability, backoff = np.full(len(keys), np.nan), np.zeros(len(keys))
-        probability[own] = np.concatenate(section.probability)
-        backoff[own] = np.concatenate(section.backoff)
-        listings.append(Listing(order, width, keys, probability, backoff))
-    return listings

@@ -6,7 +6,10 @@ an ordinary word spelled `<s>` is `<U+003C>s>`. Every other token is written unc
 
 import re
 
-from lmstudio.text.vocabulary import END, START
+import numpy as np
+
+from lmstudio.arrays import Ints
+from lmstudio.text.vocabulary import END, START, UNKNOWN, UNKNOWN_SPELLINGS, Vocabulary
 
 #: The log10 that stands for a probability of 0.
 LOG_ZERO = -99.0
@@ -23,3 +26,16 @@ def escape(word: str) -> str:
 
 def unescape(written: str) -> str:
     return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), written)
+
+
+def vocabulary_of(written: list[str]) -> tuple[Vocabulary, Ints]:
+    """The vocabulary, and the id of each word as it is written."""
+    present = set(written)
+    unknown = UNKNOWN if UNKNOWN in present else min(UNKNOWN_SPELLINGS & present, default="")
+    # Some toolkits write every word in capitals, the boundaries too.
+    start, end = (mark if mark in present else mark.upper() for mark in (START, END))
+    words = {word: unescape(word) for word in written if word not in (unknown, start, end)}
+    vocabulary = Vocabulary(words.values(), unknown=bool(unknown))
+    ids: dict[str, int | None] = {word: number for number, word in enumerate(words)}
+    ids |= {unknown: vocabulary.unknown, start: vocabulary.start, end: vocabulary.end}
+    return vocabulary, np.array([ids[word] for word in written], np.int32)

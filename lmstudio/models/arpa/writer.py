@@ -6,30 +6,28 @@ lower orders included, and a context's backoff weight is the gamma that an unsee
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lmstudio.arrays import Floats
+from lmstudio.arrays import Floats, Ints
 from lmstudio.atomic import replacing
 from lmstudio.errors import InputError
 from lmstudio.models.arpa.listing import Listing
 from lmstudio.models.arpa.model import ArpaModel
-from lmstudio.models.arpa.spelling import LOG_ZERO, escape
 from lmstudio.models.arpa.tokens import comments_on
 from lmstudio.models.base import Model
-from lmstudio.models.ngram.counts import ids_of
 from lmstudio.models.ngram.evidence import EVERY, Evidence, Matches
 from lmstudio.models.ngram.single_order import SingleOrderModel
 from lmstudio.models.ngram.smoother import Smoother
+from lmstudio.parallel import in_parallel
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.compression import packing
-from lmstudio.text.vocabulary import START, Vocabulary
 
-_LINES_PER_PIECE = 10_000
-_NGRAMS_PER_PIECE = 500_000
+_NGRAMS_PER_PIECE = 50_000
 
 
 def why_not_arpa(model: Model) -> str | None:
@@ -49,6 +47,9 @@ def why_not_arpa(model: Model) -> str | None:
 
 def write_arpa(model: Model, path: Path, progress: Progress = SILENT) -> None:
     """Packed if the name ends in .gz, .bz2 or .xz. An old file stays whole if writing fails."""
+    # It loads Arrow, which a program that writes no such file need not wait for.
+    from lmstudio.models.arpa.formatting import pieces_of_text
+
     if reason := why_not_arpa(model):
         raise InputError(reason)
     if isinstance(model, Smoother):
@@ -59,34 +60,24 @@ def write_arpa(model: Model, path: Path, progress: Progress = SILENT) -> None:
     with replacing(path) as file, packing(file, path) as stream:
         comments = comments_on(model.tokenizer, model.layout)
         stream.write("".join(f"{line}\n" for line in comments).encode())
-        for text in _text(listings, model.vocabulary, progress.part(0.2, 1)):
-            stream.write(text.encode())
+        for text in pieces_of_text(listings, model.vocabulary, progress.part(0.2, 1)):
+            stream.write(text)
 
 
 def _listings(model: Smoother[Any], progress: Progress) -> list[Listing]:
     listings: list[Listing] = []
     lower: Floats = np.array([1 / len(model.vocabulary)])
     for order in range(1, model.order + 1):
-        table = model.table(order)
-        level, below = table.level, model.counts.table(order - 1) if order > 1 else None
+        level = model.table(order).level
         if not len(level):
             break
-        p = np.empty(len(level))
-        for first in range(0, len(level), _NGRAMS_PER_PIECE):
+        p, firsts = np.empty(len(level)), range(0, len(level), _NGRAMS_PER_PIECE)
+        pieces = (np.arange(first, min(first + _NGRAMS_PER_PIECE, len(level))) for first in firsts)
+        for piece in in_parallel(partial(_figures, model, order, lower), pieces):
             progress.report((order - 1) / model.order, f"Computing the {order}-grams")
-            nodes = np.arange(first, min(first + _NGRAMS_PER_PIECE, len(level)))
-            seen = Matches.of_ngrams(level, nodes)
-            alpha, gamma = model.alpha_gamma(Evidence(seen, table, below))
-            p[nodes] = alpha.value + gamma.value * lower[level.suffix[nodes]]
+            p[piece.nodes] = piece.probability
             if listings:
-                unseen = Matches(
-                    level, EVERY, seen.contexts, EVERY, np.full_like(seen.contexts, -1)
-                )
-                evidence = Evidence(unseen, table, below)
-                # Where every word was seen, nothing backs off, and the weight may be 1/0.
-                some_unseen = evidence.distinct_followers.value < len(model.vocabulary)
-                weight = np.where(some_unseen, model.alpha_gamma(evidence)[1].value, 1)
-                listings[-1].backoff[seen.contexts] = _log10(weight)
+                listings[-1].backoff[piece.contexts] = piece.backoff
         if order == 1:
             p[model.vocabulary.start] = 0
         listings.append(Listing(order, level.width, level.keys, _log10(p), np.zeros(len(p))))
@@ -94,34 +85,29 @@ def _listings(model: Smoother[Any], progress: Progress) -> list[Listing]:
     return listings
 
 
+class _Figures(NamedTuple):
+    """The probabilities of some n-grams, and the log10 backoff weights of their contexts."""
+
+    nodes: Ints
+    probability: Floats
+    contexts: Ints
+    backoff: Floats
+
+
+def _figures(model: Smoother[Any], order: int, lower: Floats, nodes: Ints) -> _Figures:
+    """`lower` is the probability of every n-gram one order down."""
+    table, below = model.table(order), model.counts.table(order - 1) if order > 1 else None
+    level, seen = table.level, Matches.of_ngrams(table.level, nodes)
+    alpha, gamma = model.alpha_gamma(Evidence(seen, table, below))
+    p = alpha.value + gamma.value * lower[level.suffix[nodes]]
+    unseen = Matches(level, EVERY, seen.contexts, EVERY, np.full_like(seen.contexts, -1))
+    evidence = Evidence(unseen, table, below)
+    # Where every word was seen, nothing backs off, and the weight may be 1/0.
+    some_unseen = evidence.distinct_followers.value < len(model.vocabulary)
+    weight = np.where(some_unseen, model.alpha_gamma(evidence)[1].value, 1)
+    return _Figures(nodes, p, seen.contexts, _log10(weight))
+
+
 def _log10(values: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         return np.log10(values)
-
-
-def _text(listings: Sequence[Listing], vocabulary: Vocabulary, progress: Progress) -> Iterator[str]:
-    marks = vocabulary.symbols[len(vocabulary.words) :]
-    spellings = np.array([*map(escape, vocabulary.words), *marks, START], object)
-    yield "\\data\\\n" + "".join(f"ngram {one.order}={one.size}\n" for one in listings)
-    # KenLM refuses a file of unigrams alone, so that gets an empty section of 2-grams.
-    if len(listings) == 1:
-        yield "ngram 2=0\n"
-    total, done = sum(listing.size for listing in listings), 0
-    for order, listing in enumerate(listings, 1):
-        yield f"\n\\{order}-grams:\n"
-        weighted = order < len(listings)
-        line = "%.7g\t" + " ".join(["%s"] * order) + ("\t%.7g\n" if weighted else "\n")
-        listed = np.flatnonzero(~np.isnan(listing.probability))
-        for first in range(0, len(listed), _LINES_PER_PIECE):
-            progress.report(done / total, f"Writing the {order}-grams")
-            nodes = listed[first : first + _LINES_PER_PIECE]
-            columns = [np.clip(listing.probability[nodes], LOG_ZERO, 0)]
-            columns += list(spellings[ids_of(listings[:order], nodes).T])
-            if weighted:
-                columns.append(np.maximum(listing.backoff[nodes], LOG_ZERO))
-            rows = zip(*(column.tolist() for column in columns), strict=True)
-            yield "".join(map(line.__mod__, rows))
-            done += len(nodes)
-    if len(listings) == 1:
-        yield "\n\\2-grams:\n"
-    yield "\n\\end\\\n"

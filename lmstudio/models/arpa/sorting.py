@@ -1,0 +1,90 @@
+"""From n-grams in the order of the file's lines to the sorted listings.
+
+N-grams that begin with different words do not depend on each other. So they are sorted in batches,
+each for a range of first words, which fit in the processor's cache and go two at a time.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from lmstudio.arrays import Ints
+from lmstudio.models.arpa.listing import Listing, NgramLines
+from lmstudio.models.ngram.counts import group
+from lmstudio.parallel import in_parallel
+from lmstudio.progress import Progress
+from lmstudio.text.vocabulary import Vocabulary
+
+_NGRAMS_PER_BATCH = 100_000
+#: Every batch takes a slice of every piece, so their number is bounded.
+_MOST_BATCHES = 100
+#: The batches are made about equal by looking at one n-gram in this many.
+_SAMPLE_STEP = 50
+
+
+def sorted_listings(
+    sections: Sequence[Sequence[NgramLines]], vocabulary: Vocabulary, progress: Progress
+) -> list[Listing]:
+    """`sections` has the pieces of each order, and each piece is `by_first_word`."""
+    width, bounds = vocabulary.outside + 1, _bounds(sections, vocabulary.start + 1)
+    cuts_of_sections = [[one.words[0].searchsorted(bounds) for one in lines] for lines in sections]
+
+    def sort_batch(batch: int) -> list[Listing]:
+        lines = []
+        for pieces, cuts in zip(sections, cuts_of_sections, strict=True):
+            parts = (one[at[batch] : at[batch + 1]] for one, at in zip(pieces, cuts, strict=True))
+            lines.append(NgramLines.joined(list(parts)))
+        return _listings(lines, np.arange(bounds[batch], bounds[batch + 1]), width)
+
+    batches = []
+    for listings in in_parallel(sort_batch, range(len(bounds) - 1)):
+        batches.append(listings)
+        progress.report(len(batches) / len(bounds), "Sorting the n-grams")
+    return _joined(batches)
+
+
+def _bounds(sections: Sequence[Sequence[NgramLines]], symbols: int) -> Ints:
+    """The first id of each batch, and the number of symbols."""
+    firsts = [piece.words[0, ::_SAMPLE_STEP] for pieces in sections for piece in pieces]
+    sample = np.sort(np.concatenate(firsts))
+    step = max(_NGRAMS_PER_BATCH // _SAMPLE_STEP, len(sample) // _MOST_BATCHES)
+    return np.array(sorted({0, *sample[step::step].tolist(), symbols}), np.int32)
+
+
+def _listings(sections: Sequence[NgramLines], first_words: Ints, width: int) -> list[Listing]:
+    """Each order holds its own n-grams and the beginnings of longer ones, which pruning drops."""
+    keys, listings = first_words.astype(np.int64), []
+    # For each n-gram of this order or above, the node of as much of it as has been placed.
+    nodes: Ints = np.concatenate([lines.words[0] for lines in sections]) - first_words[0]
+    for order, lines in enumerate(sections, 1):
+        if order > 1:
+            words = np.concatenate([longer.words[order - 1] for longer in sections[order - 1 :]])
+            keys, nodes, _ = group(nodes.astype(np.int64) * width + words)
+        own, nodes = nodes[: len(lines)].astype(np.intp), nodes[len(lines) :]
+        probability, backoff = np.full(len(keys), np.nan), np.zeros(len(keys))
+        probability[own], backoff[own] = lines.probability, lines.backoff
+        listings.append(Listing(order, width, keys, probability, backoff))
+    return listings
+
+
+def _joined(batches: Sequence[Sequence[Listing]]) -> list[Listing]:
+    """A batch numbers its contexts from 0. In the whole, they follow those of earlier batches."""
+    orders = list(zip(*batches, strict=True))
+    for shorter, longer in pairwise(orders):
+        earlier = 0
+        for contexts, listing in zip(shorter, longer, strict=True):
+            listing.keys[:] += earlier * listing.width
+            earlier += len(contexts)
+    return [
+        replace(
+            parts[0],
+            keys=np.concatenate([part.keys for part in parts]),
+            probability=np.concatenate([part.probability for part in parts]),
+            backoff=np.concatenate([part.backoff for part in parts]),
+        )
+        for parts in orders
+    ]

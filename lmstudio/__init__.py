@@ -15,10 +15,11 @@ from lmstudio.errors import InputError
 if TYPE_CHECKING:
     from lmstudio.api.coursework import check, export_split, load_plugin
     from lmstudio.api.experiments import experiment
-    from lmstudio.api.files import export_arpa, export_html, load, save
+    from lmstudio.api.files import export_arpa, load
     from lmstudio.api.items import pairs, surprisal
     from lmstudio.api.models import TrainedModel, dataset, train
     from lmstudio.api.questions import classify, compare, explain, generate, next_words, score
+    from lmstudio.api.workspace_files import export_html, save
 
 __all__ = [
     "InputError",
@@ -46,7 +47,15 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # Every module of the package passes through this file, so it imports nothing until asked.
-    parts = ("models", "questions", "files", "items", "experiments", "coursework")
+    parts = (
+        "models",
+        "questions",
+        "files",
+        "workspace_files",
+        "items",
+        "experiments",
+        "coursework",
+    )
     for part in parts if name in __all__ else ():
         if found := getattr(import_module(f"lmstudio.api.{part}"), name, None):
             return found

@@ -41,7 +41,7 @@ def check_output(path: Path, kind: OutputKind) -> None:
 def _holds(path: Path, kind: OutputKind) -> bool:
     """By what is in the file, whatever its name."""
     if kind == "workspace":
-        from lmstudio.workspace.storage.file import is_marked
+        from lmstudio.workspace.storage.recognising import is_marked
 
         return is_marked(path)
     if kind == "arpa":

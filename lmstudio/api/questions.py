@@ -17,7 +17,6 @@ from lmstudio.analysis.evaluation.contender import Contender
 from lmstudio.analysis.evaluation.evaluate import evaluate
 from lmstudio.analysis.evaluation.leaderboard import Standing, leaderboard
 from lmstudio.analysis.evaluation.measurement import counts_ends
-from lmstudio.analysis.evaluation.paired_test import paired_test
 from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.analysis.score import perplexity_of
 from lmstudio.analysis.score import score as score_sentences
@@ -86,6 +85,8 @@ def compare(
     }
     best = [standing for standing in board.standings if standing.rank][:2]
     if intervals and len(best) == 2:
+        from lmstudio.analysis.evaluation.paired_test import paired_test
+
         paired = paired_test([s.contender for s in best], best[0].measurement.passage, stages)
         result |= {"verdict": paired.verdict, "grounds": paired.grounds}
     return result

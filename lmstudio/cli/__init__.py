@@ -39,6 +39,9 @@ def main() -> NoReturn:
         # ones at exit, would take a fifth of a short run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        # Once it has freed a block this large, Linux's malloc keeps the smaller ones for reuse.
+        # Otherwise each temporary array is handed back, and the next must fault its pages in.
+        bytes(30_000_000)
         tune_process()
     status = run(sys.argv[1:])
     if status and sys.stdout is not None:

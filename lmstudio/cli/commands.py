@@ -1,5 +1,6 @@
 """The commands. Each reads its options, calls the Python API and prints what comes back."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -32,9 +33,22 @@ def run_command(arguments: Sequence[str]) -> int:
     # typer names only this one of its usage errors, and they all share its base.
     usage_error: type[Exception] = typer.BadParameter.__mro__[1]
     try:
-        return app(list(arguments), prog_name="lmstudio", standalone_mode=False) or 0
+        return (
+            _app_for(arguments)(list(arguments), prog_name="lmstudio", standalone_mode=False) or 0
+        )
     except usage_error as error:
         raise InputError(error.format_message()) from None  # type: ignore[attr-defined]
+
+
+def _app_for(arguments: Sequence[str]) -> typer.Typer:
+    """The app with only the command that is named, because typer builds every option of each."""
+    alone = copy.copy(app)
+    alone.registered_commands = [
+        command
+        for command in app.registered_commands
+        if command.callback and (command.name or command.callback.__name__) in arguments[:1]
+    ]
+    return alone if alone.registered_commands else app
 
 
 def _print_version(wanted: bool) -> None:

@@ -239,12 +239,17 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
                 stack.enter_context(loaded(files))
             command(**values)
 
-    flat = [p for p in own if p.name not in groups]
-    flat += [p for group in groups.values() for p in inspect.signature(group).parameters.values()]
+    flat = [p.replace(kind=p.KEYWORD_ONLY) for p in own if p.name not in groups]
+    flat += [p for group in groups.values() for p in _options_of(group)]
     if not any(p.name in ("plugin", "plugins") for p in flat):
         keyword = inspect.Parameter.KEYWORD_ONLY
         flat.append(inspect.Parameter("plugins", keyword, default=None, annotation=PluginFiles))
-    signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
+    signature = inspect.Signature(flat)
     regrouped.__signature__ = signature  # type: ignore[attr-defined]
     regrouped.__annotations__ = {p.name: p.annotation for p in flat}
     return regrouped
+
+
+@functools.cache
+def _options_of(group: type) -> list[inspect.Parameter]:
+    return [p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(group).parameters.values()]

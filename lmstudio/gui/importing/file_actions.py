@@ -17,7 +17,7 @@ from lmstudio.models.arpa import is_arpa, on_exporting, read_arpa, why_not_arpa,
 from lmstudio.text.dataset import DatasetSettings
 from lmstudio.text.reading import read_corpus
 from lmstudio.workspace.starter import welcome
-from lmstudio.workspace.storage.file import is_saved_work
+from lmstudio.workspace.storage.recognising import is_saved_work
 from lmstudio.workspace.workspace import LOADING, WRITING, Workspace
 
 _ARPA_FILES = "ARPA models (*.arpa *.arpa.gz *.lm *.gz *.bz2 *.xz);;All files (*)"

@@ -15,6 +15,7 @@ from lmstudio.gui.saving.copies import LeftCopy, Origin
 from lmstudio.progress import Progress
 from lmstudio.workspace.document import WorkDocument
 from lmstudio.workspace.storage import file as storage
+from lmstudio.workspace.storage.recognising import SUFFIX
 from lmstudio.workspace.storage.work import Work
 from lmstudio.workspace.workspace import LOADING
 
@@ -30,7 +31,7 @@ class Autosave(QObject):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         #: The copies to offer: those of windows that did not close properly, the newest first.
         self.left = copies.left_behind(folder)
-        self.path = folder / f"{secrets.token_hex(8)}{storage.SUFFIX}"
+        self.path = folder / f"{secrets.token_hex(8)}{SUFFIX}"
         self._lock = copies.lock_copy(self.path)
         self._written: object = None
         self._warned = False

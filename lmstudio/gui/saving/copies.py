@@ -19,6 +19,7 @@ from lmstudio.errors import InputError
 from lmstudio.progress import Progress
 from lmstudio.workspace.document import Stamp
 from lmstudio.workspace.storage import file as storage
+from lmstudio.workspace.storage.recognising import SUFFIX
 from lmstudio.workspace.storage.work import Work
 
 
@@ -52,7 +53,7 @@ def lock_copy(path: Path) -> QLockFile | None:
 def left_behind(folder: Path) -> list[LeftCopy]:
     """The newest first."""
     found = []
-    for path in folder.glob(f"*{storage.SUFFIX}"):
+    for path in folder.glob(f"*{SUFFIX}"):
         if lock := lock_copy(path):
             with contextlib.suppress(OSError):
                 status = path.stat()

@@ -16,7 +16,7 @@ from lmstudio.gui.saving.recovery_bar import RecoveryBar
 from lmstudio.gui.top_bar import TITLE
 from lmstudio.gui.widgets.basics import literal
 from lmstudio.workspace.document import WorkDocument
-from lmstudio.workspace.storage.file import SUFFIX
+from lmstudio.workspace.storage.recognising import SUFFIX
 from lmstudio.workspace.workspace import WRITING, Workspace
 
 MOST_RECENT = 8

@@ -14,7 +14,8 @@ from lmstudio.text.tokenizers.rules import RuleTokenizer, between_spaces
 from lmstudio.text.words import EDITION, split_words
 
 #: Between letters, that is. Between Chinese characters it closes a quotation.
-_APOSTROPHE = re.compile(r"’(?<=[^\W\u3000-\U0003ffff]’)(?=[^\W\u3000-\U0003ffff])")
+#: Its ranges are slow to compile, so that waits until a text needs it.
+_APOSTROPHE = r"’(?<=[^\W\u3000-\U0003ffff]’)(?=[^\W\u3000-\U0003ffff])"
 
 #: Spacing is learned from about this much of the training text, which takes a few milliseconds.
 _EXAMPLES, _CHARACTERS_OF_EXAMPLES = 300, 30_000
@@ -34,7 +35,7 @@ class WordTokenizer(RuleTokenizer):
     def fold(self, text: str) -> str:
         if "’" in text:
             # Books print isn’t and keyboards type isn't.
-            text = _APOSTROPHE.sub("'", text)
+            text = re.sub(_APOSTROPHE, "'", text)
         return super().fold(text) if self.lowercase else text
 
     def runs(self, text: str) -> list[str]:

@@ -20,6 +20,7 @@ from lmstudio.progress import SILENT, Progress
 from lmstudio.workspace.scene import Scene
 from lmstudio.workspace.storage import archive, format_1
 from lmstudio.workspace.storage.archive import Damaged, Reader, TooLarge, Writer
+from lmstudio.workspace.storage.recognising import is_marked
 from lmstudio.workspace.storage.saved_scenes import (
     MAX_ENTRIES,
     SceneReader,
@@ -40,12 +41,9 @@ from lmstudio.workspace.storage.schema import (
 from lmstudio.workspace.storage.work import RecordedStep, Work
 from lmstudio.workspace.workspace import Workspace
 
-SUFFIX = ".lmstudio"
 #: For each older format, what turns its manifest into that of the next.
 MIGRATIONS = {1: format_1.migrate}
 
-#: A zip's first member has its name at this byte, so even a file cut short shows what it was.
-_MARK, _MARK_AT = b"lmstudio.json", 30
 #: The ways in which the libraries and the settings refuse what they are given.
 _REFUSALS = (
     *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError),
@@ -69,11 +67,6 @@ def restore(workspace: Workspace, work: Work) -> None:
     workspace.adopt(work.scene)
     workspace.selection.set(added_texts=work.added_texts, item_tables=work.item_tables)
     workspace.selection.show(work.view)
-
-
-def is_saved_work(path: Path) -> bool:
-    """By its name or, if it has been renamed, by how it begins."""
-    return path.suffix.lower() == SUFFIX or is_marked(path)
 
 
 def write(work: Work, path: Path, progress: Progress = SILENT, with_weights: bool = True) -> None:
@@ -122,18 +115,6 @@ def _limits() -> str:
         f"the limit is {archive.MAX_BYTES / 1e9:g} GB unpacked, {MAX_ENTRIES:,} models and "
         f"{archive.MAX_JSON_BYTES / 1e6:g} MB of settings, lessons, figures and texts to measure on"
     )
-
-
-def is_marked(path: Path) -> bool:
-    try:
-        # Reading from a pipe would use up what it holds.
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            start = file.read(_MARK_AT + len(_MARK))
-    except OSError:
-        return False
-    return start.startswith(b"PK") and start[_MARK_AT:] == _MARK
 
 
 def _refusal(path: Path, error: Exception) -> InputError:

@@ -57,7 +57,8 @@ def _bounds(sections: Sequence[Sequence[NgramLines]], symbols: int) -> Ints:
 
 def _listings(sections: Sequence[NgramLines], first_words: Ints, width: int) -> list[Listing]:
     """Each order holds its own n-grams and the beginnings of longer ones, which pruning drops."""
-    keys, listings = first_words.astype(np.int64), []
+    keys: Ints = first_words.astype(np.int64)
+    listings = []
     # For each n-gram of this order or above, the node of as much of it as has been placed.
     nodes: Ints = np.concatenate([lines.words[0] for lines in sections]) - first_words[0]
     for order, lines in enumerate(sections, 1):

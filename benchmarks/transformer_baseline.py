@@ -45,7 +45,7 @@ class Block(nn.Module):
 
 
 class PlainGpt(nn.Module):
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Dataset, device: str = "cpu") -> None:
         super().__init__()
         torch.manual_seed(0)
         self.start = len(dataset.vocabulary)
@@ -59,6 +59,8 @@ class PlainGpt(nn.Module):
                 # As in GPT-2, what adds to the residual stream starts smaller in a deeper stack.
                 adds = name.endswith(("joined.weight", "feedforward.3.weight"))
                 nn.init.normal_(weight, std=0.02 / math.sqrt(2 * LAYERS) if adds else 0.02)
+        self.to(device)
+        self.device = device
         groups = [
             {"params": [p for p in self.parameters() if p.dim() == 2], "weight_decay": 0.1},
             {"params": [p for p in self.parameters() if p.dim() == 1], "weight_decay": 0.0},
@@ -74,7 +76,7 @@ class PlainGpt(nn.Module):
             for group in self.optimiser.param_groups:
                 group["lr"] = learning_rate(step)
             starts = torch.randint(len(self.text) - CONTEXT, (BATCH, 1))
-            windows = self.text[starts + torch.arange(CONTEXT + 1)]
+            windows = self.text[starts + torch.arange(CONTEXT + 1)].to(self.device)
             logits = self(windows[:, :-1]).flatten(0, 1)
             self.optimiser.zero_grad()
             torch.autograd.backward(functional.cross_entropy(logits, windows[:, 1:].flatten()))
@@ -87,8 +89,9 @@ class PlainGpt(nn.Module):
         ids, places = padded(text, 1, self.start)
         total = 0.0
         for grid, scored in scoring_windows(text, CONTEXT, 1024):
-            logits = self(torch.from_numpy(ids[places[grid] - 1]))[torch.from_numpy(scored)]
-            targets = torch.from_numpy(text.ids[grid[scored]]).long()
+            read = torch.from_numpy(ids[places[grid] - 1]).to(self.device)
+            logits = self(read)[torch.from_numpy(scored)]
+            targets = torch.from_numpy(text.ids[grid[scored]]).long().to(self.device)
             total += functional.cross_entropy(logits, targets, reduction="sum").item()
         return total / len(text.ids)
 

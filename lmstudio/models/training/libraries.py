@@ -16,6 +16,12 @@ from pathlib import Path
 
 _owns_process = threading.Event()
 
+#: Between operations, torch's threads wait for each other by spinning, for milliseconds on end. If
+#: another program has taken a core, the thread that spins holds up the very one that it waits for.
+#: With these, a thread soon sleeps instead. The first is for GNU's OpenMP, in turns of its loop,
+#: and the second for LLVM's and Intel's, in milliseconds. Each is read once, as torch loads.
+_BRIEF_SPINNING = {"GOMP_SPINCOUNT": "1000", "KMP_BLOCKTIME": "1"}
+
 
 def tune_process() -> None:
     """For the window and the command line. A program that uses the API keeps its own settings.
@@ -23,6 +29,8 @@ def tune_process() -> None:
     It loads nothing: what needs torch is done when torch is first wanted.
     """
     _owns_process.set()
+    # A user's model may import torch before `load_torch` does.
+    _spin_briefly()
     # On the CPU, two caches keep a compiled kernel for each shape of batch, 1,024 by default. That
     # grows by about 20 MB with every network trained, and one network needs few of them.
     for capacity in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
@@ -34,6 +42,7 @@ def tune_process() -> None:
 @cache
 def load_torch() -> None:
     """Call this before importing a module that imports torch."""
+    _spin_briefly()
     _load_libraries()
     import torch
 
@@ -69,6 +78,13 @@ def long_lived() -> Iterator[None]:
         if len(sys.modules) > modules:
             gc.freeze()
         gc.enable()
+
+
+def _spin_briefly() -> None:
+    """Unless it is too late, or the user has said how threads are to wait."""
+    if "torch" not in sys.modules and "OMP_WAIT_POLICY" not in os.environ:
+        for name, value in _BRIEF_SPINNING.items():
+            os.environ.setdefault(name, value)
 
 
 def _load_libraries() -> None:

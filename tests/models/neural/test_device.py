@@ -100,3 +100,25 @@ assert gc.get_freeze_count() > before[0] and torch.get_num_threads() == 2
 """
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     assert subprocess.run([sys.executable, "-c", program], env=environment).returncode == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It asks GNU's OpenMP.")
+def test_threads_spin_only_briefly_while_they_wait():
+    # OpenMP prints its settings as it loads, so the rest of torch need not be waited for.
+    program = """
+import os
+from lmstudio.models.training import libraries
+load = libraries._load_libraries
+libraries._load_libraries = lambda: (load(), os._exit(0))
+libraries.load_torch()
+"""
+
+    def settings(**chosen):
+        given = {n: v for n, v in os.environ.items() if n != "GOMP_SPINCOUNT"} | chosen
+        given |= {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_DISPLAY_ENV": "verbose"}
+        return subprocess.run(
+            [sys.executable, "-c", program], env=given, capture_output=True
+        ).stderr
+
+    assert b"GOMP_SPINCOUNT = '1000'" in settings()
+    assert b"GOMP_SPINCOUNT = '30000000000'" in settings(OMP_WAIT_POLICY="active")

@@ -7,7 +7,9 @@ lower orders included, and a context's backoff weight is the gamma that an unsee
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +22,7 @@ from lmstudio.models.arpa.listing import Listing
 from lmstudio.models.arpa.model import ArpaModel
 from lmstudio.models.arpa.tokens import comments_on
 from lmstudio.models.base import Model
+from lmstudio.models.ngram.counts import Level
 from lmstudio.models.ngram.evidence import EVERY, Evidence, Matches
 from lmstudio.models.ngram.single_order import SingleOrderModel
 from lmstudio.models.ngram.smoother import Smoother
@@ -71,9 +74,8 @@ def _listings(model: Smoother[Any], progress: Progress) -> list[Listing]:
         level = model.table(order).level
         if not len(level):
             break
-        p, firsts = np.empty(len(level)), range(0, len(level), _NGRAMS_PER_PIECE)
-        pieces = (np.arange(first, min(first + _NGRAMS_PER_PIECE, len(level))) for first in firsts)
-        for piece in in_parallel(partial(_figures, model, order, lower), pieces):
+        p = np.empty(len(level))
+        for piece in in_parallel(partial(_figures, model, order, lower), _pieces(level)):
             progress.report((order - 1) / model.order, f"Computing the {order}-grams")
             p[piece.nodes] = piece.probability
             if listings:
@@ -85,27 +87,58 @@ def _listings(model: Smoother[Any], progress: Progress) -> list[Listing]:
     return listings
 
 
+def _pieces(level: Level) -> list[slice]:
+    """Runs of nodes. All the n-grams of one context are in the same run."""
+    contexts = np.array(sorted({*level.parents(slice(None, None, _NGRAMS_PER_PIECE)).tolist()}))
+    firsts, _ = level.children(contexts)
+    return [slice(*run) for run in pairwise([*firsts.tolist(), len(level)])]
+
+
 class _Figures(NamedTuple):
     """The probabilities of some n-grams, and the log10 backoff weights of their contexts."""
 
-    nodes: Ints
+    nodes: slice
     probability: Floats
     contexts: Ints
     backoff: Floats
 
 
-def _figures(model: Smoother[Any], order: int, lower: Floats, nodes: Ints) -> _Figures:
+def _figures(model: Smoother[Any], order: int, lower: Floats, nodes: slice) -> _Figures:
     """`lower` is the probability of every n-gram one order down."""
     table, below = model.table(order), model.counts.table(order - 1) if order > 1 else None
-    level, seen = table.level, Matches.of_ngrams(table.level, nodes)
-    alpha, gamma = model.alpha_gamma(Evidence(seen, table, below))
-    p = alpha.value + gamma.value * lower[level.suffix[nodes]]
-    unseen = Matches(level, EVERY, seen.contexts, EVERY, np.full_like(seen.contexts, -1))
-    evidence = Evidence(unseen, table, below)
+    asked = _WholeContexts.of(table.level, nodes)
+    evidence = Evidence(asked, table, below)
+    alpha, gamma, followers = (
+        np.broadcast_to(term.value, len(asked.ngrams))
+        for term in (*model.alpha_gamma(evidence), evidence.distinct_followers)
+    )
+    seen, unseen = slice(-len(asked.contexts)), slice(-len(asked.contexts), None)
+    p = alpha[seen] + gamma[seen] * lower.take(table.level.suffix[nodes])
     # Where every word was seen, nothing backs off, and the weight may be 1/0.
-    some_unseen = evidence.distinct_followers.value < len(model.vocabulary)
-    weight = np.where(some_unseen, model.alpha_gamma(evidence)[1].value, 1)
-    return _Figures(nodes, p, seen.contexts, _log10(weight))
+    weight = np.where(followers[unseen] < len(model.vocabulary), gamma[unseen], 1)
+    return _Figures(nodes, p, asked.contexts, _log10(weight))
+
+
+@dataclass(frozen=True, eq=False)
+class _WholeContexts(Matches):
+    """Every n-gram of some contexts, and then an unseen word after each of those contexts."""
+
+    #: Where each context's n-grams start.
+    firsts: Ints
+
+    @classmethod
+    def of(cls, level: Level, nodes: slice) -> _WholeContexts:
+        parents = level.parents(nodes)
+        is_first = np.diff(parents, prepend=-1) > 0
+        firsts = np.flatnonzero(is_first)
+        context_of = np.concatenate([np.cumsum(is_first) - 1, np.arange(len(firsts))])
+        ngrams = np.concatenate([np.arange(nodes.start, nodes.stop), np.full(len(firsts), -1)])
+        return cls(level, EVERY, parents[firsts], context_of, ngrams, firsts)
+
+    @cached_property
+    def followers(self) -> tuple[Ints, Ints]:
+        """They are the n-grams themselves, which saves searching for them."""
+        return self.ngrams[: -len(self.contexts)], self.firsts
 
 
 def _log10(values: Floats) -> Floats:

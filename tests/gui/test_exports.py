@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -167,6 +168,10 @@ def test_copying_a_figure(studio):
     assert "Kneser-Ney trigram" in words_in(clipboard.mimeData().data("image/svg+xml").data())
     pick(studio, "summary", "Copy figure as", "PDF")
     assert clipboard.mimeData().data("application/pdf").data().startswith(b"%PDF")
+    (pasted,) = (Path(url.toLocalFile()) for url in clipboard.mimeData().urls())
+    assert pasted.name == "figure.pdf" and pasted.read_bytes().startswith(b"%PDF")
+    studio.window.exports.close()
+    assert not pasted.parent.exists()
     clipboard.clear()
 
 

@@ -163,10 +163,17 @@ def test_a_heat_map_that_is_drawn_in_strips_is_whole(studio):
     assert inked_rows(drawn) == pytest.approx(inked_rows(png), rel=0.25)
 
 
-def test_an_svgs_font_names_are_quoted():
-    svg = b'<svg xmlns="http://www.w3.org/2000/svg"><text font-family="Source Sans 3"/></svg>'
-    (text,) = ElementTree.fromstring(portable(svg, (1, 1)))
-    assert text.get("font-family") == "'Source Sans 3', sans-serif"
+@pytest.mark.parametrize(
+    ("family", "written"),
+    [
+        ("Source Sans 3", "'Source Sans 3', sans-serif"),
+        (".AppleSystemUIFont", "system-ui, 'Helvetica Neue', sans-serif"),
+    ],
+)
+def test_an_svgs_font_names_suit_any_viewer(family, written):
+    svg = f'<svg xmlns="http://www.w3.org/2000/svg"><text font-family="{family}"/></svg>'
+    (text,) = ElementTree.fromstring(portable(svg.encode(), (1, 1)))
+    assert text.get("font-family") == written
 
 
 def test_a_matrix_keeps_its_shape(qtbot, tmp_path):

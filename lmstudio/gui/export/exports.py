@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+import tempfile
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QMimeData
+from PySide6.QtCore import QMimeData, QUrl
 from PySide6.QtGui import QCursor, QImage
 from PySide6.QtWidgets import QApplication, QMenu, QToolTip, QWidget
 
@@ -30,11 +31,20 @@ from lmstudio.workspace.storage.schema import PickedFigure
 from lmstudio.workspace.workspace import WRITING, Workspace
 
 
+@dataclass(frozen=True)
+class _FileToPaste:
+    content: bytes
+    path: Path
+    #: Private to the user. It is removed at the next copy, or when the window closes.
+    folder: tempfile.TemporaryDirectory[str]
+
+
 class Exports:
     def __init__(self, workspace: Workspace, area: PanelArea, saved: SavedWork) -> None:
         self._workspace, self._area, self._saved = workspace, area, saved
         #: The panels that have been on screen with the user's own work, and not only in lessons.
         self._looked_at: dict[str, None] = {}
+        self._copied: _FileToPaste | None = None
         self._drawings: list[Drawing] = []
         area.menu_opening.connect(self._fill)
         saved.drawing = lambda: self.drawing
@@ -51,6 +61,8 @@ class Exports:
     def close(self) -> None:
         for drawing in self._drawings:
             drawing.close()
+        if self._copied:
+            self._copied.folder.cleanup()
 
     def export_figure(self, panel: Panel) -> None:
         from lmstudio.gui.export.figure_dialog import FigureDialog
@@ -64,7 +76,7 @@ class Exports:
 
     def copy_figure(self, panel: Panel, kind: str) -> None:
         def encoded(encode: Encoder) -> None:
-            work, done = partial(_encoded, encode), partial(_copy_file, kind)
+            work, done = partial(_file_to_paste, encode, kind), partial(self._copy_file, kind)
             self._workspace.jobs.submit("clipboard", "files", work, done, self._workspace.tell)
 
         if self._has_figure(panel):
@@ -74,6 +86,19 @@ class Exports:
             else:
                 drawing.file(kind, encoded)
             drawing.finish()
+
+    def _copy_file(self, kind: str, copied: _FileToPaste) -> None:
+        data = QMimeData()
+        data.setData("image/svg+xml" if kind == "SVG" else "application/pdf", copied.content)
+        # On Windows and a Mac, only Qt programs know those two names. All of them take a file.
+        data.setUrls([QUrl.fromLocalFile(copied.path)])
+        if kind == "SVG":
+            data.setText(copied.content.decode())
+        QApplication.clipboard().setMimeData(data)
+        if self._copied:
+            self._copied.folder.cleanup()
+        self._copied = copied
+        say(f"Copied as {kind}")
 
     def add_to_report(self, panel: Panel) -> None:
         if self._has_figure(panel):
@@ -202,13 +227,13 @@ def _copy_image(image: QImage) -> None:
     say("Copied as PNG")
 
 
-def _copy_file(kind: str, content: bytes) -> None:
-    data = QMimeData()
-    data.setData("image/svg+xml" if kind == "SVG" else "application/pdf", content)
-    if kind == "SVG":
-        data.setText(content.decode())
-    QApplication.clipboard().setMimeData(data)
-    say(f"Copied as {kind}")
+def _file_to_paste(encode: Encoder, kind: str, progress: Progress) -> _FileToPaste:
+    content = encode()
+    folder = tempfile.TemporaryDirectory(prefix="lmstudio-", ignore_cleanup_errors=True)
+    path = Path(folder.name, f"figure.{kind.lower()}")
+    with replacing(path) as file:
+        file.write(content)
+    return _FileToPaste(content, path, folder)
 
 
 def _encoded(encode: Encoder, progress: Progress) -> bytes:

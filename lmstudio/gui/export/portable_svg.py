@@ -27,7 +27,7 @@ def portable(svg: bytes, inches: tuple[float, float]) -> bytes:
         if family := element.get("font-family"):
             # A viewer that lacks this machine's font would otherwise take any.
             generic = "serif" if _SERIF.search(family) else "sans-serif"
-            element.set("font-family", f"{_quoted(family)}, {generic}")
+            element.set("font-family", f"{_css_name(family)}, {generic}")
         if element.get("transform", "").startswith("matrix("):
             _place_lines(element)
     ElementTree.register_namespace("", _SVG.strip("{}"))
@@ -35,9 +35,13 @@ def portable(svg: bytes, inches: tuple[float, float]) -> bytes:
     return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))
 
 
-def _quoted(family: str) -> str:
-    """CSS would refuse a bare name such as Source Sans 3 or .AppleSystemUIFont."""
-    return "'" + re.sub(r"['\\]", r"\\\g<0>", family.strip("'\"")) + "'"
+def _css_name(family: str) -> str:
+    name = family.strip("'\"")
+    if name.startswith("."):
+        # A Mac's own font, such as .AppleSystemUIFont, has a name that no viewer may ask for.
+        return "system-ui, 'Helvetica Neue'"
+    # CSS would refuse a bare name such as Source Sans 3.
+    return "'" + re.sub(r"['\\]", r"\\\g<0>", name) + "'"
 
 
 def _place_lines(group: Element) -> None:

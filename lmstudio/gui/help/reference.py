@@ -24,7 +24,7 @@ _LOCAL_KEYS = (
     ("Down, arrows, Enter among suggestions", "Choose a word, and take it"),
     ("Ctrl+Enter among suggestions", "Let the model finish the sentence"),
     ("Esc among suggestions", "Close them"),
-    ("F2, Delete", "Rename or remove the model whose card has the focus"),
+    ("F2, Delete or Backspace", "Rename or remove the model whose card has the focus"),
 )
 
 

@@ -34,6 +34,8 @@ from lmstudio.settings import Setting
 from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.workspace import Workspace
 
+#: The key that a Mac calls delete is Backspace.
+_DELETE_KEYS = (Qt.Key.Key_Delete, Qt.Key.Key_Backspace)
 _DEVICE = Setting(
     "Where it runs. auto takes a graphics card if there is one. A run that is moved goes on "
     "from where it is.",
@@ -212,7 +214,7 @@ class ModelCard(QFrame):
         chosen = self.hasFocus() and self._selected
         if chosen and event.key() == Qt.Key.Key_F2:
             self.rename()
-        elif chosen and event.key() == Qt.Key.Key_Delete:
+        elif chosen and event.key() in _DELETE_KEYS:
             self._workspace.remove_model(self.id)
         else:
             super().keyPressEvent(event)

@@ -33,8 +33,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         os.fsync(file.fileno())
         file.close()
         _copy_permissions(target, Path(file.name))
-        _replace(Path(file.name), target)
-        _sync_folder(target.parent)
+        put_in_place(Path(file.name), target)
+
+
+def put_in_place(new: Path, target: Path) -> None:
+    """Rename a finished file or folder, in a way that survives a virus scanner and a power cut."""
+    _replace(new, target)
+    _sync_folder(target.parent)
 
 
 def require_writable(path: Path) -> None:

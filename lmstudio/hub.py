@@ -20,6 +20,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lmstudio.atomic import put_in_place
+from lmstudio.download_errors import why_it_failed
 from lmstudio.errors import InputError
 from lmstudio.progress import SILENT, Progress
 
@@ -36,6 +38,9 @@ _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 _SHARD_NAME = re.compile(r"\w[\w.-]*\.safetensors", re.ASCII)
 #: The revision of a model that was unpacked from a saved file ends with this and a checksum.
 _UNPACKED = "+"
+#: Other programs share Hugging Face's cache. This file, in a model's folder there, lists what
+#: this one fetched.
+_RECEIPT = "fetched-by-lmstudio.txt"
 _PIECE = 4 << 20
 _downloading = threading.Lock()
 
@@ -52,8 +57,8 @@ def is_hub_name(name: str) -> bool:
 def find(name: str, revision: str | None = None, weights: bool = True) -> Path:
     """The folder that has the model's tokenizer and, unless `weights` is off, its weights."""
     revision, _, checksum = (revision or "").partition(_UNPACKED)
-    if checksum.isalnum() and (_unpacked_folder() / checksum).is_dir():
-        return _unpacked_folder() / checksum
+    if checksum.isalnum() and (unpacked_folder() / checksum).is_dir():
+        return unpacked_folder() / checksum
     if not name:
         raise InputError("Name a model or a folder, as in pretrained:name=distilbert/distilgpt2.")
     if (folder := Path(name).expanduser()).is_dir():
@@ -91,35 +96,52 @@ def download(
         return find(name, revision, weights)
     except NotDownloaded:
         progress.report(0, f"Looking for {name}")
-    from huggingface_hub import HfApi, hf_hub_download
+    from huggingface_hub import HfApi
 
     revision = (revision or "").partition(_UNPACKED)[0] or None
     with _plain_errors(name), _cancellable(progress):
         info = HfApi().model_info(name, revision=revision, timeout=20)
         names = [file.rfilename for file in info.siblings or ()]
         _check_files(name, names, weights)
-        quiet: Any = partial(_DownloadBar, progress.part(0, 0))
+        quiet = partial(_DownloadBar, progress.part(0, 0))
         # Asking by the revision's name records which commit it stands for, for use offline.
-        config = hf_hub_download(name, "config.json", revision=revision, tqdm_class=quiet)
-        folder = Path(config).parent
-        fetch = partial(hf_hub_download, name, revision=folder.name)
+        folder = _fetch(name, revision, "config.json", quiet, info.sha).parent
+        fetch = partial(_fetch, name, folder.name)
         index = [WEIGHTS_INDEX] if weights else []
         for file in (*_SMALL_FILES, *index):
             if file in names:
-                fetch(file, tqdm_class=quiet)
+                fetch(file, quiet)
         if weights:
             check(folder, info.safetensors.total if info.safetensors else 0)
             shards = [WEIGHTS] if WEIGHTS in names else weight_files(folder)
             for done, file in enumerate(shards):
                 stage = progress.part(done / len(shards), (done + 1) / len(shards))
-                bar: Any = partial(_DownloadBar, stage)
-                fetch(file, tqdm_class=bar)
+                fetch(file, partial(_DownloadBar, stage))
     return folder
+
+
+def _fetch(name: str, revision: str | None, file: str, bar: Any, commit: str | None = None) -> Path:
+    """One file. `commit` is what `revision` stands for, if that is a branch or a tag."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    was_here = isinstance(try_to_load_from_cache(name, file, revision=commit or revision), str)
+    path = Path(hf_hub_download(name, file, revision=revision, tqdm_class=bar))
+    if not was_here:
+        with (path.parents[2] / _RECEIPT).open("a", encoding="utf-8") as receipt:
+            print(f"{path.parent.name}/{file}", file=receipt)
+    return path
+
+
+def fetched_here(model_folder: Path) -> set[Path]:
+    """The files that this program downloaded, of a model in Hugging Face's cache."""
+    receipt = model_folder / _RECEIPT
+    lines = receipt.read_text("utf-8", "replace").splitlines() if receipt.exists() else []
+    return {model_folder / "snapshots" / line for line in lines}
 
 
 def revision_of(folder: Path, asked: str | None) -> str | None:
     """The revision that finds exactly this folder again. The user's own folder has none."""
-    if folder.parent == _unpacked_folder():
+    if folder.parent == unpacked_folder():
         return asked
     return folder.name if folder.parent.name == "snapshots" else None
 
@@ -168,7 +190,7 @@ def unpack(pieces: Mapping[str, NDArray[Any]], revision: str | None) -> str:
             raise InputError("A packed model has a file that is no part of a model.")
         checksum.update(f"{key}:{pieces[key].nbytes}".encode())
         checksum.update(pieces[key].data)
-    folder = _unpacked_folder() / checksum.hexdigest()[:32]
+    folder = unpacked_folder() / checksum.hexdigest()[:32]
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         draft = Path(tempfile.mkdtemp(dir=folder.parent, prefix="."))
@@ -176,16 +198,17 @@ def unpack(pieces: Mapping[str, NDArray[Any]], revision: str | None) -> str:
             for key, name in files.items():
                 with (draft / name).open("ab") as file:
                     file.write(pieces[key].data)
-            draft.rename(folder)
+            put_in_place(draft, folder)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     return (revision or "").partition(_UNPACKED)[0] + _UNPACKED + folder.name
 
 
-def _unpacked_folder() -> Path:
+def unpacked_folder() -> Path:
+    """Where the weights that saved files carry are kept."""
     from platformdirs import user_cache_path
 
-    return user_cache_path("lmstudio", appauthor=False) / "unpacked"
+    return user_cache_path("lmstudio-lab", appauthor=False) / "unpacked"
 
 
 def _is_complete(folder: Path, weights: bool) -> bool:
@@ -244,7 +267,7 @@ def _cancellable(progress: Progress) -> Iterator[None]:
 
 @contextmanager
 def _plain_errors(name: str) -> Iterator[None]:
-    from huggingface_hub import errors
+    from huggingface_hub import close_session, errors
     from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
     try:
@@ -261,16 +284,8 @@ def _plain_errors(name: str) -> Iterator[None]:
             f"There is no folder {name}, and Hugging Face has no public model of that name. "
             "Check the spelling: a name is like distilbert/distilgpt2."
         ) from None
-    except errors.HfHubHTTPError as error:
-        raise InputError(
-            f"Hugging Face would not send {name} (HTTP status {error.response.status_code}). "
-            "Check the name, or try again later."
-        ) from None
-    except (httpx.TransportError, errors.LocalEntryNotFoundError, ConnectionError):
-        raise InputError(
-            f"Cannot download {name}: Hugging Face cannot be reached. Check the network "
-            "connection, or choose a folder that holds the model."
-        ) from None
-    except OSError as error:
-        cause = (error.strerror or "the download was cut short").lower()
-        raise InputError(f"Cannot download {name}: {cause}.") from None
+    except (httpx.HTTPError, OSError) as error:
+        # The next try then reads the computer's proxy and certificates afresh.
+        close_session()
+        otherwise = "choose a folder that holds the model"
+        raise InputError(f"Cannot download {name}: {why_it_failed(error, otherwise)}") from None

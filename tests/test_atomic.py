@@ -60,3 +60,19 @@ def test_a_file_that_cannot_be_written_is_refused_beforehand(tmp_path):
     assert not list(tmp_path.iterdir())
     with pytest.raises(InputError, match="Cannot write"):
         atomic.require_writable(tmp_path / "no folder" / "file")
+
+
+def test_a_finished_folder_is_put_in_place_despite_a_scanner(tmp_path, monkeypatch):
+    (tmp_path / "draft").mkdir()
+    replace, refusals = os.replace, [PermissionError(13, "Access is denied")]
+
+    def scanned(new, old):
+        if refusals:
+            raise refusals.pop()
+        replace(new, old)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        patch.setattr(os, "replace", scanned)
+        atomic.put_in_place(tmp_path / "draft", tmp_path / "done")
+    assert [path.name for path in tmp_path.iterdir()] == ["done"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -10,6 +11,8 @@ from importlib import resources
 from importlib.util import find_spec
 from pathlib import Path
 
+from lmstudio.atomic import replacing
+from lmstudio.download_errors import why_it_failed
 from lmstudio.errors import InputError
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.corpus import Corpus, Document
@@ -38,10 +41,17 @@ class Entry:
     sha256: str = ""
     #: The size of the download, in bytes.
     size: int = 0
+    #: The first line of the work itself. What the file has before it is its editors'.
+    first_line: str = ""
+
+    @property
+    def path(self) -> Path:
+        """Where its download is kept."""
+        return download_folder() / f"{self.name}.txt"
 
     @property
     def needs_download(self) -> bool:
-        return bool(self.url) and not (download_folder() / f"{self.name}.txt").exists()
+        return bool(self.url) and not self.path.exists()
 
 
 @cache
@@ -70,6 +80,7 @@ def load(name: str, progress: Progress = SILENT) -> Corpus:
         corpus = Corpus(entry.title, _speeches(entry, progress))
     elif entry.url:
         corpus = read_corpus([download(entry, progress.part(0, 0.9))], progress.part(0.9, 1))
+        corpus = _from_line(corpus, entry.first_line) if entry.first_line else corpus
     else:
         with resources.as_file(
             resources.files("lmstudio.resources") / "texts" / entry.file
@@ -97,52 +108,42 @@ def _speeches(entry: Entry, progress: Progress) -> tuple[Document, ...]:
     return tuple(documents)
 
 
+def _from_line(corpus: Corpus, first_line: str) -> Corpus:
+    (book,) = corpus.documents
+    text = book.text[book.text.index(f"\n{first_line}\n") + 1 :]
+    return replace(corpus, documents=(replace(book, text=text),))
+
+
 def download(entry: Entry, progress: Progress = SILENT) -> Path:
     """The entry's file, fetched unless a copy with the right checksum is already here."""
-    import pooch
+    if entry.path.is_file() and _is_whole(entry, entry.path.read_bytes()):
+        return entry.path
+    # The client that fetches models, so that both heed the same proxy and certificates.
+    from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
-    pooch.get_logger().setLevel("WARNING")
-    progress.report(0, f"Downloading {entry.title}")
-    downloader = pooch.HTTPDownloader(
-        progressbar=_Bar(entry, progress), chunk_size=16_384, timeout=10
-    )
-    folder, checksum = download_folder(), f"sha256:{entry.sha256}"
+    message, content = f"Downloading {entry.title}", bytearray()
+    progress.report(0, message)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        return Path(
-            pooch.retrieve(entry.url, checksum, f"{entry.name}.txt", folder, None, downloader)
-        )
-    except OSError as error:
-        raise InputError(f"Cannot download {entry.title}: {_cause(error)}") from error
-    except ValueError as error:
+        with httpx.stream("GET", entry.url, follow_redirects=True, timeout=10) as response:
+            for piece in response.raise_for_status().iter_bytes(16_384):
+                content += piece
+                if len(content) > entry.size:
+                    break
+                progress.report(len(content) / entry.size, message)
+        entry.path.parent.mkdir(parents=True, exist_ok=True)
+        if is_whole := _is_whole(entry, content):
+            with replacing(entry.path) as file:
+                file.write(content)
+    except (httpx.HTTPError, OSError, InputError) as error:
+        cause = why_it_failed(error, otherwise="use a built-in text")
+        raise InputError(f"Cannot download {entry.title}: {cause}") from None
+    if not is_whole:
         raise InputError(
             f"The download of {entry.title} does not match its checksum, and was discarded. "
-            "Try again later."
-        ) from error
+            "If this network has a sign-in page, open it in a browser. Then try again."
+        )
+    return entry.path
 
 
-def _cause(error: OSError) -> str:
-    if (response := getattr(error, "response", None)) is not None:
-        return f"the server answered {response.status_code}. Try again later."
-    if error.filename:
-        return f"{error.filename} cannot be written ({error.strerror})."
-    return "you seem to be offline. Check the connection, or use a built-in text."
-
-
-class _Bar:
-    """The progress bar that pooch expects. Cancelling stops the download at its next piece."""
-
-    def __init__(self, entry: Entry, progress: Progress) -> None:
-        self.total = self._done = 0
-        self._entry, self._progress = entry, progress
-
-    def update(self, size: int) -> None:
-        self._done += size
-        fraction = min(self._done / self._entry.size, 1)
-        self._progress.report(fraction, f"Downloading {self._entry.title}")
-
-    def reset(self) -> None:
-        """Nothing to redraw."""
-
-    def close(self) -> None:
-        """Nothing to release."""
+def _is_whole(entry: Entry, content: bytes | bytearray) -> bool:
+    return hashlib.sha256(content).hexdigest() == entry.sha256

@@ -40,6 +40,35 @@ def test_checksums_are_those_of_the_reference_copies(shared):
             assert (hashlib.sha256(data).hexdigest(), len(data)) == (entry.sha256, entry.size)
 
 
+@pytest.mark.parametrize(
+    ("name", "first", "last"),
+    [
+        ("kalevala", "Ensimmäinen runo Mieleni minun", "kansassa kasuavassa."),
+        ("pride-and-prejudice", "Chapter 1 It is a truth", "of uniting them."),
+        ("shakespeare", "First Citizen:", "Whiles thou art waking."),
+        ("names", "emma olivia", "zzyzx"),
+    ],
+)
+def test_a_downloaded_text_is_the_work_alone(name, first, last, shared, monkeypatch):
+    folder = next((shared / "data").rglob(f"{name}.txt")).parent
+    monkeypatch.setattr(library, "download_folder", lambda: folder)
+    (document,) = library.load(name).documents
+    words = document.text.split()
+    text = " ".join(words)
+    assert text.startswith(first) and text.endswith(last)
+    assert "Gutenberg" not in text and "Kirjallisuuden Seura" not in text
+    assert len(words) == pytest.approx(library.catalogue()[name].words, rel=0.02)
+
+
+def test_an_editors_introduction_is_left_out(server):
+    book = b"A notice.\r\nSee Song 1\r\n\r\nSong 1\r\nThe tide turns.\r\n"
+    checksum = hashlib.sha256(book).hexdigest()
+    server.entry = replace(server.entry, sha256=checksum, first_line="Song 1")
+    server.entry.path.parent.mkdir()
+    server.entry.path.write_bytes(book)
+    assert library.load("tides").documents[0].text == "Song 1\nThe tide turns.\n"
+
+
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     """A web server on this machine, and a library whose one text is on it."""
@@ -81,7 +110,7 @@ def test_a_cancelled_download_leaves_nothing(server):
     progress = Progress(lambda fraction, _: fraction and cancelled.set(), cancelled)
     with pytest.raises(Cancelled):
         library.load("tides", progress)
-    assert not any(library.download_folder().iterdir())
+    assert not any(library.download_folder().glob("*"))
 
 
 def test_failed_downloads_name_the_cause(server, tmp_path):
@@ -92,6 +121,6 @@ def test_failed_downloads_name_the_cause(server, tmp_path):
     with pytest.raises(InputError, match="answered 404"):
         library.load("tides")
     stop(server)
-    with pytest.raises(InputError, match="offline"):
+    with pytest.raises(InputError, match="cannot be reached"):
         library.load("tides")
     assert server.entry.needs_download

@@ -89,7 +89,7 @@ def serving(caches, monkeypatch):
         "HF_HUB_DISABLE_TELEMETRY": True,
     }.items():
         monkeypatch.setattr(constants, name, value)
-    monkeypatch.setattr(hub, "_unpacked_folder", lambda: caches / "unpacked")
+    monkeypatch.setattr(hub, "unpacked_folder", lambda: caches / "unpacked")
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     try:
         yield server

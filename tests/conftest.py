@@ -8,12 +8,18 @@ from hypothesis import settings
 from lmstudio.models import registry
 from lmstudio.text.dataset import DatasetSettings, build_dataset
 from lmstudio.text.reading import read_parts
+from tests import needing_torch
 from tests.toy_kinds import ORACLE, WALK, Oracle, Walk
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    if not needing_torch.torch_is_installed():
+        config.pluginmanager.register(needing_torch)
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""What stands in for a saved model whose kind this program does not have."""
+"""What stands in for a saved model whose kind this program does not have, or cannot run."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from lmstudio.models.base import Model, State
 from lmstudio.models.kind import Fitting, Kind
 from lmstudio.models.registry import Spec
 from lmstudio.settings import Settings
+from lmstudio.text.dataset import Dataset
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,10 @@ class Placeholder:
     record: Mapping[str, Any]
     #: Each group of its arrays, by the group's name in the file.
     arrays: Mapping[str, State] = field(default_factory=dict)
+    #: Why a network of a known kind cannot be restored on this computer.
+    cause: str = ""
+    #: The dataset that such a network's weights belong to.
+    trained_on: Dataset | None = None
 
     @property
     def plugin_path(self) -> str:
@@ -32,6 +37,8 @@ class Placeholder:
     @property
     def message(self) -> str:
         """What is missing."""
+        if self.cause:
+            return f"{self.cause} Its weights are kept."
         if self.plugin_path:
             return (
                 f"Its code is in {self.plugin_path}, and opening a workspace runs no code. "
@@ -42,7 +49,8 @@ class Placeholder:
     @property
     def spec(self) -> Spec:
         """Fitting it fails, with the message."""
-        return Spec(_missing_kind(self.kind, self.message), Settings())
+        title = Spec.of(self.kind, self.record["settings"]).title if self.cause else self.kind
+        return Spec(_missing_kind(self.kind, title, self.message), Settings())
 
 
 def missing_kind_message(name: str) -> str:
@@ -53,8 +61,8 @@ def missing_kind_message(name: str) -> str:
 
 
 @cache
-def _missing_kind(name: str, message: str) -> Kind:
+def _missing_kind(name: str, title: str, message: str) -> Kind:
     def refuse(settings: Settings, fitting: Fitting) -> Model:
         raise InputError(message)
 
-    return Kind(name, name, message, Settings, refuse, bases="many", needs_dataset=False)
+    return Kind(name, title, message, Settings, refuse, bases="many", needs_dataset=False)

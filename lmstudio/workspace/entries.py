@@ -12,6 +12,7 @@ from lmstudio.models.base import Model
 from lmstudio.models.fitting import FitRequest
 from lmstudio.models.history import History, LossPoint
 from lmstudio.models.registry import Spec, ngram_name
+from lmstudio.models.training.availability import NEEDS_TORCH
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings
 
@@ -89,7 +90,12 @@ class ModelEntry:
     def can_download(self) -> bool:
         """Whether `Workspace.download` may be what it needs."""
         is_stuck = self.spec.kind.download is not None and self.status in ("idle", "failed")
-        return is_stuck and is_hub_name(getattr(self.spec.settings, "name", ""))
+        is_on_hub = is_hub_name(getattr(self.spec.settings, "name", ""))
+        return is_stuck and is_on_hub and not self.lacks_torch
+
+    @property
+    def lacks_torch(self) -> bool:
+        return self.error.startswith(NEEDS_TORCH)
 
     @property
     def waits_to_be_measured(self) -> bool:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from lmstudio.models.registry import all_kinds
+from lmstudio.models.training.availability import torch_is_installed
 from lmstudio.progress import Progress
 from lmstudio.text import library
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings
-from lmstudio.workspace import options
+from lmstudio.workspace import layouts, options
 from lmstudio.workspace.plan import UndoStack
 from lmstudio.workspace.workspace import Workspace
 
@@ -31,7 +32,8 @@ def welcome(workspace: Workspace, dataset_id: int) -> None:
         entry.dataset_id == dataset_id and entry.spec.kind.needs_dataset
         for entry in workspace.models
     ):
-        specs = MODELS if len(workspace.datasets) == 1 else MODELS[2:3]
+        usual = MODELS if torch_is_installed() else MODELS[:3]
+        specs = usual if len(workspace.datasets) == 1 else MODELS[2:3]
         # The user opened a text, so one Undo takes it back, with these models.
         steps = workspace.undo_stack.past
         ids = [workspace.add_model(spec, dataset_id, start=False) for spec in specs]
@@ -82,6 +84,9 @@ def open_demo(workspace: Workspace) -> None:
 
     workspace.selection.select_sentence(SENTENCE, SENTENCE.index(FIRST_WORD))
     workspace.selection.set_option(options.PROMPT, PROMPT)
+    if not torch_is_installed():
+        overview = layouts.without(layouts.LAYOUTS["Overview"], "loss")
+        workspace.selection.set(arrangements={"Overview": overview})
     workspace.load(_read_demo, DatasetSettings(min_count=3), then=loaded)
 
 

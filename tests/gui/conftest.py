@@ -10,6 +10,7 @@ from lmstudio.gui.window import MainWindow
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings, build_dataset
 from lmstudio.workspace.workspace import Workspace
+from tests import needing_torch
 
 
 class Studio:
@@ -50,7 +51,10 @@ class Studio:
         self.wait_until(lambda: not self.workspace.jobs.busy and self.window.up_to_date, timeout)
 
     def wait_until(self, condition, timeout=60_000):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=timeout)
+        self.qtbot.waitUntil(
+            lambda: needing_torch.was_wanted() or bool(condition()), timeout=timeout
+        )
+        needing_torch.skip_if_wanted()
 
     def run(self, action):
         """Run a menu action by its name."""

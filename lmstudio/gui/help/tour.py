@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 from lmstudio.gui import theme
 from lmstudio.gui.widgets.basics import Label, button, column, row
 from lmstudio.gui.widgets.canvas import outline
+from lmstudio.models.training.availability import torch_is_installed
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,7 @@ class Tour(QFrame):
     def __init__(self, window: QWidget, part_named: Callable[[str], QWidget | None]) -> None:
         super().__init__(window)
         self._window, self._part_named = window, part_named
+        self._stops = [stop for stop in STOPS if stop.part != "loss" or torch_is_installed()]
         self.index = 0
         self.setProperty("role", "guide")
         self.ring = _Ring(window)
@@ -129,15 +131,15 @@ class Tour(QFrame):
         self._keep_up.timeout.connect(self._place)
 
     def go(self, index: int) -> None:
-        if index == len(STOPS):
+        if index == len(self._stops):
             self.end()
             return
-        self.index, stop = index, STOPS[index]
+        self.index, stop = index, self._stops[index]
         self.title.setText(stop.title)
         self.words.setText(stop.words)
         self.setAccessibleName(f"{stop.title}. {stop.words}")
-        self._count.setText(f"{index + 1} of {len(STOPS)}")
-        self.next.setText("Done" if index == len(STOPS) - 1 else "Next")
+        self._count.setText(f"{index + 1} of {len(self._stops)}")
+        self.next.setText("Done" if index == len(self._stops) - 1 else "Next")
         self.back.setVisible(index > 0)
         self.show()
         self.next.setFocus()
@@ -160,7 +162,7 @@ class Tour(QFrame):
     def _place(self) -> None:
         width, room = theme.current().px(310), self._window.rect().adjusted(8, 8, -8, -8)
         note = QRect(0, 0, width, self.heightForWidth(width))
-        part = self._part_named(STOPS[self.index].part)
+        part = self._part_named(self._stops[self.index].part)
         if part and part.isVisible():
             area = QRect(part.mapTo(self._window, QPoint()), part.size()).adjusted(-3, -3, 3, 3)
             self.ring.setGeometry(area)

@@ -22,8 +22,8 @@ from lmstudio.models.plugins import guard
 from lmstudio.models.plugins.guard import BadAnswer, Guard, PluginError
 from lmstudio.models.plugins.parameters import Parameters, Ranges
 from lmstudio.models.plugins.word_models import CountsModel, NextWordModel
+from lmstudio.models.training.availability import require_torch
 from lmstudio.models.training.kinds import Parts, trained_kind
-from lmstudio.models.training.libraries import load_torch
 from lmstudio.models.training.options import NetworkTraining
 from lmstudio.progress import SILENT, Progress
 from lmstudio.settings import Setting, Settings
@@ -31,6 +31,7 @@ from lmstudio.text.dataset import Dataset
 
 FAMILY = "Your own"
 _MOST_BYTES = 1_000_000
+_IMPORTS_TORCH = re.compile(rb"^[^#\n]*\b(import|from)\b[^#\n]*\btorch\b", re.MULTILINE)
 _ORDER = NgramSettings.setting("order")
 _CONTEXT = Setting(
     "The most tokens that the network reads at once.",
@@ -88,8 +89,8 @@ def _name_for(path: Path) -> str:
 def kind_of(file: PluginFile, progress: Progress = SILENT) -> Kind:
     known = _kinds(file)
     if not known:
-        if b"torch" in file.source:
-            load_torch()
+        if _IMPORTS_TORCH.search(file.source):
+            require_torch()
         kind = Guard(file).run(partial(_defined_in, file), guard.SECONDS_TO_LOAD, progress)
         known.setdefault(file.kind, _from_file(kind, file, partial(_received, file)))
     return known[file.kind]

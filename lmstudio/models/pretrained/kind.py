@@ -8,6 +8,7 @@ from pathlib import Path
 from lmstudio import hub
 from lmstudio.models.base import Model
 from lmstudio.models.kind import Fitting, Kind
+from lmstudio.models.training.availability import require_torch
 from lmstudio.models.training.libraries import load_transformers
 from lmstudio.progress import Progress
 from lmstudio.settings import Settings, setting
@@ -56,6 +57,7 @@ class PretrainedSettings(Settings):
 
 
 def _fit(settings: PretrainedSettings, fitting: Fitting) -> Model:
+    require_torch()
     folder = hub.find(settings.name, settings.revision)
     fitting.progress.report(0, "Starting transformers")
     load_transformers()
@@ -75,6 +77,7 @@ def _download(settings: PretrainedSettings, progress: Progress) -> None:
 
         checked_config(folder, settings.name, parameters)
 
+    require_torch()
     hub.download(settings.name, settings.revision, True, progress, check)
 
 

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 from lmstudio.models.base import Model, State
 from lmstudio.models.kind import Fitting, Kind
-from lmstudio.models.training.libraries import load_torch
+from lmstudio.models.training.availability import require_torch
 from lmstudio.models.training.options import Training
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
@@ -38,14 +38,14 @@ def trained_kind(
 
     def fit(given: S, fitting: Fitting) -> Model:
         fitting.progress.report(0, "Starting")
-        load_torch()
+        require_torch()
         from lmstudio.models.training.trainer import train
 
         dataset = fitting.dataset
         return train(*parts(resolve(given, dataset), dataset, fitting.progress), fitting)
 
     def restore(given: S, dataset: Dataset, state: State) -> Model:
-        load_torch()
+        require_torch()
         from lmstudio.models.training.saved_run import from_state
 
         if earlier := restored.get((given, id(dataset))):

@@ -14,9 +14,10 @@ from lmstudio.models.base import Model, State
 from lmstudio.models.kind import DEVICES
 from lmstudio.models.placeholder import Placeholder
 from lmstudio.models.registry import Spec, has_kind, kind_named
+from lmstudio.models.training.availability import why_no_torch
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings
-from lmstudio.workspace.plan import DatasetPlan, ModelPlan, Plan
+from lmstudio.workspace.plan import DatasetKey, DatasetPlan, ModelPlan, Plan
 from lmstudio.workspace.scene import Provenance, Scene, StoredSweep
 from lmstudio.workspace.storage import saved_texts
 from lmstudio.workspace.storage.archive import Damaged, Reader, TooLarge, Writer, require
@@ -55,7 +56,11 @@ class SceneWriter:
         if plan.corpus not in self.corpora:
             folder = f"corpora/{len(self.corpora)}"
             self.corpora[plan.corpus] = saved_texts.write_corpus(self._writer, folder, plan.corpus)
-        dataset = scene.datasets.get(plan.id)
+        # Undo can bring a placeholder's text back before it is built again.
+        kept = (
+            _trained_on(scene, model) for model in scene.plan.models if model.dataset == plan.id
+        )
+        dataset = next(filter(None, kept), scene.datasets.get(plan.id))
         if dataset and dataset not in self._built:
             folder = f"datasets/{len(self._built)}"
             self._built[dataset] = saved_texts.write_dataset(self._writer, folder, dataset)
@@ -81,7 +86,7 @@ class SceneWriter:
             plugin=plugin_record(scene, plan),
         )
         if plan.placeholder:
-            return self._as_it_was(record, plan.placeholder)
+            return self._as_it_was(scene, plan, record)
         if plan.imported:
             return edited(record, stored=self._stored(plan.imported))
         if plan.spec.kind.download:
@@ -126,8 +131,10 @@ class SceneWriter:
         folder = self._folders[model]
         return StoredRecord(folder=folder, resolved=dict(model.resolved), notes=model.notes)
 
-    def _as_it_was(self, record: ModelRecord, placeholder: Placeholder) -> ModelRecord:
+    def _as_it_was(self, scene: Scene, plan: ModelPlan, record: ModelRecord) -> ModelRecord:
         """Only what the user can edit, such as its name, is from `record`."""
+        placeholder = plan.placeholder
+        assert placeholder is not None
 
         def copied(stored: StoredRecord) -> StoredRecord:
             if (key := (placeholder, stored.folder)) not in self._folders:
@@ -136,6 +143,9 @@ class SceneWriter:
             return edited(stored, folder=self._folders[key])
 
         old = msgspec.convert(placeholder.record, ModelRecord)
+        if placeholder.trained_on and not _trained_on(scene, plan):
+            # As for any network whose text has been changed, the weights no longer fit.
+            return edited(record, settings=old.settings)
         return edited(
             record,
             settings=old.settings,
@@ -173,7 +183,7 @@ class SceneReader:
         plans: dict[int, ModelPlan] = {}
         networks, checkpoints, rewound, provenance = {}, {}, {}, {}
         for model in record.models:
-            plan = self._model_plan(model)
+            plan = self._model_plan(model, datasets.get(model.dataset or 0))
             kind = plan.spec.kind
             has_no_text = model.dataset is None and not kind.needs_dataset
             require(model.dataset in texts or has_no_text, "dataset")
@@ -222,10 +232,13 @@ class SceneReader:
         require((dataset.corpus, dataset.settings) == (plan.corpus, plan.settings), "built")
         return dataset
 
-    def _model_plan(self, record: ModelRecord) -> ModelPlan:
+    def _model_plan(self, record: ModelRecord, dataset: Dataset | None) -> ModelPlan:
         # A plug-in waits to be asked for, even if a file of its name has been loaded already.
         is_known = has_kind(record.kind) and not (record.plugin or kind_named(record.kind).plugin)
         placeholder = None if is_known else self._placeholder(record)
+        is_network = is_known and record.stored and kind_named(record.kind).trains_in_steps
+        if is_network and (cause := why_no_torch()):
+            placeholder = replace(self._placeholder(record), cause=cause, trained_on=dataset)
         return ModelPlan(
             record.id,
             placeholder.spec if placeholder else Spec.of(record.kind, record.settings),
@@ -256,6 +269,12 @@ class SceneReader:
             model.notes = record.notes or model.notes
             self._models[record.folder] = model
         return self._models[record.folder]
+
+
+def _trained_on(scene: Scene, plan: ModelPlan) -> Dataset | None:
+    """The dataset of a placeholder's weights, unless the user has changed its text since."""
+    dataset = plan.placeholder.trained_on if plan.placeholder else None
+    return dataset if dataset and DatasetKey.of(dataset) == scene.plan.key_of(plan).text else None
 
 
 def sweep_record(sweep: StoredSweep) -> SweepRecord:

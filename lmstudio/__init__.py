@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from lmstudio.api.coursework import check, export_split, load_plugin
     from lmstudio.api.experiments import experiment
     from lmstudio.api.files import export_arpa, load
+    from lmstudio.api.health import doctor
     from lmstudio.api.items import pairs, surprisal
     from lmstudio.api.models import TrainedModel, dataset, train
     from lmstudio.api.questions import classify, compare, explain, generate, next_words, score
@@ -28,6 +29,7 @@ __all__ = [
     "classify",
     "compare",
     "dataset",
+    "doctor",
     "experiment",
     "explain",
     "export_arpa",
@@ -55,6 +57,7 @@ def __getattr__(name: str) -> Any:
         "items",
         "experiments",
         "coursework",
+        "health",
     )
     for part in parts if name in __all__ else ():
         if found := getattr(import_module(f"lmstudio.api.{part}"), name, None):

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from lmstudio import error_log
 from lmstudio.errors import InputError, describe
 from lmstudio.models.training.libraries import tune_process
 
@@ -26,10 +27,12 @@ COMMANDS = (
     "pairs",
     "experiment",
     "check",
+    "doctor",
 )
 
 
 def main() -> NoReturn:
+    error_log.start()
     for stream in (sys.stdout, sys.stderr):
         # Redirected output would otherwise get a code page that cannot hold most of the world.
         if isinstance(stream, io.TextIOWrapper):

@@ -459,3 +459,20 @@ def experiment(
             progress=meter.about(""),
         )
     output.show(result, output.experiment, as_json)
+
+
+@app.command()
+def doctor(
+    remove: Annotated[
+        list[str] | None, option("--remove", "NAME", "First delete this download. Repeats.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Check this computer, say how to mend each problem, and list the downloads."""
+    from lmstudio.health.checkup import as_text
+
+    with Meter() as meter:
+        result = lmstudio.doctor(remove=remove or (), progress=meter.about(""))
+    output.show(result, as_text, as_json)
+    if not result["passed"]:
+        raise typer.Exit(1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import logging
 import os
 import signal
 import sys
@@ -23,6 +24,7 @@ def start_qt(advice: str) -> QApplication:
 
     def report(kind: QtMsgType, context: QMessageLogContext, message: str) -> None:
         if kind == QtMsgType.QtFatalMsg:
+            logging.getLogger("lmstudio").error("Qt could not start", exc_info=RuntimeError())
             print(advice, file=sys.stderr, flush=True)
             os._exit(2)
 

@@ -152,8 +152,29 @@ def fill_notation_menu(menus: Menus, selection: Selection) -> None:
             menus.add(choices, f"{name}_{choice}", choice, do, ticked=ticked)
 
 
-def fill_help_menu(menus: Menus, window: QWidget) -> None:
-    menus.add(menus.help, "about", f"&About {TITLE}", partial(_about, window))
+def fill_help_menu(menus: Menus, workspace: Workspace, window: QWidget) -> None:
+    # Few starts need these dialogs, so they are imported when they are wanted.
+    def doctor() -> None:
+        from lmstudio.gui.doctor_dialog import DoctorDialog
+
+        DoctorDialog(workspace, window).open()
+
+    def downloads() -> None:
+        from lmstudio.gui.help.downloads_dialog import DownloadsDialog
+
+        DownloadsDialog(workspace, window).open()
+
+    def error_log() -> None:
+        from lmstudio.gui.help.log_dialog import LogDialog
+
+        LogDialog(workspace, window).open()
+
+    add = partial(menus.add, menus.help)
+    add("doctor", "&Check this computer…", doctor)
+    add("downloads", "&Downloads…", downloads)
+    add("error_log", "&Error log…", error_log)
+    menus.help.addSeparator()
+    add("about", f"&About {TITLE}", partial(_about, window))
 
 
 def _about(window: QWidget) -> None:

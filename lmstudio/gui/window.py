@@ -152,7 +152,7 @@ class MainWindow(QMainWindow):
         self.presenting.add_actions(menus)
         self.teaching.add_actions()
         self.guide.add_actions()
-        menu_contents.fill_help_menu(menus, self)
+        menu_contents.fill_help_menu(menus, workspace, self)
 
     def _restore_geometry(self) -> None:
         geometry = self.preferences.value("geometry")

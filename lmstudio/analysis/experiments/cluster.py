@@ -14,6 +14,7 @@ from typing import Any
 from lmstudio.analysis.experiments.runner import Purpose, Runner
 from lmstudio.analysis.experiments.runs import GridRun, Outcome
 from lmstudio.errors import Cancelled, InputError
+from lmstudio.installation import pip_install
 from lmstudio.progress import Progress
 
 SECONDS_TO_CONNECT = 10
@@ -55,7 +56,7 @@ def _connect(address: str) -> Any:
         import distributed
     except ImportError:
         raise InputError(
-            "A cluster needs dask.distributed. Install it with: pip install 'lmstudio-lab[cluster]'"
+            f"A cluster needs dask.distributed. Install it with: {pip_install('distributed')}"
         ) from None
     try:
         return distributed.Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)

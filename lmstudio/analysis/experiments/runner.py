@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import itertools
+import logging
 import math
 import platform
 import sys
@@ -28,7 +29,7 @@ from lmstudio.analysis.experiments.runs import (
     RunKey,
     Weights,
 )
-from lmstudio.errors import Cancelled, InputError, describe
+from lmstudio.errors import Cancelled, InputError, describe, is_unexpected
 from lmstudio.models.base import Model
 from lmstudio.models.fitting import FitRequest, fit
 from lmstudio.progress import SILENT, Progress
@@ -74,6 +75,8 @@ class Runner:
         except Cancelled:
             raise
         except Exception as error:
+            if is_unexpected(error):
+                logging.getLogger("lmstudio").exception("A run failed")
             outcome, model = Outcome(0, describe(error)), None
         seconds = time.perf_counter() - started
         return replace(outcome, seconds=seconds, environment=_environment(run, model))

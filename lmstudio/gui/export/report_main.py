@@ -15,6 +15,7 @@ import threading
 import time
 from pathlib import Path
 
+from lmstudio import error_log
 from lmstudio.errors import InputError, describe
 from lmstudio.gui.app import LIBRARIES
 from lmstudio.progress import Progress
@@ -60,6 +61,7 @@ def _end_with_the_caller(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    error_log.start()
     try:
         main(Path(sys.argv[1]), sys.argv[2:])
     except (InputError, MemoryError) as error:

@@ -10,7 +10,7 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QCheckBox, QFrame, QLineEdit, QMenu
 
 from lmstudio.analysis.notation import number
-from lmstudio.errors import InputError
+from lmstudio.errors import SEE_DOCTOR, InputError
 from lmstudio.gui import terms
 from lmstudio.gui.sidebar.plugin_links import PluginLinks
 from lmstudio.gui.sidebar.run_controls import RunControls
@@ -110,6 +110,7 @@ class ModelCard(QFrame):
         self._bases = holder(self._bases_box)
         self.facts, self.notes = Label(role="muted", wrap=True), Label(role="warning", wrap=True)
         self.error = Label(role="error", wrap=True)
+        self.mend = button("How to mend it…", self._open_doctor, "link")
         has_file = self.kind.plugin or (placeholder and placeholder.plugin_path)
         self.plugin = PluginLinks(workspace.plan.model(entry.id)) if has_file else None
         titles = self._marker, self.name, self.new_name
@@ -128,6 +129,7 @@ class ModelCard(QFrame):
             self.run,
             self.facts,
             self.error,
+            row(self.mend, None),
             self.plugin,
             *(
                 (self.notes, self.form, self.device, row(self.fold, None))
@@ -169,6 +171,7 @@ class ModelCard(QFrame):
         if self.plugin and entry.fitted and not entry.model.is_normalised:
             urgent = True
         self.notes.say("\n".join(notes) if urgent or not notes else "Has a note: click to read.")
+        self.mend.setVisible(SEE_DOCTOR in self.error.text() + self.notes.text())
         preview = self._preview(entry)
         self.facts.say(self._facts(entry, preview))
         self._show_settings(entry, preview)
@@ -218,6 +221,11 @@ class ModelCard(QFrame):
             self._workspace.remove_model(self.id)
         else:
             super().keyPressEvent(event)
+
+    def _open_doctor(self) -> None:
+        from lmstudio.gui.doctor_dialog import DoctorDialog
+
+        DoctorDialog(self._workspace, self.window()).open()
 
     def _select(self) -> None:
         dataset_id = self._entry.dataset_id or self._workspace.selection.dataset_id

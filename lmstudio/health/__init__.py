@@ -1,0 +1,1 @@
+"""What the doctor checks on this computer, and the downloads that take room on it."""

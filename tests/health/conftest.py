@@ -1,0 +1,5 @@
+import pytest
+
+from tests.downloads import downloaded
+
+downloads = pytest.fixture(downloaded)

@@ -1,6 +1,7 @@
 """Names for array types, and index arithmetic that several layers need."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,28 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+T = TypeVar("T")
+
+#: Long arrays are worked on in pieces this long, which bounds the memory that the work takes.
+_PIECE = 1 << 18
+
+
+def slices(length: int, piece: int = _PIECE) -> list[slice]:
+    return [slice(start, start + piece) for start in range(0, length, piece)]
+
+
+def tally_of(numbers: Ints, length: int) -> Ints:
+    """`np.bincount` in a fraction of its memory: how often each number below `length` occurs."""
+    tally = np.zeros(length, np.int32)
+    for piece in slices(len(numbers)):
+        np.add.at(tally, numbers[piece].astype(np.intp), np.int32(1))
+    return tally
+
+
+def picked(items: Sequence[T], indices: Ints) -> list[T]:
+    """`items[indices]`, for items that are no array."""
+    pieces = (indices[piece].tolist() for piece in slices(len(indices)))
+    return [items[index] for piece in pieces for index in piece]
 
 
 def offsets_of(lengths: Ints) -> Ints:

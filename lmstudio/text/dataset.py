@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -10,7 +11,7 @@ from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
-from lmstudio.arrays import Ints
+from lmstudio.arrays import Ints, picked, tally_of
 from lmstudio.errors import InputError
 from lmstudio.memory import require_memory
 from lmstudio.progress import SILENT, Progress
@@ -186,7 +187,7 @@ def build_dataset(
     if not len(members["train"]):
         raise InputError(f"{corpus.name} has no sentences to train on.")
 
-    part_texts = {part: [texts[i] for i in members[part].tolist()] for part in PARTS}
+    part_texts = {part: picked(texts, members[part]) for part in PARTS}
     tokenizer = make_tokenizer(
         settings.tokens,
         settings.lowercase,
@@ -205,8 +206,8 @@ def build_dataset(
 
     def encoded(part: Part) -> Sentences:
         own = documents[members[part]]
-        own_labels = [labels[document] for document in own.tolist()] if any(labels) else ()
-        return tokenized[part].encode(vocabulary, own_labels, own, tokenizer.running)
+        own_labels = picked(labels, own) if any(labels) else ()
+        return tokenized.pop(part).encode(vocabulary, own_labels, own, tokenizer.running)
 
     labels = [document.label for document in corpus.documents]
     train, valid, test = map(encoded, PARTS)
@@ -237,21 +238,22 @@ def _sentences_of(
 ) -> tuple[list[str], Ints]:
     """Every sentence, and the index of the document that each came from."""
     texts: list[str] = []
-    per_document = []
+    per_document, reported = [], 0
     total, done = sum(len(document.text) for document in corpus.documents), 0
     for document in corpus.documents:
-        before = len(texts)
-        for sentence in split_sentences(document.text, layout, language):
-            texts.append(sentence)
-            done += len(sentence)
-            if len(texts) % 2000 == 0:
+        before, sentences = len(texts), split_sentences(document.text, layout, language)
+        while some := list(itertools.islice(sentences, 2000)):
+            texts += some
+            done += sum(map(len, some))
+            if len(texts) >= reported + 2000:
                 progress.report(min(done / total, 1), "Finding sentences")
+                reported = len(texts)
         per_document.append(len(texts) - before)
     return texts, np.repeat(np.arange(len(per_document), dtype=np.int32), per_document)
 
 
 def _count_tokens(training: Tokenized) -> dict[str, int]:
-    counts = np.bincount(training.numbers, minlength=len(training.types))
+    counts = tally_of(training.numbers, len(training.types))
     order = np.argsort(-counts, kind="stable")
     ranked = zip(
         map(training.types.__getitem__, order.tolist()), counts[order].tolist(), strict=True

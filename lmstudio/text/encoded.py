@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from lmstudio.arrays import Ints, offsets_of, ranges
+from lmstudio.arrays import Ints, offsets_of, ranges, slices
 from lmstudio.text.vocabulary import Vocabulary
 
 _UNKNOWN_DOCUMENTS: Ints = np.zeros(0, np.int32)
@@ -118,11 +118,18 @@ class Tokenized:
         ends: bool = True,
     ) -> Sentences:
         """Each sentence gets an end symbol or, in `running` text, each document."""
-        ids, lengths = np.array(vocabulary.ids(self.types), np.int32)[self.numbers], self.lengths
+        id_of, lengths = np.array(vocabulary.ids(self.types), np.int32), self.lengths
         documents = _UNKNOWN_DOCUMENTS if documents is None else documents.astype(np.int32)
-        if ends and vocabulary.end is not None:
-            is_last = np.diff(documents, append=-1) != 0 if running else np.ones(len(lengths), bool)
-            ids = np.insert(ids, np.cumsum(lengths)[is_last], vocabulary.end)
-            lengths = lengths + is_last
-        sentences = Sentences(ids, offsets_of(lengths), self.texts, labels, documents=documents)
+        has_end = np.full(len(lengths), ends and vocabulary.end is not None)
+        if running and has_end.any():
+            has_end = np.diff(documents, append=-1) != 0
+        offsets = offsets_of(lengths + has_end)
+        is_token = np.ones(offsets[-1], bool)
+        is_token[offsets[1:][has_end] - 1] = False
+        ids, done = np.full(offsets[-1], vocabulary.end or 0, np.int32), 0
+        for piece in slices(len(ids)):
+            count = np.count_nonzero(is_token[piece])
+            ids[piece][is_token[piece]] = id_of.take(self.numbers[done : done + count])
+            done += count
+        sentences = Sentences(ids, offsets, self.texts, labels, documents=documents)
         return sentences.joined() if running else sentences

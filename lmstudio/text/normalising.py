@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from lmstudio.text.characters import pattern
 from lmstudio.text.vocabulary import END, START
@@ -28,6 +30,18 @@ def normalise(sentence: str) -> str:
     if sentence.startswith(START) or sentence.endswith(END):
         sentence = _EDGE_MARKERS.sub("", sentence).strip()
     return sentence
+
+
+def are_normal(sentences: Sequence[str]) -> bool:
+    """A quick look at many sentences. If it passes, `normalise` would change none of them."""
+    # With a space between them, a space at the edge of a sentence shows as two in a row.
+    text = " ".join(["", *sentences, ""])
+    if not text.isascii():
+        return False
+    codes = np.frombuffer(text.encode(), np.uint8)
+    is_space = codes == ord(" ")
+    has_marker = ((codes[:-1] == ord("s")) & (codes[1:] == ord(">"))).any()
+    return not (codes.min() < ord(" ") or (is_space[:-1] & is_space[1:]).any() or has_marker)
 
 
 def normalise_running(text: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from lmstudio.text.characters import WIDE, is_wide, pattern
 from lmstudio.text.corpus import Document
@@ -32,32 +32,39 @@ def split_sentences(text: str, layout: str, language: str = "") -> Iterator[str]
     """
     if layout == "none":
         return stretches_of("" if text.isspace() else text)
-    sentences = lines_of(text)
-    if len(text) > _LONGEST_LINE:
-        sentences = _cut_short(sentences)
+    pieces = _line_pieces(text)
+    sentences: Iterator[str] = itertools.chain.from_iterable(
+        map(_cut_short, pieces) if len(text) > _LONGEST_LINE else pieces
+    )
     if layout == "prose":
         if "\n" in text and _is_wrapped(_sample_lines(text), known_prose=True):
             sentences = _unwrapped_sentences(sentences, language)
         else:
             sentences = (one for line in sentences for one in sentences_in(line, language))
-    stripped = (sentence.strip(" \t\f\v") for sentence in sentences)
+    stripped = map(str.strip, sentences, itertools.repeat(" \t\f\v"))
     return itertools.filterfalse(is_blank, stripped)
 
 
-def _cut_short(lines: Iterator[str]) -> Iterator[str]:
-    for line in lines:
-        yield from stretches_of(line) if len(line) > _LONGEST_LINE else (line,)
+def _cut_short(lines: list[str]) -> Iterable[str]:
+    if max(map(len, lines)) <= _LONGEST_LINE:
+        return lines
+    cut = (stretches_of(line) if len(line) > _LONGEST_LINE else (line,) for line in lines)
+    return (sentence for sentences in cut for sentence in sentences)
 
 
 def lines_of(text: str) -> Iterator[str]:
     """Each line without its end, which may be that of any system."""
+    return itertools.chain.from_iterable(_line_pieces(text))
+
+
+def _line_pieces(text: str) -> Iterator[list[str]]:
     start = 0
     while start < len(text):
         end = text.find("\n", start + PIECE) + 1 or len(text)
         piece = text[start:end]
         if "\r" in piece:
             piece = piece.replace("\r\n", "\n").replace("\r", "\n")
-        yield from piece.removesuffix("\n").split("\n")
+        yield piece.removesuffix("\n").split("\n")
         start = end
 
 

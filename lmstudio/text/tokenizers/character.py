@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
 import re
+from array import array
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from lmstudio.progress import SILENT, Progress
+from lmstudio.text.encoded import Tokenized
 from lmstudio.text.normalising import normalise, normalise_running
 from lmstudio.text.tokenizers.base import Span
-from lmstudio.text.tokenizers.rules import RuleTokenizer
+from lmstudio.text.tokenizers.rules import RuleTokenizer, pieces_of
 
 _CHARACTER = re.compile(r"<[uU][nN][kK]>|\s+|.")
 
@@ -18,7 +25,6 @@ class CharacterTokenizer(RuleTokenizer):
     """In a sentence, though not in running text, `<unk>` or a run of white space is one token."""
 
     unit = "character"
-    runs_are_tokens = True
     name: str = "char"
 
     def normalise(self, text: str) -> str:
@@ -34,6 +40,20 @@ class CharacterTokenizer(RuleTokenizer):
         if self.running or (text.isprintable() and "<" not in text and "  " not in text):
             return list(text)
         return [" " if token.isspace() else token for token in _CHARACTER.findall(text)]
+
+    def tokenize_all(self, texts: Sequence[str], progress: Progress = SILENT) -> Tokenized:
+        """A space is a token here, and characters are few enough for a dictionary to be quick."""
+        types = defaultdict[str, int](itertools.count().__next__)
+        normalised, numbers, lengths = list[str](), array("i"), array("q")
+        for piece in pieces_of(np.fromiter(map(len, texts), np.int64, len(texts))):
+            progress.report(piece.start / len(texts), "Splitting into tokens")
+            normalised += map(self.normalise, texts[piece])
+            for tokens in map(self.runs, map(self.fold, normalised[piece])):
+                numbers.fromlist(list(map(types.__getitem__, tokens)))
+                lengths.append(len(tokens))
+        return Tokenized(
+            normalised, list(types), np.frombuffer(numbers, np.int32), np.array(lengths, np.int64)
+        )
 
     def spans_in(self, folded: str) -> list[Span]:
         if self.running:

@@ -6,21 +6,29 @@ import itertools
 from abc import abstractmethod
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
+from lmstudio.arrays import Ints, offsets_of, ranges, slices
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.encoded import Tokenized
 from lmstudio.text.languages import lower_case
-from lmstudio.text.normalising import normalise, normalise_running, origins, without_invisibles
+from lmstudio.text.normalising import (
+    are_normal,
+    normalise,
+    normalise_running,
+    origins,
+    without_invisibles,
+)
 from lmstudio.text.tokenizers.base import Span, Tokenizer
+from lmstudio.text.tokenizers.numbering import RunNumbering
 from lmstudio.text.vocabulary import LINE_END
 
-# One C call holds the interpreter lock throughout, so long texts go through in pieces.
-_TEXTS_PER_PIECE = 500
+#: In characters. One C call holds the interpreter lock throughout, so long texts go in pieces.
+_SHORTEST_PIECE, _LONGEST_PIECE = 8_000, 200_000
 
 
 @dataclass(frozen=True)
@@ -87,34 +95,53 @@ class RuleTokenizer(Tokenizer):
         )
 
     def tokenize_all(self, texts: Sequence[str], progress: Progress = SILENT) -> Tokenized:
-        numbering, numbers, ends = _Numbering(self), array("i"), [0]
-        normalised: list[str] = []
-        for first in range(0, len(texts), _TEXTS_PER_PIECE):
-            progress.report(first / len(texts), "Splitting into tokens")
-            normalised += map(self.normalise, texts[first : first + _TEXTS_PER_PIECE])
-            for runs in map(self.runs, map(self.fold, normalised[first:])):
-                if self.runs_are_tokens:
-                    numbers.fromlist(list(map(numbering.types.__getitem__, runs)))
-                else:
-                    numbers.frombytes(b"".join(map(numbering.__getitem__, runs)))
-                ends.append(len(numbers))
-        types = list(numbering.types)
-        return Tokenized(normalised, types, np.frombuffer(numbers, np.int32), np.diff(ends))
+        """No token crosses a space. What stands between two spaces recurs, and is cut only once."""
+        sizes = np.fromiter(map(len, texts), np.int64, len(texts))
+        numbering, normalised, numbered = RunNumbering(int(sizes.sum())), list[str](), []
+        for piece in pieces_of(sizes):
+            progress.report(0.9 * piece.start / len(texts), "Splitting into tokens")
+            normalised += self._normalise_all(texts[piece])
+            numbered.append(numbering.number(list(map(self.fold, normalised[piece]))))
+        types = numbering.runs
+        if not self.runs_are_tokens or self.running or "" in types:
+            types = self._cut_runs(types, numbered, progress.part(0.9, 1))
+        numbers = np.concatenate([np.zeros(0, np.int32), *(numbers for numbers, _ in numbered)])
+        lengths = np.concatenate([np.zeros(0, np.int64), *(lengths for _, lengths in numbered)])
+        return Tokenized(normalised, types, numbers, lengths)
+
+    def _normalise_all(self, texts: Sequence[str]) -> Iterable[str]:
+        return texts if not self.running and are_normal(texts) else map(self.normalise, texts)
+
+    def _cut_runs(
+        self, runs: list[str], numbered: list[tuple[Ints, Ints]], progress: Progress
+    ) -> list[str]:
+        """Change each piece of `numbered` from runs to tokens, and return the distinct tokens."""
+        types = defaultdict[str, int](itertools.count().__next__)
+        tokens, ends = array("i"), array("q", [0])
+        for piece in slices(len(runs), 2000):
+            progress.report(piece.start / len(runs), "Splitting into tokens")
+            for run in runs[piece]:
+                tokens.extend(map(types.__getitem__, self.cut(run)))
+                ends.append(len(tokens))
+        tokens_of_runs, offsets = np.frombuffer(tokens, np.int32), np.frombuffer(ends, np.int64)
+        sizes_of_runs = np.diff(offsets)
+        for index, (numbers, lengths) in enumerate(numbered):
+            progress.check()
+            sizes = sizes_of_runs.take(numbers)
+            places = ranges(offsets.take(numbers), sizes)
+            lengths = np.add.reduceat(sizes, offsets_of(lengths)[:-1])
+            numbered[index] = tokens_of_runs.take(places), lengths
+        return list(types)
 
 
-class _Numbering(dict[str, bytes]):
-    """The token numbers of each run of text, packed. Runs recur, so each is split only once."""
-
-    def __init__(self, tokenizer: RuleTokenizer) -> None:
-        self.types: defaultdict[str, int] = defaultdict(itertools.count().__next__)
-        self._split = tokenizer.split
-
-    def __missing__(self, run: str) -> bytes:
-        packed = array("i", map(self.types.__getitem__, self._split(run))).tobytes()
-        # A long run, such as a Chinese sentence, will not come again.
-        if len(run) <= 24:
-            self[run] = packed
-        return packed
+def pieces_of(sizes: Ints) -> Iterator[slice]:
+    """Texts of these sizes in pieces. The first are short, since nearly all their runs are new."""
+    ends, first, done = np.cumsum(sizes + 1), 0, 0
+    while first < len(sizes):
+        size = min(_SHORTEST_PIECE + done // 2, _LONGEST_PIECE)
+        last = min(int(ends.searchsorted(done + size)) + 1, len(sizes))
+        yield slice(first, last)
+        first, done = last, int(ends[last - 1])
 
 
 def between_spaces(text: str) -> list[str]:

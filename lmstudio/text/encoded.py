@@ -128,7 +128,7 @@ class Tokenized:
         is_token[offsets[1:][has_end] - 1] = False
         ids, done = np.full(offsets[-1], vocabulary.end or 0, np.int32), 0
         for piece in slices(len(ids)):
-            count = np.count_nonzero(is_token[piece])
+            count = int(np.count_nonzero(is_token[piece]))
             ids[piece][is_token[piece]] = id_of.take(self.numbers[done : done + count])
             done += count
         sentences = Sentences(ids, offsets, self.texts, labels, documents=documents)

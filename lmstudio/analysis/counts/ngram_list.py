@@ -63,7 +63,7 @@ def list_ngrams(
         *context, word = vocabulary.spell(ids[ids.count(vocabulary.start) :])
         probe = Probe(word, tuple(context))
         count, total, distinct = int(level.count[node]), int(totals[node]), int(before[node])
-        opens = bool(level.opens_sentence[node])
+        opens = bool(node >= level.first_opening)
         return [
             Cell(notation.ngram(vocabulary, ids), target=probe),
             Cell(f"{count:,}", count, target=probe),

@@ -11,50 +11,26 @@ import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
-from lmstudio.arrays import Bools, Ints
+from lmstudio.arrays import Bools, Ints, slices, tally_of
+from lmstudio.models.ngram.counting import count_bigrams, count_longer, firsts, sort
+from lmstudio.models.ngram.room import require_room_to_count
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
 
 
-def _sort(keys: Ints, nearly_sorted: bool = False) -> tuple[Ints, Ints]:
-    """The keys in order, and the place that each came from."""
-    bits = len(keys).bit_length()
-    # The stable sort is a merge sort, which has little to do for keys that are nearly in order.
-    kind: Literal["stable", "quicksort"] = "stable" if nearly_sorted else "quicksort"
-    if int(keys.max(initial=0)).bit_length() + bits >= 64:
-        order = np.argsort(keys, kind=kind).astype(np.int32)
-        return keys[order], order
-    # Sorting values is several times faster than sorting indices, so each key carries its own.
-    ordered: Ints = keys.astype(np.int64)
-    ordered <<= bits
-    ordered |= np.arange(len(keys), dtype=np.int32)
-    ordered.sort(kind=kind)
-    order = ordered.astype(np.int32)
-    order &= (1 << bits) - 1
-    ordered >>= bits
-    return ordered, order
-
-
-def _firsts(ordered: Ints) -> Bools:
-    """Where each run of equal keys begins."""
-    first = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
-    return first
-
-
 def group(keys: Ints) -> tuple[Ints, Ints, Ints]:
     """The distinct keys in order, the place of each key among them, and where each one occurs."""
-    ordered, order = _sort(keys)
-    first = _firsts(ordered)
-    distinct = ordered[first]
+    ordered, order = sort(keys)
+    first = firsts(ordered)
+    starts = np.flatnonzero(first)
+    distinct = ordered.take(starts)
     del ordered
     places = np.empty(len(keys), np.int32)
     places[order] = np.cumsum(first, dtype=np.int32) - 1
-    return distinct, places, order[first]
+    return distinct, places, order.take(starts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +48,9 @@ class Ngrams:
         return self.keys[nodes] // self.width
 
     def words(self, nodes: Ints | slice = slice(None)) -> Ints:
-        return self.keys[nodes] % self.width
+        keys = self.keys[nodes]
+        # numpy divides several times faster than it takes a remainder.
+        return keys - keys // self.width * self.width
 
     def find(self, parents: Ints, words: Ints) -> Ints:
         """The node of each word after its context."""
@@ -117,7 +95,14 @@ class Level(Ngrams):
     count: Ints
     #: The node, one order down, of the n-gram without its oldest token.
     suffix: Ints
-    opens_sentence: Bools
+    #: `<s>` has the highest id, so the n-grams that begin with it are those from this node on.
+    first_opening: int
+
+    @property
+    def opens_sentence(self) -> Bools:
+        opens = np.zeros(len(self), bool)
+        opens[self.first_opening :] = True
+        return opens
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +116,10 @@ class CountsOfLevel:
     @cached_property
     def counts_of_counts(self) -> Ints:
         """Item r is n_r, the number of n-grams with count r. Item 0 is 0."""
-        tally = np.bincount(self.count, minlength=2)
+        tally = np.zeros(self.count.max(initial=1) + 1, np.int64)
+        for piece in slices(len(self.count)):
+            found = np.bincount(self.count[piece])
+            tally[: len(found)] += found
         tally[0] = 0
         return tally
 
@@ -151,16 +139,14 @@ class Counts:
             order=1,
             width=self.vocabulary.outside + 1,
             keys=symbols,
-            count=np.bincount(self.train.ids, minlength=len(symbols)).astype(np.int32),
+            count=tally_of(self.train.ids, len(symbols)),
             suffix=np.zeros(len(symbols), np.int32),
-            opens_sentence=symbols == self.vocabulary.start,
+            first_opening=self.vocabulary.start,
         )
         self._levels = [unigrams]
         self._tables: dict[tuple[int, bool], CountsOfLevel] = {}
-        #: For the highest counted order: the places in the training ids at which its n-grams end,
-        #: in the order of their nodes, and the node that ends at each of those places.
+        #: The places in the training ids at which the highest order's n-grams end, node by node.
         self._ends: Ints = np.zeros(0, np.int32)
-        self._nodes: Ints = self.train.ids
         self._lock = threading.Lock()
 
     @staticmethod
@@ -168,6 +154,10 @@ class Counts:
         return dataset.derived(Counts)
 
     def level(self, order: int, progress: Progress = SILENT) -> Level:
+        if len(self._levels) < order:
+            # An order that another thread has half counted would be reckoned twice.
+            with self._lock:
+                require_room_to_count(self.train, len(self._levels), order, progress)
         while len(self._levels) < order:
             progress.report(len(self._levels) / order, f"Counting {len(self._levels) + 1}-grams")
             with self._lock:
@@ -180,8 +170,8 @@ class Counts:
             level = self.level(order)
             count = level.count
             if adjusted:
-                before = np.bincount(self.level(order + 1).suffix, minlength=len(level))
-                count = np.where(level.opens_sentence, count, before.astype(np.int32))
+                count = tally_of(self.level(order + 1).suffix, len(level))
+                count[level.first_opening :] = level.count[level.first_opening :]
             self._tables[order, adjusted] = CountsOfLevel(level, count, adjusted)
         return self._tables[order, adjusted]
 
@@ -217,49 +207,10 @@ class Counts:
 
     def _count_next_order(self) -> None:
         below = self._levels[-1]
-        keys, ends = self._extended(below)
-        keys, order = _sort(keys, nearly_sorted=below.order > 1)
-        ends = ends.take(order)
-        del order
-        starts = np.flatnonzero(_firsts(keys))
-        keys, count = keys.take(starts), np.diff(starts, append=len(ends)).astype(np.int32)
-        level = Level(
-            order=below.order + 1,
-            width=below.width,
-            keys=keys,
-            count=count,
-            suffix=self._nodes.take(ends.take(starts)),
-            opens_sentence=below.opens_sentence.take(keys // below.width),
-        )
-        del starts
-        nodes = np.empty(len(self._nodes), np.int32)
-        nodes[ends] = _nodes_in_order(level)
-        self._nodes, self._ends = nodes, ends
-        self._levels.append(level)
-
-    def _extended(self, below: Level) -> tuple[Ints, Ints]:
-        """The key of every occurrence of an n-gram one order up, and the place where it ends.
-
-        From the trigrams on they come in the order of their contexts, so are nearly sorted.
-        """
-        ids, offsets = self.train.ids, self.train.offsets
-        ends: Ints
         if below.order == 1:
-            contexts, words, ends = np.roll(ids, 1), ids, np.arange(len(ids), dtype=np.int32)
-            contexts[offsets[:-1]] = self.vocabulary.start
+            longer = count_bigrams(self.train, below.width, self.vocabulary.start)
         else:
-            following = np.roll(ids, -1)
-            following[offsets[1:] - 1] = -1
-            words = following.take(self._ends)
-            goes_on = words >= 0
-            contexts, words = _nodes_in_order(below)[goes_on], words[goes_on]
-            ends = self._ends[goes_on] + 1
-        keys: Ints = contexts.astype(np.int64)
-        keys *= below.width
-        keys += words
-        return keys, ends
-
-
-def _nodes_in_order(level: Level) -> Ints:
-    """Each node, as often as its n-gram occurs."""
-    return np.repeat(np.arange(len(level), dtype=np.int32), level.count)
+            longer = count_longer(self.train, below.width, self._ends, below.count)
+        keys, count, suffix, self._ends = longer
+        first_opening = int(keys.searchsorted(below.first_opening * below.width))
+        self._levels.append(Level(below.order + 1, below.width, keys, count, suffix, first_opening))

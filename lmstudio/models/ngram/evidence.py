@@ -60,7 +60,7 @@ class Evidence:
     def counts_continuations(self) -> bool:
         """Whether the one prediction's count is of distinct tokens before it."""
         context = self.matches.contexts[0]
-        opens = self.table_below and self.table_below.level.opens_sentence[context]
+        opens = self.table_below and context >= self.table_below.level.first_opening
         return self.table.adjusted and not opens
 
     @cached_property

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from lmstudio.analysis.focus import Focus
-from lmstudio.analysis.score import SentenceScore, score_page
+from lmstudio.analysis.score import ScoredPage, SentenceScore
 from lmstudio.models.base import Model
 from lmstudio.progress import SILENT, Progress
 
@@ -40,17 +40,17 @@ class AlignedSentence:
 
 
 def align(
-    rows: Sequence[tuple[Model, str | None]], texts: Sequence[str], progress: Progress = SILENT
+    rows: Sequence[tuple[Model, str | None]], page: ScoredPage, progress: Progress = SILENT
 ) -> list[AlignedSentence]:
     """Score the sentences of one text under each model and label."""
     scored = [
-        score_page(model, texts, label, progress.part(index / len(rows), (index + 1) / len(rows)))
+        page.scores(model, label, progress.part(index / len(rows), (index + 1) / len(rows)))
         for index, (model, label) in enumerate(rows)
     ]
     models = [model for model, _ in rows]
     return [
         _aligned(text, models, scores)
-        for text, scores in zip(texts, zip(*scored, strict=True), strict=True)
+        for text, scores in zip(page.texts, zip(*scored, strict=True), strict=True)
     ]
 
 

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import math
+import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -69,9 +72,44 @@ def score_page(
     model: Model, texts: Sequence[str], label: str | None = None, progress: Progress = SILENT
 ) -> list[SentenceScore]:
     """Score sentences that follow each other. In running text they are one excerpt."""
-    labels, one_document = [label] * len(texts) if label else (), np.zeros(len(texts), np.int32)
-    sentences = model.tokenizer.encode(texts, labels, progress, one_document, model.ends_excerpts)
-    return _scores(model, sentences, sentences.stretches.offsets, texts, progress)
+    return ScoredPage(texts).scores(model, label, progress)
+
+
+class ScoredPage:
+    """Sentences that follow each other. It remembers their scores, and any thread may ask it.
+
+    Models with one tokenizer are given the same `Sentences`, so count models share a lookup. When
+    a slider moves, only the arithmetic of that one model is done again.
+    """
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.texts = texts
+        self._lock = threading.Lock()
+        #: By the label, and then by the model for as long as it lives.
+        self._scored: defaultdict[
+            str | None, WeakKeyDictionary[Model, tuple[Sentences, list[SentenceScore]]]
+        ] = defaultdict(WeakKeyDictionary)
+
+    def scores(self, model: Model, label: str | None, progress: Progress) -> list[SentenceScore]:
+        with self._lock:
+            known = dict(self._scored[label].items())
+        if model in known:
+            return known[model][1]
+        alike = (
+            sentences
+            for other, (sentences, _) in known.items()
+            if other.tokenizer is model.tokenizer and other.ends_excerpts == model.ends_excerpts
+        )
+        sentences = next(alike, None) or self._encoded(model, label, progress)
+        scores = _scores(model, sentences, sentences.stretches.offsets, self.texts, progress)
+        with self._lock:
+            self._scored[label][model] = sentences, scores
+        return scores
+
+    def _encoded(self, model: Model, label: str | None, progress: Progress) -> Sentences:
+        texts = self.texts
+        labels, one_document = [label] * len(texts) if label else (), np.zeros(len(texts), np.int32)
+        return model.tokenizer.encode(texts, labels, progress, one_document, model.ends_excerpts)
 
 
 def _scores(

@@ -76,6 +76,8 @@ class Panel(QWidget):
     #: Milliseconds for which changes are gathered before a refresh. A panel that is costly to draw
     #: waits, so that the coloured sentence keeps up with keys and sliders.
     delay = 0
+    #: Whether each edit starts `delay` anew, for work so long that it would slow a slider's drag.
+    waits_for_a_lull = False
     #: The attributes, such as "view.unfolded", that hold what the user has opened in this panel
     #: and that no option keeps. An export gives them to its own copy of the panel.
     view_state: tuple[str, ...] = ()
@@ -111,6 +113,7 @@ class Panel(QWidget):
         self._soon = QTimer(self, singleShot=True)
         self._soon.timeout.connect(self.refresh_now)
         self._edited: Plan | None = None
+        self._delayed_for: Plan | None = None
         self._grace = QTimer(self, singleShot=True, interval=round(1000 * PATIENCE))
         self._grace.timeout.connect(self.invalidate)
         self._ticker = QTimer(self, interval=100)
@@ -133,8 +136,8 @@ class Panel(QWidget):
 
     @property
     def steady(self) -> tuple[ModelEntry, ...]:
-        """`workspace.shown`, but a refit counts as stale only once it is late: no flicker."""
-        shown = self.workspace.shown
+        """`workspace.freshest`, but a refit counts as stale only once it is late: no flicker."""
+        shown = self.workspace.freshest
         refitting = [e for e in shown if e.stale and e.status != "idle" and not e.trains_in_steps]
         if not refitting:
             self._grace.stop()
@@ -303,7 +306,9 @@ class Panel(QWidget):
         return [table for table in (*tables, *self.appendix) if len(table.rows)]
 
     def invalidate(self) -> None:
-        if self.isVisible() and not self._soon.isActive():
+        postpones = self.waits_for_a_lull and self._delayed_for is not self.workspace.plan
+        if self.isVisible() and (postpones or not self._soon.isActive()):
+            self._delayed_for = self.workspace.plan
             self._soon.start(self.delay)
 
     def refresh_now(self) -> None:

@@ -6,7 +6,7 @@ from importlib.resources import as_file, files
 from pathlib import Path
 
 from pyqtgraph.util.garbage_collector import GarbageCollector
-from PySide6.QtCore import QByteArray, QSettings, QTimer
+from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QPixmap
 from PySide6.QtWidgets import QMainWindow
 
@@ -33,6 +33,9 @@ TITLE_BAR = 32
 
 
 class MainWindow(QMainWindow):
+    #: A worker has a result.
+    _woken = Signal()
+
     def __init__(
         self, workspace: Workspace, preferences: QSettings, autosave: Path | None = None
     ) -> None:
@@ -72,8 +75,10 @@ class MainWindow(QMainWindow):
         self._soon.timeout.connect(self.follow)
         workspace.changed.connect(self._soon.start)
         workspace.selection.changed.connect(self._soon.start)
-        self._results = QTimer(self, interval=5)
+        self._results = QTimer(self, singleShot=True, interval=0)
         self._results.timeout.connect(self._take_results)
+        self._woken.connect(self._results.start, Qt.ConnectionType.QueuedConnection)
+        workspace.jobs.wake = self._woken.emit
         self._results.start()
         self._ticker = QTimer(self, interval=120)
         self._ticker.timeout.connect(self.sidebar.tick)
@@ -110,7 +115,7 @@ class MainWindow(QMainWindow):
     def up_to_date(self) -> bool:
         """Whether everything on screen reflects the workspace as it is now."""
         panels = self.area.panels.values()
-        waiting = self._soon.isActive() or self.exports.drawing
+        waiting = self._soon.isActive() or self.exports.drawing or self.sidebar.is_filling
         return not waiting and all(panel.up_to_date for panel in panels)
 
     def set_theme(self, look: theme.Theme) -> None:

@@ -18,7 +18,6 @@ from typing import Any
 from lmstudio.analysis.notation import as_fraction, number, odds
 from lmstudio.errors import InputError
 from lmstudio.lessons.lesson import LessonStep
-from lmstudio.lessons.measures import MEASURES
 from lmstudio.models.base import Model
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
@@ -138,5 +137,8 @@ def _value(node: ast.expr, named: Callable[[str], Any]) -> Any:
             pairs = zip(hows, values, values[1:], strict=False)
             return all(_OPERATORS[type(how)](left, right) for how, left, right in pairs)
         case ast.Call(ast.Name(name), arguments, []):
+            # It imports nearly every analysis, which a window without a lesson need not wait for.
+            from lmstudio.lessons.measures import MEASURES
+
             return MEASURES[name](*(_value(argument, named) for argument in arguments))
     raise ValueError(f"A lesson cannot work out {ast.unparse(node)}.")

@@ -52,10 +52,10 @@ class QueuedControls(Controls):
         super().wait_for_turn(progress)
 
 
-def fit_and_evaluate(
+def fitted(
     key: ModelKey, request: FitRequest, controls: QueuedControls, progress: JobProgress
 ) -> Fit:
-    """A run posts its snapshots on the way. A costly model is left to be measured on demand."""
+    """Not measured yet. A run posts its snapshots on the way."""
     started, controls.job = time.perf_counter(), progress
     # A fit that held the model it went on from would keep every earlier one in memory.
     plain = request.with_spec(request.spec)
@@ -68,7 +68,14 @@ def fit_and_evaluate(
     def publish(snapshot: Model) -> None:
         progress.post(fit_of(snapshot))
 
-    made = fit_of(fit(request, progress, controls, publish))
+    return fit_of(fit(request, progress, controls, publish))
+
+
+def fit_and_evaluate(
+    key: ModelKey, request: FitRequest, controls: QueuedControls, progress: JobProgress
+) -> Fit:
+    """A costly model is left to be measured on demand."""
+    made = fitted(key, request, controls, progress)
     if request.is_measured_on_demand or controls.moving:
         return made
     if made.model.history:

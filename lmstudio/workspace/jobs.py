@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 #: Each lane is one thread. "quick" answers about one sentence, and never waits behind the rest;
 #: "views" takes up to a second; "slow" is for long analyses; "suggestions" follows the caret.
+#: "fit" counts and smooths, and "measure" then scores the validation text.
 #: Costly models have three of their own: "costly" loads and measures them, "costly questions"
 #: stands in for "quick", and "costly views" for "views" and "suggestions".
 #: "plug-in files" runs users' Python files, and "plug-ins" fits and checks their models.
@@ -30,6 +31,7 @@ Lane = Literal[
     "views",
     "slow",
     "fit",
+    "measure",
     "train",
     "files",
     "costly",
@@ -107,6 +109,8 @@ class Jobs:
         self._partial: dict[int, Callable[[Any], object]] = {}
         self._results: queue.SimpleQueue[tuple[int, str, Any]] = queue.SimpleQueue()
         self._closed = False
+        #: Called on a worker, to say that `drain` has something to deliver.
+        self.wake: Callable[[], object] = _nothing
 
     def submit(
         self,
@@ -140,10 +144,10 @@ class Jobs:
         """Queue a job behind the others with this key, all of which still run."""
         if self._closed:
             return
-        number, results = next(self._numbers), self._results
+        number = next(self._numbers)
         job = self._open[number] = _Job(key, work, on_done, on_error)
         job.progress = JobProgress(
-            lambda value: results.put((number, "partial", value)), partial(self._start_worker, lane)
+            partial(self._report, number, "partial"), partial(self._start_worker, lane)
         )
         self._work[number] = (work, job.progress)
         if on_partial:
@@ -179,7 +183,7 @@ class Jobs:
 
     def close(self) -> None:
         """Cancel everything and join the workers."""
-        self._closed = True
+        self._closed, self.wake = True, _nothing
         for job in self._open.values():
             job.progress.cancelled.set()
         for waiting in self._lanes.values():
@@ -228,8 +232,16 @@ class Jobs:
     def _do(self, number: int) -> bool:
         """Run a job, and return whether it left its lane."""
         work, progress = self._work.pop(number)
-        self._results.put((number, *_run(work, progress)))
+        self._report(number, *_run(work, progress))
         return progress.left_lane
+
+    def _report(self, number: int, outcome: str, value: Any) -> None:
+        self._results.put((number, outcome, value))
+        self.wake()
+
+
+def _nothing() -> None:
+    pass
 
 
 def _give_memory_back() -> None:

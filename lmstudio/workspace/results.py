@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
@@ -20,6 +20,7 @@ from lmstudio.workspace.fits import (
     after_download,
     evaluated,
     fit_and_evaluate,
+    fitted,
     with_saved_scores,
 )
 from lmstudio.workspace.jobs import JobProgress, Jobs, Lane
@@ -47,6 +48,8 @@ class ModelState:
     device: str = "auto"
     #: The newest fit. It is from earlier settings until one for `wanted` arrives.
     fit: Fit | None = None
+    #: A still newer fit of a cheap model, until it is measured and so becomes `fit`.
+    unmeasured: Fit | None = None
     status: Status = "waiting"
     error: str = ""
     #: The user has yet to start it.
@@ -210,6 +213,7 @@ class Results:
     def _cancel_jobs(self, model_id: int) -> None:
         self._jobs.cancel((self, "model", model_id))
         self._jobs.cancel((self, "evaluation", model_id))
+        self.state(model_id).unmeasured = None
 
     # Following the plan
 
@@ -260,7 +264,7 @@ class Results:
         self._jobs.cancel((self, "evaluation", plan.id))
         if not plan.spec.kind.keeps_its_fit:
             return
-        self._jobs.cancel((self, "model", plan.id))
+        self._cancel_jobs(plan.id)
         self._put_away(plan.id, state)
         state.checkpoints, state.rewound = (), None
         if past := self.past_runs.take(plan.id, key):
@@ -308,20 +312,45 @@ class Results:
         def failed(message: str) -> None:
             if key == state.wanted:
                 state.status, state.error, state.fit = "failed", message, state.current
+                state.unmeasured = None
                 self._evaluate_if_cheap(plan.id, state)
                 self._changed()
 
-        lane: Lane = "train" if stepwise else "costly" if request.is_costly else "fit"
-        if lane == "costly" and not request.is_measured_on_demand:
-            lane = "plug-ins"
+        job = self, "model", plan.id
+        if not (stepwise or request.is_costly):
+            work = partial(fitted, key, request, controls)
+            measure = partial(self._measure, job, state, done, failed)
+            self._jobs.submit(job, "fit", work, measure, failed, interrupt=False)
+            return
+        lane: Lane = "costly" if request.is_measured_on_demand else "plug-ins"
         work = partial(fit_and_evaluate, key, request, controls)
         if (saved := state.saved_log_probs) is not None:
             work = partial(with_saved_scores, saved, work)
         if state.downloads:
             state.downloads, work = False, partial(after_download, plan.spec, work)
-        self._jobs.submit(
-            (self, "model", plan.id), lane, work, done, failed, arrived, lane != "fit"
-        )
+        state.unmeasured = None
+        self._jobs.submit(job, "train" if stepwise else lane, work, done, failed, arrived)
+
+    def _measure(
+        self,
+        job: Hashable,
+        state: ModelState,
+        done: Callable[[Fit], None],
+        failed: Callable[[str], None],
+        fit: Fit,
+    ) -> None:
+        """In a lane of its own, so that a slider's next fit does not wait for a perplexity."""
+
+        def measured(measured_fit: Fit) -> None:
+            if state.unmeasured is fit:
+                state.unmeasured = None
+            # Later settings may have been refused meanwhile.
+            if state.status != "failed":
+                done(measured_fit)
+
+        state.unmeasured = fit
+        self._jobs.add(job, "measure", partial(evaluated, fit), measured, failed)
+        self._changed()
 
     def _finish_moving(self, model_id: int, state: ModelState) -> None:
         history, old = state.fit.model.history if state.fit else None, state.controls

@@ -75,6 +75,11 @@ class Workspace:
         return tuple(entry for entry in self.models if entry.visible and entry.fitted)
 
     @property
+    def freshest(self) -> tuple[ModelEntry, ...]:
+        """For views of one sentence: `shown`, with each refit even before it is measured."""
+        return tuple(map(self._with_refit, self.shown))
+
+    @property
     def settled(self) -> tuple[ModelEntry, ...]:
         """For analyses of whole texts: `shown`, less what trains or waits to be measured."""
         return tuple(
@@ -503,6 +508,19 @@ class Workspace:
         self.datasets = tuple(self._dataset_entry(d, tags[d.id]) for d in self.plan.datasets)
         self.models = tuple(self._model_entry(m, names[m.id]) for m in self.plan.models)
         self.changed.emit()
+
+    def _with_refit(self, entry: ModelEntry) -> ModelEntry:
+        state = self._results.state(entry.id)
+        if (fit := state.unmeasured) is None:
+            return entry
+        return replace(
+            entry,
+            fitted=fit.model,
+            stale=fit.key != state.wanted,
+            dataset=fit.request.dataset,
+            request=fit.request,
+            evaluation=None,
+        )
 
     def _dataset_entry(self, plan: DatasetPlan, tag: str) -> DatasetEntry:
         state, name = self._results.datasets[plan.id], plan.corpus.name

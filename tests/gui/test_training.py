@@ -149,6 +149,7 @@ def test_ticking_a_template_adds_its_features(studio):
         return [feature.template for feature in model.features(model.context("a b"), 0)]
 
     assert templates() == ["unigram", "bigram", "trigram"]
+    studio.click(card.fold)
     box = card.form.editors["skip_grams"].boxes["skip-grams"]
     studio.qtbot.keyClick(box, Qt.Key.Key_Space)
     studio.settle()

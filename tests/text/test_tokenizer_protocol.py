@@ -8,6 +8,7 @@ import pytest
 from lmstudio.analysis.alignment import align
 from lmstudio.analysis.decoding.generate import Sampling, generate
 from lmstudio.analysis.focus import Focus
+from lmstudio.analysis.score import ScoredPage
 from lmstudio.models.kind import Fitting
 from lmstudio.models.registry import Spec
 from lmstudio.text.corpus import Corpus
@@ -50,7 +51,7 @@ def test_nothing_above_the_tokenizer_changes_the_text(model):
 def test_the_parts_of_a_character_line_up_with_other_models(model):
     spec = Spec.parse("mle")
     words = spec.kind.fit(spec.settings, Fitting(build_dataset(Corpus.toy(TEXT))))
-    (sentence,) = align([(model, None), (words, None)], [TEXT])
+    (sentence,) = align([(model, None), (words, None)], ScoredPage([TEXT]))
     by_byte, by_word = sentence.segmentations
     assert by_byte.spans[2:4] == [(2, 3), (2, 3)] and by_word.spans == [(1, 3), (5, 7), (7, 8)]
     assert len(set(by_byte.columns)) == 9 and all(np.all(s.log_probs == 0) for s in sentence.scores)

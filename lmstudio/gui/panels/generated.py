@@ -86,6 +86,7 @@ class GeneratedPanel(Panel):
     """Each setting of `Sampling` is an option, such as "generated.temperature"."""
 
     delay = 250
+    waits_for_a_lull = True
     view_state = ("_earlier",)
 
     def build(self) -> None:

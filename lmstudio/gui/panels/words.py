@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from lmstudio.analysis.alignment import AlignedSentence, align
 from lmstudio.analysis.focus import token_at
+from lmstudio.analysis.score import ScoredPage
 from lmstudio.analysis.table import Record
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.widgets.basics import scrolling
@@ -19,11 +20,13 @@ from lmstudio.workspace.model_rows import ModelRow, model_rows
 Scored = tuple[Sequence[ModelRow], Sequence[AlignedSentence]]
 
 
-def score_page(rows: Sequence[ModelRow], texts: Sequence[str], progress: Progress) -> Scored:
-    return rows, align([(row.model, row.label) for row in rows], texts, progress)
+def score_page(rows: Sequence[ModelRow], page: ScoredPage, progress: Progress) -> Scored:
+    return rows, align([(row.model, row.label) for row in rows], page, progress)
 
 
 class WordsPanel(Panel):
+    view_state = ("_page",)
+
     def build(self) -> None:
         self.grid = WordGrid()
         self.grid.clicked.connect(self._clicked)
@@ -31,6 +34,7 @@ class WordsPanel(Panel):
         self._area = scrolling(self.grid)
         self._area.verticalScrollBar().rangeChanged.connect(self._scroll_to_selection)
         self.body.addWidget(self._area)
+        self._page = ScoredPage(())
 
     def refresh(self) -> None:
         what, focus = "The probability of each word", self.selection.focus
@@ -40,7 +44,9 @@ class WordsPanel(Panel):
             self.hint(f"Type a sentence above. {what} will appear here.", "Draw a sentence", "draw")
             return
         rows, texts = model_rows(self.steady, focus.label), focus.page or (focus.sentence,)
-        self.ask_about_rows(score_page, rows, texts, then=self._show)
+        if texts != self._page.texts:
+            self._page = ScoredPage(texts)
+        self.ask_about_rows(score_page, rows, self._page, then=self._show)
         if focus.sentence in self._texts():
             self._follow_selection()
 

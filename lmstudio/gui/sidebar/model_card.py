@@ -97,7 +97,7 @@ class ModelCard(QFrame):
         self.more.setMenu(self.menu)
         self.progress = ProgressLine(partial(workspace.cancel, entry.id))
         self.run = RunControls(workspace, entry.id) if entry.trains_in_steps else None
-        self.form = SettingsForm(self.kind.settings)
+        self.form = SettingsForm(self.kind.settings, names=())
         self.device = (
             SettingEditor(_DEVICE) if entry.trains_in_steps or self.kind.download else None
         )
@@ -296,10 +296,6 @@ class ModelCard(QFrame):
         return " · ".join(facts)
 
     def _show_settings(self, entry: ModelEntry, preview: dict[str, Any]) -> None:
-        fitted = entry.model.resolved if entry.fitted else {}
-        self.form.show_settings(
-            entry.spec.settings, fitted | preview if entry.stale else preview | fitted
-        )
         main = None if entry.trains_in_steps else entry.spec.kind.main_setting
         folded = self._foldable(entry)
         self.fold.setVisible(self._selected and bool(folded))
@@ -307,17 +303,26 @@ class ModelCard(QFrame):
             "Fewer settings ▴" if self._unfolded else f"{len(folded)} more settings ▾"
         )
         self.fold.setAccessibleName(self.fold.text()[:-2])
-        for name, editor in self.form.editors.items():
+        wanted = set(self.kind.settings.described())
+        if not self._selected:
+            wanted &= {main}
+        elif not self._unfolded:
+            wanted -= folded
+        if entry.status == "working" and not entry.stale:
             # While a run goes on, "rate now" stands in for the setting, which would restart it.
-            replaced = name == "learning_rate" and entry.status == "working" and not entry.stale
-            wanted = (self._unfolded or name not in folded) if self._selected else name == main
-            editor.setVisible(wanted and not replaced)
+            wanted.discard("learning_rate")
+        self.form.show_only(wanted)
+        fitted = entry.model.resolved if entry.fitted else {}
+        self.form.show_settings(
+            entry.spec.settings, fitted | preview if entry.stale else preview | fitted
+        )
+        for name, editor in self.form.editors.items():
             if isinstance(editor, WeightsEditor) and entry.bases:
                 names = {other.id: other.name for other in self._workspace.models}
                 editor.show_shares_of([names[base] for base in entry.bases])
             if name == "k" and isinstance(editor, SettingEditor):
                 editor.label.setText(self._workspace.selection.notation.added)
-        self.form.setVisible(bool(self.form.editors) and (self._selected or main is not None))
+        self.form.setVisible(bool(wanted))
 
     def _foldable(self, entry: ModelEntry) -> set[str]:
         """The settings behind the fold. One that was changed is never hidden there."""
@@ -326,7 +331,7 @@ class ModelCard(QFrame):
         # One that is put back to its default must not vanish under the pointer.
         self._in_view |= {self.kind.main_setting, *self.kind.basic_settings}
         self._in_view |= entry.spec.settings.changed().keys()
-        rest = {name for name in self.form.editors if name not in self._in_view}
+        rest = set(self.kind.settings.described()) - self._in_view
         return rest if len(rest) > 1 else set()
 
     def _toggle_fold(self) -> None:

@@ -72,12 +72,20 @@ class Sidebar(QWidget):
         self.setLayout(self._box)
         self.loading.hide()
         workspace.changed.connect(self._drop_gone)
+        self._next_card = QTimer(self, singleShot=True, interval=0)
+        self._next_card.timeout.connect(self.follow)
+
+    @property
+    def is_filling(self) -> bool:
+        """Whether cards are still to come. One is made at a time, since many would be a stall."""
+        return self._next_card.isActive()
 
     def follow(self) -> None:
         workspace = self._workspace
         self.setFixedWidth(theme.current().px(224 if theme.current().presenting else 252))
+        had = len(self.dataset_cards)
         self._follow_datasets()
-        self._follow_models()
+        self._follow_models(may_add=len(self.dataset_cards) == had)
         self.add.setEnabled(bool(workspace.datasets))
         parts = {entry.dataset.tuning_part for entry in workspace.models if entry.dataset}
         words = {"valid": "validation", "train": "training"}
@@ -136,17 +144,22 @@ class Sidebar(QWidget):
             _put(self._datasets, place, cards[entry.id])
             cards[entry.id].follow(entry, entry is workspace.active)
 
-    def _follow_models(self) -> None:
+    def _follow_models(self, may_add: bool) -> None:
         workspace, cards = self._workspace, self.model_cards
         selected = workspace.selection.model_id
-        for place, entry in enumerate(workspace.models):
+        place = 0
+        for entry in workspace.models:
             if entry.id not in cards:
-                cards[entry.id] = ModelCard(workspace, entry)
+                if not may_add:
+                    self._next_card.start()
+                    continue
+                may_add, cards[entry.id] = False, ModelCard(workspace, entry)
                 cards[entry.id].export_wanted.connect(self.export_wanted)
                 if links := cards[entry.id].plugin:
                     links.wanted.connect(self.plugin_action_wanted)
             _put(self._models, place, cards[entry.id])
             cards[entry.id].follow(entry, entry.id == selected)
+            place += 1
         # A new card grows when its model is first fitted.
         fitted = any(entry.id == selected and entry.fitted for entry in workspace.models)
         if (selected, fitted) != self._scrolled_to and selected in cards:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -200,15 +200,31 @@ class SettingsForm(QWidget):
     edited = Signal(str, object)
 
     def __init__(self, settings: type[Settings], names: Sequence[str] | None = None) -> None:
+        """With a control for each of `names`, or else for every setting."""
         super().__init__()
+        self._settings = settings
         self.editors: dict[str, SettingEditor | WeightsEditor] = {}
+        self._box = column(spacing=3)
+        self.setLayout(self._box)
         for name in settings.described() if names is None else names:
-            setting = settings.setting(name)
-            sliders = setting.is_list and setting.span
-            editor = WeightsEditor(setting) if sliders else SettingEditor(setting)
-            editor.edited.connect(partial(self.edited.emit, name))
-            self.editors[name] = editor
-        self.setLayout(column(*self.editors.values(), spacing=3))
+            self._add(name, len(self.editors))
+
+    def show_only(self, names: Collection[str]) -> None:
+        """A control is made when it is first shown: a network has twenty, mostly folded away."""
+        place = 0
+        for name in self._settings.described():
+            if name in names and name not in self.editors:
+                self._add(name, place)
+            if name in self.editors:
+                self.editors[name].setVisible(name in names)
+                place += 1
+
+    def _add(self, name: str, place: int) -> None:
+        setting = self._settings.setting(name)
+        sliders = setting.is_list and setting.span
+        editor = self.editors[name] = WeightsEditor(setting) if sliders else SettingEditor(setting)
+        editor.edited.connect(partial(self.edited.emit, name))
+        self._box.insertWidget(place, editor)
 
     def show_settings(self, settings: Settings, resolved: Mapping[str, Any] | None = None) -> None:
         for name, editor in self.editors.items():

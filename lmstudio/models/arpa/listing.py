@@ -9,6 +9,7 @@ import numpy as np
 
 from lmstudio.arrays import Floats, Ints
 from lmstudio.models.arpa.spelling import LOG_ZERO
+from lmstudio.models.ngram.counting import sort
 from lmstudio.models.ngram.counts import Ngrams
 from lmstudio.text.vocabulary import Vocabulary
 
@@ -43,7 +44,7 @@ class NgramLines:
 
     def by_first_word(self) -> NgramLines:
         """Lines with the same first word keep their order."""
-        lines = np.argsort(self.words[0], kind="stable")
+        lines = sort(self.words[0])[1].astype(np.intp)
         words = self.words.take(lines, axis=1)
         return NgramLines(words, self.probability.take(lines), self.backoff.take(lines))
 

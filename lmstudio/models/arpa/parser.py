@@ -11,6 +11,7 @@ import numpy as np
 
 from lmstudio.arrays import Ints
 from lmstudio.errors import InputError
+from lmstudio.memory import require_room_for
 from lmstudio.models.arpa.listing import NgramLines
 from lmstudio.models.arpa.ngram_lines import BadLine, read_lines, shown
 from lmstudio.models.arpa.spelling import vocabulary_of
@@ -21,6 +22,9 @@ from lmstudio.text.vocabulary import Vocabulary
 
 MAX_ORDER = 20
 MAX_NGRAMS = 100_000_000
+#: Reading takes an id for each word of an n-gram. Its two figures are held as they are read, and
+#: twice more with its key while they are sorted.
+_BYTES_PER_WORD, _BYTES_PER_NGRAM = 4, 16 + 2 * 24
 
 _HEADING = re.compile(rb"[ \t]*\\(data\\|end\\|\d{1,3}-grams:)[ \t]*\n", re.IGNORECASE)
 _COUNT = re.compile(rb"ngram\s+(\d{1,3})\s*=\s*(\d{1,18})", re.IGNORECASE)
@@ -97,6 +101,8 @@ class Parser:
         elif order > MAX_ORDER:
             raise self._refusal(0, f"the order is above the limit of {MAX_ORDER}")
         else:
+            if order == 1:
+                self._check_memory()
             self.sections.append([NgramLines.none(order)])
             self.found[order] = 0
 
@@ -121,6 +127,12 @@ class Parser:
     def _check_size(self, ngrams: int) -> None:
         if ngrams > MAX_NGRAMS:
             raise InputError(f"{self.name} holds more than the limit of {MAX_NGRAMS:,} n-grams.")
+
+    def _check_memory(self) -> None:
+        counts = self.promised.items()
+        needed = sum(count * (_BYTES_PER_WORD * n + _BYTES_PER_NGRAM) for n, count in counts)
+        ngrams = sum(self.promised.values())
+        require_room_for(needed, f"{self.name} has {ngrams:,} n-grams. Open a pruned model.")
 
     def _read_unigrams(self, texts: Iterable[bytes]) -> None:
         """Words get their ids once all are known. Until then they are numbered as they come."""

@@ -16,7 +16,7 @@ from lmstudio.progress import SILENT, Progress
 from lmstudio.text.charset import REPLACEMENT, check_encoding, encoding_of
 from lmstudio.text.compression import open_unpacked, without_packed_suffix
 
-_PIECE = 1_000_000
+_PIECE = 600_000
 _LONGEST_LINE = 1_000_000
 #: Every word of a file is among its 1-grams, so its beginning tells the encoding.
 _BYTES_THAT_TELL_THE_ENCODING = 4_000_000

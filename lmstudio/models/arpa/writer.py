@@ -18,6 +18,7 @@ import numpy as np
 from lmstudio.arrays import Floats, Ints
 from lmstudio.atomic import replacing
 from lmstudio.errors import InputError
+from lmstudio.memory import require_room_for
 from lmstudio.models.arpa.listing import Listing
 from lmstudio.models.arpa.model import ArpaModel
 from lmstudio.models.arpa.tokens import comments_on
@@ -31,6 +32,8 @@ from lmstudio.progress import SILENT, Progress
 from lmstudio.text.compression import packing
 
 _NGRAMS_PER_PIECE = 50_000
+#: A probability and a backoff weight. The longest order needs as much again while it is worked on.
+_BYTES_PER_NGRAM = 16
 
 
 def why_not_arpa(model: Model) -> str | None:
@@ -68,21 +71,23 @@ def write_arpa(model: Model, path: Path, progress: Progress = SILENT) -> None:
 
 
 def _listings(model: Smoother[Any], progress: Progress) -> list[Listing]:
+    sizes = [len(model.counts.level(order)) for order in range(1, model.order + 1)]
+    require_room_for(_BYTES_PER_NGRAM * (sum(sizes) + max(sizes)), "Export a lower order.")
     listings: list[Listing] = []
     lower: Floats = np.array([1 / len(model.vocabulary)])
     for order in range(1, model.order + 1):
         level = model.table(order).level
         if not len(level):
             break
-        p = np.empty(len(level))
+        p, log_p = np.empty(len(level)), np.empty(len(level))
         for piece in in_parallel(partial(_figures, model, order, lower), _pieces(level)):
             progress.report((order - 1) / model.order, f"Computing the {order}-grams")
-            p[piece.nodes] = piece.probability
+            p[piece.nodes], log_p[piece.nodes] = piece.probability, piece.log_probability
             if listings:
                 listings[-1].backoff[piece.contexts] = piece.backoff
         if order == 1:
-            p[model.vocabulary.start] = 0
-        listings.append(Listing(order, level.width, level.keys, _log10(p), np.zeros(len(p))))
+            log_p[model.vocabulary.start] = -np.inf
+        listings.append(Listing(order, level.width, level.keys, log_p, np.zeros(len(p))))
         lower = p
     return listings
 
@@ -99,6 +104,7 @@ class _Figures(NamedTuple):
 
     nodes: slice
     probability: Floats
+    log_probability: Floats
     contexts: Ints
     backoff: Floats
 
@@ -116,7 +122,7 @@ def _figures(model: Smoother[Any], order: int, lower: Floats, nodes: slice) -> _
     p = alpha[seen] + gamma[seen] * lower.take(table.level.suffix[nodes])
     # Where every word was seen, nothing backs off, and the weight may be 1/0.
     weight = np.where(followers[unseen] < len(model.vocabulary), gamma[unseen], 1)
-    return _Figures(nodes, p, asked.contexts, _log10(weight))
+    return _Figures(nodes, p, _log10(p), asked.contexts, _log10(weight))
 
 
 @dataclass(frozen=True, eq=False)

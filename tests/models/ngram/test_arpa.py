@@ -2,12 +2,15 @@ import csv
 import gzip
 import math
 import threading
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lmstudio import memory
 from lmstudio.errors import Cancelled, InputError
 from lmstudio.models.arpa import is_arpa, read_arpa, restore_arpa, why_not_arpa, write_arpa
 from lmstudio.models.arpa import reader as arpa_reader
@@ -257,6 +260,21 @@ def test_a_cancelled_export_leaves_the_old_file(tmp_path):
     with pytest.raises(Cancelled):
         write_arpa(fit("kn", TEXT), path, progress)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_file_that_cannot_fit_in_memory_is_refused_at_its_header(opened, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=4 * 10**9))
+    with pytest.raises(InputError, match=r"has 4\.0 GB\. typed\.arpa has 90,000,005 n-grams"):
+        opened(PRUNED.replace("2=1", "2=0").replace("3=1", "3=90000000").replace("-0.8", "oops"))
+
+
+def test_an_export_that_cannot_fit_in_memory_is_refused(exported, monkeypatch, tmp_path):
+    model = fit("kn", TEXT)
+    monkeypatch.setattr(memory, "_ALWAYS_FITS", 0)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=1000))
+    with pytest.raises(InputError, match="Export a lower order"):
+        exported(model)
+    assert not list(tmp_path.iterdir())
 
 
 def kenlm_scores(path, sentences):

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lmstudio.errors import InputError
+from lmstudio.errors import SEE_DOCTOR, InputError
 from lmstudio.models.kind import DEVICES
 from lmstudio.models.training.gpu_state import GpuState, gpu_state, state_of
 
@@ -56,13 +56,9 @@ def device_named(name: str, suits_mps: bool = True) -> Device:
 
 
 def _advice(gpu: GpuState) -> str:
-    if gpu.condition in ("torch without CUDA", "no kernels"):
-        return "Run lmstudio doctor, also under Help, for the command that installs the right one."
     if gpu.condition == "full":
         return "Close other programs that use it."
-    return (
-        "lmstudio doctor, also under Help, says more." if gpu.is_faulty else "Choose cpu or auto."
-    )
+    return SEE_DOCTOR if gpu.is_faulty else "Choose cpu or auto."
 
 
 def cpu_device(note: str = "") -> Device:

@@ -7,7 +7,7 @@ import sys
 import pytest
 import torch
 
-from lmstudio.errors import InputError
+from lmstudio.errors import SEE_DOCTOR, InputError
 from lmstudio.models.training import gpu_state
 from lmstudio.models.training.device import device_named
 from tests.stand_in_gpu import StandInGpu
@@ -62,6 +62,7 @@ def test_the_cpu_can_be_chosen_beside_a_gpu(machine, toy, fit):
 def test_a_gpu_that_torch_cannot_use_is_reported_unless_it_is_not_wanted(machine, monkeypatch):
     machine(driver=True)
     assert "built without CUDA" in device_named("auto").notes[0]
+    assert device_named("auto").notes[0].endswith(SEE_DOCTOR)
     with pytest.raises(InputError, match="built without CUDA"):
         device_named("cuda")
     assert device_named("cpu").notes == ()

@@ -7,6 +7,7 @@ import re
 import shlex
 import sys
 import sysconfig
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
@@ -69,7 +70,14 @@ def own_command(*arguments: str) -> str:
 
 
 def pip_install(*arguments: str) -> str:
-    return command(python(), "-m", "pip", "install", *arguments)
+    if _has_pip():
+        return command(python(), "-m", "pip", "install", *arguments)
+    return command("uv", "pip", "install", "--python", python(), *arguments)
+
+
+def _has_pip() -> bool:
+    """An environment that uv made has none."""
+    return find_spec("pip") is not None
 
 
 def repair_clone() -> str:
@@ -87,7 +95,10 @@ def install_torch(build: TorchBuild) -> tuple[str, ...]:
         return (pip_install("--force-reinstall", "--no-deps", "torch"), pip_install("torch"))
     # uv knows where each build is kept, and pip does not.
     choice = "--reinstall-package", "torch", "--torch-backend", build, "torch"
-    return pip_install("uv"), command(python(), "-m", "uv", "pip", "install", *choice)
+    if not _has_pip():
+        return (pip_install(*choice),)
+    uv = python(), "-m", "uv", "pip", "install", "--python", python()
+    return pip_install("uv"), command(*uv, *choice)
 
 
 def why_torch_has_no_build() -> str:

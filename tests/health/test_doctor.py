@@ -17,6 +17,11 @@ from tests.needing_torch import needs_torch
 PYTHON = "/home/ann lee/env/bin/python"
 
 
+@pytest.fixture(autouse=True)
+def with_pip(monkeypatch):
+    monkeypatch.setattr(installation, "find_spec", lambda name: name)
+
+
 @pytest.fixture
 def broken(tmp_path, monkeypatch):
     """Puts a package in front of the real one, for the processes that the doctor starts."""
@@ -123,7 +128,8 @@ def test_missing_system_libraries_become_packages(release, commands, installed, 
 def uv(build):
     return (
         f"'{PYTHON}' -m pip install uv",
-        f"'{PYTHON}' -m uv pip install --reinstall-package torch --torch-backend {build} torch",
+        f"'{PYTHON}' -m uv pip install --python '{PYTHON}' "
+        f"--reinstall-package torch --torch-backend {build} torch",
     )
 
 
@@ -143,6 +149,14 @@ def test_a_gpu_gets_its_build(origin, condition, capability, commands, installed
     found(monkeypatch, networks, {"torch": "2", "gpu": state | {"capability": capability}})
     torch, gpu = networks.check_networks(SILENT)
     assert torch.passed and not gpu.passed and gpu.commands == commands
+
+
+def test_an_environment_without_pip_is_mended_by_uv(installed, monkeypatch):
+    installed("pip")
+    monkeypatch.setattr(installation, "find_spec", lambda _: None)
+    assert installation.install_torch("cpu") == (
+        f"uv pip install --python '{PYTHON}' --reinstall-package torch --torch-backend cpu torch",
+    )
 
 
 def test_a_crash_on_the_gpu_is_not_blamed_on_torch(monkeypatch):

@@ -160,6 +160,15 @@ def test_a_proxy_that_refuses_plain_http(fetch, server, proxy):
     assert "proxy wants a name and password" in refusal(fetch, server)
 
 
+def test_a_proxy_that_forbids_the_server(fetch, server, secure, proxy, certificate, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    monkeypatch.setenv("https_proxy", f"http://ann:tide@{proxy}")
+    with monkeypatch.context() as patch:
+        patch.setattr(Proxy, "do_CONNECT", lambda self: self.send_error(403))
+        assert "proxy refused to connect" in refusal(fetch, server)
+    assert fetch() == CONTENT
+
+
 def test_a_cut_transfer(fetch, server, monkeypatch):
     # The library tries five more times, a second apart.
     monkeypatch.setattr(file_download.time, "sleep", lambda _: None)

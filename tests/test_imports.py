@@ -9,6 +9,7 @@ from pathlib import Path
 import grimp
 
 import lmstudio
+from tests.needing_torch import needs_torch
 
 
 def test_no_files_import_each_other_in_a_circle():
@@ -58,6 +59,7 @@ def state():
 
 before = state()
 import lmstudio
+from tests.needing_torch import needs_torch
 for module in pkgutil.walk_packages(lmstudio.__path__, "lmstudio."):
     importlib.import_module(module.name)
     changed = [name for name, value in state().items() if value != before[name]]
@@ -66,6 +68,7 @@ print(*sys.modules)
 """
 
 
+@needs_torch
 def test_importing_a_module_changes_no_global_state():
     ran = subprocess.run([sys.executable, "-c", IMPORTS_EVERYTHING], capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr

@@ -20,18 +20,14 @@ from lmstudio.arrays import Floats, Ints, offsets_of
 Column = Any
 
 
-def compute(function: str, *columns: Column) -> Column:
-    """Call a function of `pyarrow.compute` by its name."""
-    return call_function(function, columns)
-
-
 def parse_floats(text: bytes, starts: Ints, ends: Ints) -> Floats:
     """The number in each `text[start:end]`. A ValueError if one is spelled in an unusual way."""
     offsets = np.zeros(2 * len(starts) + 1, np.int64)
     offsets[1::2], offsets[2::2] = starts, ends
     # What lies between two numbers is a string too, and is marked as null.
     every_second = bytes([0b10101010]) * (len(starts) // 4 + 1)
-    parsed = cast(_cut(text, offsets, pyarrow.py_buffer(every_second)), "float64")
+    numbers = _cut(text, offsets, pyarrow.py_buffer(every_second))
+    parsed = call_function("cast", [numbers], CastOptions(pyarrow.float64()))
     return np.frombuffer(parsed.buffers()[1], np.float64, len(parsed))[1::2]
 
 
@@ -40,36 +36,16 @@ def strings(texts: Sequence[str]) -> Column:
     return _cut(b"".join(encoded), offsets_of(np.fromiter(map(len, encoded), np.int64)))
 
 
-def end_to_end(column: Column) -> bytes:
-    """All the strings of a column, joined."""
-    return bytes(column.buffers()[2][: _offsets(column)[-1]])
-
-
-def joined_in_rows(column: Column, per_row: int) -> Column:
-    """Every `per_row` strings as one."""
-    return _cut(column.buffers()[2], _offsets(column)[::per_row].copy())
-
-
-def take(column: Column, places: Ints) -> Column:
-    return compute("take", column, from_numpy(places))
-
-
-def cast(column: Column, to: str) -> Column:
-    return call_function("cast", [column], CastOptions(pyarrow.type_for_alias(to)))
-
-
-def from_numpy(values: np.ndarray) -> Column:
-    # Arrow keeps eight flags in a byte.
-    packed = np.packbits(values, bitorder="little") if values.dtype == bool else values
-    kind = pyarrow.from_numpy_dtype(values.dtype)
-    return pyarrow.Array.from_buffers(kind, len(values), [None, pyarrow.py_buffer(packed)])
+def end_to_end(columns: Sequence[Column], places: Ints) -> bytes:
+    """The strings at these places, joined. The places run on from each column to the next."""
+    buffers = [None, pyarrow.py_buffer(places.astype(np.int64, copy=False))]
+    indices = pyarrow.Array.from_buffers(pyarrow.int64(), len(places), buffers)
+    taken = call_function("take", [pyarrow.concat_arrays(columns), indices])
+    _, offsets, text = taken.buffers()
+    return bytes(text[: np.frombuffer(offsets, np.int64)[len(taken)]])
 
 
 def _cut(text: bytes, offsets: Ints, not_null: pyarrow.Buffer | None = None) -> Column:
     """The strings from each offset to the next, without a copy."""
     buffers = [not_null, pyarrow.py_buffer(offsets), pyarrow.py_buffer(text)]
     return pyarrow.Array.from_buffers(pyarrow.large_string(), len(offsets) - 1, buffers)
-
-
-def _offsets(column: Column) -> Ints:
-    return np.frombuffer(column.buffers()[1], np.int64, len(column) + 1)

@@ -98,15 +98,19 @@ def test_a_bad_line_in_a_late_piece_gets_its_number(bad, cause, tmp_path):
 
 def test_numbers_are_written_as_printf_writes_seven_digits(tmp_path):
     powers = 10.0 ** np.arange(-12, 2)
-    halves = np.outer(powers, [1, 0.99999994, 0.99999995, 0.99999996, 1.0000005, 1.2345675])
+    edges = np.outer(powers, [1, 0.99999994, 0.99999995, 0.99999996, 1.0000005, 1.2345675, 1.2004])
     anywhere = 10 ** np.random.default_rng(0).uniform(-7, 1.99, 1000)
-    values = -np.concatenate([[0, 0.5, 98], halves.ravel(), anywhere])
-    vocabulary = Vocabulary([f"w{n}" for n in range(len(values))], unknown=False)
-    probability = np.concatenate([values, [-np.inf, -np.inf]])
-    keys = np.arange(len(probability))
-    unigrams = Listing(1, vocabulary.outside + 1, keys, probability, np.zeros(len(keys)))
+    sizes = np.concatenate([[0, 0, 0.5, 98], edges.ravel(), anywhere, [np.inf, np.inf]])
+    weights = np.minimum(sizes, 98) * (-1.0) ** np.arange(len(sizes))
+    vocabulary = Vocabulary([f"w{n}" for n in range(len(sizes) - 2)], unknown=False)
+    width, one = vocabulary.outside + 1, np.zeros(1)
+    listings = [
+        Listing(1, width, np.arange(len(sizes)), -sizes, weights),
+        Listing(2, width, one.astype(int), one, one),
+    ]
     tokenizer = make_tokenizer("space").with_vocabulary(vocabulary)
-    write_arpa(ArpaModel(tokenizer, "lines", [unigrams], []), tmp_path / "out.arpa")
+    write_arpa(ArpaModel(tokenizer, "lines", listings, []), tmp_path / "out.arpa")
     lines = (tmp_path / "out.arpa").read_text().splitlines()
-    written = [line.split("\t")[0] for line in lines if "\t" in line]
-    assert written == [*(f"{value:.7g}" for value in values), "-99", "-99"]
+    written = [line.split("\t")[::2] for line in lines if line.count("\t") == 2]
+    figures = zip(np.maximum(-sizes, -99), weights, strict=True)
+    assert written == [[f"{probability:.7g}", f"{weight:.7g}"] for probability, weight in figures]

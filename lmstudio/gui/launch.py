@@ -12,6 +12,7 @@ from pathlib import Path
 from PySide6.QtCore import QMessageLogContext, QSettings, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
+from lmstudio.gui.application import Application
 from lmstudio.gui.top_bar import TITLE
 from lmstudio.gui.window import MainWindow
 from lmstudio.models.training.libraries import tune_process
@@ -29,12 +30,13 @@ def start_qt(advice: str) -> QApplication:
             os._exit(2)
 
     qInstallMessageHandler(report)
-    app = QApplication([TITLE])
+    app = Application(TITLE)
     qInstallMessageHandler(None)
     app.setApplicationName(TITLE)
     # A worker that holds the interpreter lock hands it to the window within this many seconds.
-    # Qt takes the lock for every event of every widget, so the waits add up.
-    sys.setswitchinterval(0.0002)
+    # Qt takes the lock for every event of every widget, so the waits add up. Windows waits in
+    # whole milliseconds: a shorter interval would be none, and waiting threads would spin.
+    sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0002)
     tune_process()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     return app
@@ -56,6 +58,8 @@ def launch(
         window.saved.autosave.resume(path, otherwise=start)
     else:
         start()
+    if isinstance(app := QApplication.instance(), Application):
+        app.file_opened.connect(lambda opened: window.files.open_paths([opened]))
     window.guide.offer_tour()
     window.follow()
     window.show()

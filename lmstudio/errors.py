@@ -1,5 +1,7 @@
 """The errors that every layer shares."""
 
+from importlib.util import find_spec
+
 #: Ends a message on a fault of the installation. The command itself has the user's paths in it,
 #: so it stays out of messages, which saved files and reports keep.
 SEE_DOCTOR = "Help › Check this computer, or lmstudio doctor, says how to mend it."
@@ -11,6 +13,15 @@ class InputError(ValueError):
 
 class Cancelled(Exception):
     """Raised inside a job whose result is no longer wanted."""
+
+
+def require_library(name: str, job: str) -> None:
+    """For the libraries that pyproject.toml leaves out on a system for which they are not made."""
+    if find_spec(name) is None:
+        raise InputError(
+            f"{job} needs the {name} library, which is not installed. Some systems have no build "
+            "of it: see Installing, in the manual."
+        )
 
 
 def is_unexpected(error: BaseException) -> bool:

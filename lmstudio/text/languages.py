@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cache, lru_cache
 
-from lmstudio.errors import InputError
+from lmstudio.errors import InputError, require_library
 
 #: In these languages I and İ are two letters, whose small forms are ı and i.
 _WITH_DOTLESS_I = ("tr", "az")
@@ -59,6 +59,7 @@ def common_abbreviations(language: str) -> tuple[frozenset[str], frozenset[str]]
 @lru_cache(maxsize=10_000)
 def reads_on(word: str, following: str, language: str) -> bool:
     """Whether, by the sentencex library's lists, a full stop between these words ends nothing."""
+    require_library("sentencex", "Splitting prose by the rules of one language")
     import sentencex
 
     return len(sentencex.segment(language, f"It is {word}. {following} it is.")) == 1

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from lmstudio.errors import InputError
+from lmstudio.errors import InputError, require_library
 from lmstudio.models.arpa.model import ArpaModel
 from lmstudio.models.arpa.sorting import sorted_listings
 from lmstudio.models.arpa.tokens import COMMENT, rechosen, tokens_of
@@ -48,6 +48,7 @@ def read_arpa(
     encoding: str | None = None,
 ) -> ArpaModel:
     """The model in an ARPA file, which may be packed. What is left as None, the file decides."""
+    require_library("pyarrow", "Reading an ARPA file")
     # It loads Arrow, which a program that opens no such file need not wait for.
     from lmstudio.models.arpa.parser import Parser
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from lmstudio.arrays import Floats, Ints
 from lmstudio.atomic import replacing
-from lmstudio.errors import InputError
+from lmstudio.errors import InputError, require_library
 from lmstudio.memory import require_room_for
 from lmstudio.models.arpa.listing import Listing
 from lmstudio.models.arpa.model import ArpaModel
@@ -53,6 +53,7 @@ def why_not_arpa(model: Model) -> str | None:
 
 def write_arpa(model: Model, path: Path, progress: Progress = SILENT) -> None:
     """Packed if the name ends in .gz, .bz2 or .xz. An old file stays whole if writing fails."""
+    require_library("pyarrow", "Writing an ARPA file")
     # It loads Arrow, which a program that writes no such file need not wait for.
     from lmstudio.models.arpa.formatting import pieces_of_text
 

@@ -6,6 +6,7 @@ import importlib
 import re
 from collections.abc import Iterator
 
+from lmstudio.errors import require_library
 from lmstudio.text.charset import NoText
 from lmstudio.text.formats import conll, delimited
 from lmstudio.text.formats.base import Input, Record
@@ -27,6 +28,8 @@ _OPENING_TAG = re.compile(r"<(?!s>|unk>)([A-Za-z][\w:.-]*)(?:\s[^<>]*)?>[ \t]*\n
 def read_records(file: Input) -> Iterator[Record]:
     """The records of the file that hold text."""
     file.format = format_of(file)
+    if file.format == "parquet":
+        require_library("pyarrow", f"Reading {file.name}")
     reader = importlib.import_module(f"{__package__}.{FORMATS[file.format].module}")
     count = blank = size = checked = 0
     for record in reader.read(file):

@@ -1,6 +1,6 @@
 """The count-based models against KenLM and nltk, in the same run and on the same text.
 
-    LMSTUDIO_REFERENCE=FOLDER KENLM_BIN=FOLDER python benchmarks/ngram.py [ptb] [nltk] [large]
+    LMSTUDIO_REFERENCE=FOLDER KENLM_BIN=FOLDER python benchmarks/ngram.py [ptb] [nltk]
 
 KENLM_BIN holds `lmplz` and `query`; without it they are looked for on PATH. It prints a Markdown
 table of medians, and exits with 1 if a target is missed. On a busy machine, `--clock cpu` means
@@ -65,9 +65,9 @@ class Bench:
             seconds = usage.ru_utime + usage.ru_stime if self.by_cpu else wall
             return Run(seconds, peak, printed.read(100_000))
 
-    def kenlm(self, train: Path, test: Path) -> tuple[float, float, float]:
+    def kenlm(self, train: Path, test: Path, memory: str = "1G") -> tuple[float, float, float]:
         """The seconds of `lmplz`, of `lmplz` and `query` together, and the perplexity."""
-        lmplz = self.run(peer("lmplz"), "-o", "5", "-S", "1G", "-T", self.folder, stdin=train)
+        lmplz = self.run(peer("lmplz"), "-o", "5", "-S", memory, "-T", self.folder, stdin=train)
         model = (self.folder / "output").replace(self.folder / "model.arpa")
         query = self.run(peer("query"), "-v", "summary", model, stdin=test)
         perplexity = float(re.findall(r"including OOVs:\s*(\S+)", query.output)[0])
@@ -138,7 +138,7 @@ def ptb(bench: Bench) -> None:
         many = bench.ours(train, valid, *every, part="--valid")
         rounds.append((lmplz, both, one.seconds, many.seconds))
     lmplz, both, ours, all_kinds = map(statistics.median, zip(*rounds, strict=True))
-    bench.row("PTB, files to test perplexity of `mkn:order=5`; `lmplz` + `query`", ours, both, 0.4)
+    bench.row("PTB, files to test perplexity of `mkn:order=5`; `lmplz` + `query`", ours, both, 0.25)
     bench.row("the same; `lmplz` alone", ours, lmplz, None)
     job = f"PTB, {len(KINDS)} kinds at orders 1 to 5, files to perplexity; KenLM for one"
     bench.row(job, all_kinds, both, 1)
@@ -179,41 +179,8 @@ def nltk(bench: Bench) -> None:
     bench.row("the same, scoring one token in a batch; `nltk.lm`", quick, slow, None)
 
 
-def write_zipfian(path: Path, words: int, seed: int) -> None:
-    """Independent words by Zipf's law, so nearly every 5-gram is new: the hardest case."""
-    random, types = np.random.default_rng(seed), 2_000_000
-    # The tail falls faster than the head, as in real text, which leaves many words seen once.
-    ranks = np.arange(1, types + 1)
-    running = np.cumsum(1 / (ranks * (1 + ranks / 10_000)))
-    with path.open("w") as file:
-        for _ in range(words // 100_000):
-            drawn = np.searchsorted(running, random.random(100_000) * running[-1])
-            ends = np.where(random.random(len(drawn)) < 1 / 21, "\n", " ")
-            ends[-1] = "\n"
-            file.write("".join(map("w{:x}{}".format, drawn.tolist(), ends.tolist())))
-
-
-def large(bench: Bench) -> None:
-    small, train, test = (bench.folder / name for name in ("1m.txt", "10m.txt", "held-out.txt"))
-    for seed, (path, words) in enumerate([(small, 10**6), (train, 10**7), (test, 10**5)]):
-        write_zipfian(path, words, seed)
-    few, many = (
-        [bench.ours(text, test, "mkn:order=5") for _ in range(3)] for text in (small, train)
-    )
-    _, theirs, perplexity = bench.kenlm(train, test)
-    check_same_answer(many[0], perplexity)
-    before, seconds = (statistics.median(run.seconds for run in runs) for runs in (few, many))
-    memory_before, memory = (max(run.peak_bytes for run in runs) for runs in (few, many))
-    n_log_n = 10 * math.log(10**7) / math.log(10**6)
-    bench.row("10 million words, files to perplexity; KenLM, one run", seconds, theirs, 0.5)
-    bench.row("10 million words, peak memory; the limit", memory, 2e9, 1, "bytes")
-    bench.row("10 million words, time; ours for 1 million", seconds, before, n_log_n)
-    job = "10 million words, peak memory; ours for 1 million"
-    bench.row(job, memory, memory_before, n_log_n, "bytes")
-
-
 def main() -> int:
-    runs = {"ptb": ptb, "nltk": nltk, "large": large}
+    runs = {"ptb": ptb, "nltk": nltk}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="*", help=f"any of {', '.join(runs)}; all by default")
     parser.add_argument("--clock", choices=("wall", "cpu"), default="wall")
@@ -225,8 +192,7 @@ def main() -> int:
     print("| job; compared with | ours | other | ratio | target |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments.clock, Path(folder))
-        # A child's peak memory is never reported below its parent's, so `large` goes first.
-        for name in sorted(arguments.runs or runs, key=lambda name: name != "large"):
+        for name in arguments.runs or runs:
             runs[name](bench)
     return int(bench.missed)
 

@@ -61,6 +61,15 @@ class PanelArea(QWidget):
             panel.command.connect(self.command)
         return self.panels[name]
 
+    def discard_panels(self) -> None:
+        """With all that they hold. `follow` makes those on show again, from their options."""
+        for tile in self.tiles:
+            tile.release()
+        for panel in self.panels.values():
+            panel.forget()
+            discard(panel)
+        self.panels, self._shown = {}, None
+
     def reveal(self, name: str) -> Panel:
         """Bring a panel to the front, adding it to the layout if need be."""
         self._maximised = None

@@ -15,6 +15,7 @@ from lmstudio.gui.appearance import Appearance
 from lmstudio.gui.export.exports import Exports
 from lmstudio.gui.help.guide import Guide
 from lmstudio.gui.importing.file_actions import FileActions
+from lmstudio.gui.large_texts import LargeTexts
 from lmstudio.gui.menus import Menus
 from lmstudio.gui.panel_area import PanelArea
 from lmstudio.gui.plugins.own_models import OwnModels
@@ -54,6 +55,7 @@ class MainWindow(QMainWindow):
         self.own_models = OwnModels(workspace, self, self.sidebar)
         self.sentence_bar = SentenceBar(workspace)
         self.area = PanelArea(workspace)
+        self._large_texts = LargeTexts(workspace, self.area)
         self.menus = Menus(self)
         self.exports = Exports(workspace, self.area, self.saved)
         self.presenting = Presenting(self, self.appearance, self.top_bar, self.sidebar, self.area)
@@ -95,6 +97,7 @@ class MainWindow(QMainWindow):
         self._soon.stop()
         self.notice.setText(self.workspace.notice)
         self._notice_frame.setVisible(bool(self.workspace.notice))
+        self._large_texts.follow()
         self.teaching.follow()
         self.presenting.follow()
         for part in (self.top_bar, self.sentence_bar, self.area, self.sidebar, self.menus):

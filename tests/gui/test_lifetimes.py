@@ -1,11 +1,13 @@
 """What leaves the window must leave nothing behind, in Qt or in PySide."""
 
 import gc
+import weakref
 
 from PySide6.QtCore import QCoreApplication, QEvent
 from PySide6.QtWidgets import QApplication, QDialog, QLayout, QLayoutItem
 from shiboken6 import Shiboken
 
+from lmstudio.gui import large_texts
 from lmstudio.gui.tab_order import tab_stops
 
 
@@ -50,3 +52,16 @@ def test_a_closed_dialog_leaves_no_widget(studio):
 
     studio.start("ab ab", "mle")
     assert widgets_after_editing() == widgets_after_editing()
+
+
+def test_a_large_text_is_freed_once_it_has_left_the_work(studio, monkeypatch):
+    monkeypatch.setattr(large_texts, "FEWEST_TOKENS", 5)
+    studio.start("the dog runs\nthe bird sings", "kn", sentence="the dog sings")
+    studio.panel("leaderboard")
+    studio.panel("ngram_list")
+    studio.run("layout_Generate")
+    studio.settle()
+    old = weakref.ref(studio.workspace.dataset)
+    studio.workspace.edit_dataset(studio.workspace.active.id, tokens="char")
+    studio.wait_until(lambda: old() is None, timeout=20_000)
+    assert studio.panel("ngram_list").tables()[0].rows

@@ -1,7 +1,6 @@
 """Names for array types, and index arithmetic that several layers need."""
 
-from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,6 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
-T = TypeVar("T")
 
 #: Long arrays are worked on in pieces this long, which bounds the memory that the work takes.
 _PIECE = 1 << 18
@@ -25,12 +23,6 @@ def tally_of(numbers: Ints, length: int) -> Ints:
     for piece in slices(len(numbers)):
         np.add.at(tally, numbers[piece].astype(np.intp), np.int32(1))
     return tally
-
-
-def picked(items: Sequence[T], indices: Ints) -> list[T]:
-    """`items[indices]`, for items that are no array."""
-    pieces = (indices[piece].tolist() for piece in slices(len(indices)))
-    return [items[index] for piece in pieces for index in piece]
 
 
 def offsets_of(lengths: Ints) -> Ints:

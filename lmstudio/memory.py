@@ -9,12 +9,16 @@ TOO_BIG = "Try a smaller batch size, smaller layers or a smaller vocabulary."
 _ALWAYS_FITS = 300_000_000
 
 
+class NoRoom(InputError):
+    """Nothing is wrong with the input, but this computer cannot hold the work."""
+
+
 def require_memory(needed: int, advice: str = TOO_BIG) -> None:
     """`needed` is in bytes. Asked for too much, many systems kill the program and do not refuse."""
     import psutil
 
     if needed > (total := psutil.virtual_memory().total):
-        raise InputError(
+        raise NoRoom(
             f"This would take about {needed / 1e9:,.1f} GB of memory, and this computer "
             f"has {total / 1e9:,.1f} GB. {advice}"
         )

@@ -5,12 +5,16 @@ from __future__ import annotations
 import io
 import itertools
 import re
+from collections import Counter
+from collections.abc import Iterator
 
 from lmstudio.errors import InputError
+from lmstudio.text import long_text
 from lmstudio.text.sentences import PIECE
 
 #: What stands for bytes that are no character in the encoding.
 REPLACEMENT = "\ufffd"
+_ODD_SIGNS = REPLACEMENT, "\0", "\x1b"
 #: How many pieces tell the encoding. Those that are all ASCII tell nothing, and do not count.
 _PIECES_THAT_TELL = 16
 #: The codes with which a terminal colours text or moves its cursor.
@@ -79,30 +83,40 @@ def decode(
     is_chosen = encoding not in (None, "auto")
     encoding = encoding if encoding and is_chosen else encoding_of(data)
     stream = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")
+    odd = Counter[str]()
+
+    def pieces() -> Iterator[str]:
+        while piece := stream.read(PIECE):
+            piece = without_codes(piece)
+            odd.update({sign: piece.count(sign) for sign in _ODD_SIGNS if sign in piece})
+            yield piece
+
     try:
-        text = "".join(map(without_codes, iter(lambda: stream.read(PIECE), "")))
+        text = long_text.joined(pieces())
     except UnicodeError:  # UTF-16 without its byte-order mark, for one.
         raise _not_valid(name, encoding) from None
     start = text[:PIECE]
-    has_many_nuls = "\0" in text and not _are_stray(text.count("\0"), len(text))
+    has_many_nuls = odd["\0"] and not _are_stray(odd["\0"], len(text))
     if has_many_nuls or len(_CONTROL.findall(start)) > len(start) / 20:
         raise NoText(f"{name} is binary: it holds NUL or control bytes, and is in no known format.")
-    text = text.replace("\0", REPLACEMENT)
+    if odd["\0"]:
+        text = text.replace("\0", REPLACEMENT)
     if not is_chosen and not encoding.lower().startswith("utf"):
         notes.append(
             f"{name} is not Unicode, and was read as {encoding}, which is a guess. "
             "If letters look wrong, choose the encoding."
         )
-    if REPLACEMENT in text and (bad := text.count(REPLACEMENT) - data.count(REPLACEMENT.encode())):
+    replaced = odd["\0"] + odd[REPLACEMENT]
+    if replaced and (bad := replaced - long_text.count(data, REPLACEMENT.encode())):
         if is_chosen and bad > max(1, len(text) / 100):
             raise _not_valid(name, encoding)
-        line = text.count("\n", 0, text.index(REPLACEMENT)) + 1
+        line = long_text.count(text, "\n", long_text.find(text, REPLACEMENT, 0, len(text))) + 1
         notes.append(
             f"{name}: bytes that are not valid {encoding} were replaced by {REPLACEMENT} "
             f"({bad:,} in all, from line {line:,})."
         )
     # A colour code may lie across two pieces.
-    return without_codes(text)
+    return without_codes(text) if odd["\x1b"] else text
 
 
 def without_codes(text: str) -> str:

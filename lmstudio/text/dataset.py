@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
-from lmstudio.arrays import Ints, picked, tally_of
+from lmstudio.arrays import Ints, slices, tally_of
 from lmstudio.errors import InputError
-from lmstudio.memory import require_memory
+from lmstudio.memory import require_room_for
 from lmstudio.progress import SILENT, Progress
 from lmstudio.settings import Settings, setting
 from lmstudio.text.corpus import PARTS, Corpus, Part
 from lmstudio.text.encoded import Sentences, Tokenized
 from lmstudio.text.languages import checked_code
+from lmstudio.text.packed import packed, picked
 from lmstudio.text.sentences import guess_layout, split_sentences
 from lmstudio.text.split import Splitting
 from lmstudio.text.tokenizers import (
@@ -32,10 +33,9 @@ from lmstudio.text.vocabulary import UNKNOWN_SPELLINGS, Vocabulary
 
 T = TypeVar("T")
 
-#: The peak of building a dataset and counting its n-grams, as measured.
-_BYTES_TO_COUNT_A_TOKEN = 110
-_CHARACTERS_IN_A_WORD = 6
-_TOKENS_THAT_ALWAYS_FIT = 5_000_000
+#: The peak of building a dataset and counting its bigrams. Each higher order is checked in turn.
+_BYTES_TO_COUNT_A_TOKEN = 24
+_CHARACTERS_IN_A_WORD = 5
 #: A pretrained model's vocabulary is taken as it is, so that models on it can be mixed with it.
 WHOLE_VOCABULARY = {"min_count": 1, "max_vocab": None, "end_symbol": False, "unknown_word": False}
 
@@ -206,7 +206,8 @@ def build_dataset(
 
     def encoded(part: Part) -> Sentences:
         own = documents[members[part]]
-        own_labels = picked(labels, own) if any(labels) else ()
+        pieces = (own[piece].tolist() for piece in slices(len(own)))
+        own_labels = [labels[n] for piece in pieces for n in piece] if any(labels) else ()
         return tokenized.pop(part).encode(vocabulary, own_labels, own, tokenizer.running)
 
     labels = [document.label for document in corpus.documents]
@@ -219,9 +220,8 @@ def _require_room(corpus: Corpus, settings: DatasetSettings) -> None:
     """Refuse a text that could be tokenized, slowly, but then never counted."""
     characters = sum(len(document.text) for document in corpus.documents)
     tokens = characters if settings.tokens == "char" else characters // _CHARACTERS_IN_A_WORD
-    if tokens > _TOKENS_THAT_ALWAYS_FIT:
-        advice = f"{corpus.name} has about {tokens:,} tokens. Take a part of it, or larger tokens."
-        require_memory(tokens * _BYTES_TO_COUNT_A_TOKEN, advice)
+    advice = f"{corpus.name} has about {tokens:,} tokens. Take a part of it, or larger tokens."
+    require_room_for(characters + tokens * _BYTES_TO_COUNT_A_TOKEN, advice)
 
 
 def layout_of(corpus: Corpus, settings: DatasetSettings) -> str:
@@ -235,20 +235,25 @@ def layout_of(corpus: Corpus, settings: DatasetSettings) -> str:
 
 def _sentences_of(
     corpus: Corpus, layout: str, language: str, progress: Progress
-) -> tuple[list[str], Ints]:
+) -> tuple[Sequence[str], Ints]:
     """Every sentence, and the index of the document that each came from."""
-    texts: list[str] = []
-    per_document, reported = [], 0
-    total, done = sum(len(document.text) for document in corpus.documents), 0
-    for document in corpus.documents:
-        before, sentences = len(texts), split_sentences(document.text, layout, language)
-        while some := list(itertools.islice(sentences, 2000)):
-            texts += some
-            done += sum(map(len, some))
-            if len(texts) >= reported + 2000:
-                progress.report(min(done / total, 1), "Finding sentences")
-                reported = len(texts)
-        per_document.append(len(texts) - before)
+    per_document = [0] * len(corpus.documents)
+    total = sum(len(document.text) for document in corpus.documents)
+
+    def batches() -> Iterator[list[str]]:
+        done = unreported = 0
+        for number, document in enumerate(corpus.documents):
+            sentences = split_sentences(document.text, layout, language)
+            while some := list(itertools.islice(sentences, 2000)):
+                yield some
+                per_document[number] += len(some)
+                done += sum(map(len, some))
+                unreported += len(some)
+                if unreported >= 2000:
+                    progress.report(min(done / total, 1), "Finding sentences")
+                    unreported = 0
+
+    texts = packed(itertools.chain.from_iterable(batches()))
     return texts, np.repeat(np.arange(len(per_document), dtype=np.int32), per_document)
 
 

@@ -10,9 +10,12 @@ from itertools import pairwise
 import numpy as np
 
 from lmstudio.arrays import Ints, offsets_of, ranges, slices
+from lmstudio.text import long_text
+from lmstudio.text.packed import picked
 from lmstudio.text.vocabulary import Vocabulary
 
 _UNKNOWN_DOCUMENTS: Ints = np.zeros(0, np.int32)
+_TEXTS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +57,16 @@ class Sentences:
         return Sentences(
             self.ids,
             self.offsets[edges],
-            ["".join(self.texts[first:last]) for first, last in pairwise(edges)],
+            [self._text_of(first, last) for first, last in pairwise(edges)],
             [self.labels[first] for first in edges[:-1]] if self.labels else (),
             documents=self.documents[firsts],
             joined_from=self,
         )
+
+    def _text_of(self, first: int, last: int) -> str:
+        starts = range(first, last, _TEXTS_AT_ONCE)
+        pieces = (self.texts[start : min(start + _TEXTS_AT_ONCE, last)] for start in starts)
+        return long_text.joined(map("".join, pieces))
 
     @property
     def lengths(self) -> Ints:
@@ -86,12 +94,12 @@ class Sentences:
             edges = np.r_[0, np.flatnonzero(np.diff(self.joined_from.documents)) + 1]
             sizes = np.diff(edges, append=len(self.joined_from))
             return self.select_stretches(ranges(edges[chosen], sizes[chosen]))
-        lengths, listed = self.lengths[chosen], chosen.tolist()
+        lengths = self.lengths[chosen]
         return Sentences(
             self.ids[ranges(self.offsets[chosen], lengths)],
             offsets_of(lengths),
-            [self.texts[i] for i in listed],
-            [self.labels[i] for i in listed] if self.labels else (),
+            picked(self.texts, chosen),
+            [self.labels[i] for i in chosen.tolist()] if self.labels else (),
             documents=self.documents[chosen] if len(self.documents) else self.documents,
         )
 

@@ -12,6 +12,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, TYPE_CHECKING, Any, cast
 
 from lmstudio.errors import InputError
+from lmstudio.memory import require_memory
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.compression import (
     PACKED_SUFFIXES,
@@ -26,8 +27,11 @@ if TYPE_CHECKING:
     from zipfile import ZipInfo
 
 #: The most text that a corpus may hold, measured after unpacking.
-MAX_BYTES = 250_000_000
+MAX_BYTES = 1_000_000_000
 MAX_FILES = 100_000
+#: A byte of text is held as it was read, in its sentence, and as part of a token.
+_MEMORY_PER_BYTE = 4
+_BYTES_THAT_ALWAYS_FIT = 50_000_000
 
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tbz2", ".txz")
 #: Files with these suffixes are taken for text before they are opened.
@@ -53,10 +57,17 @@ class PastTheLimit(InputError):
     """The corpus as a whole is too large, so passing over one file is no cure."""
 
 
+def size_limit() -> str:
+    return f"{MAX_BYTES / 1e9:g} GB"
+
+
 def check_size(size: int, name: str) -> None:
     if size > MAX_BYTES:
-        limit = f"{MAX_BYTES / 1e6:g} MB"
+        limit = size_limit()
         raise PastTheLimit(f"{name} takes the text past the limit of {limit}. Use a part of it.")
+    if size > _BYTES_THAT_ALWAYS_FIT:
+        advice = f"{name} takes the text to {size / 1e6:,.0f} MB. Use a part of it."
+        require_memory(_MEMORY_PER_BYTE * size, advice)
 
 
 class Collector:

@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 from typing import IO, NoReturn
 
 from lmstudio.errors import InputError
+from lmstudio.memory import NoRoom
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.advice import Advice, Ambiguous, check_language, sample_lines
 from lmstudio.text.charset import NoText, decode
@@ -243,7 +244,8 @@ class _CorpusReader:
             if file.found and isinstance(error, NoText):
                 collector.skipped.append(file.path.name)
                 return
-            if not file.found or isinstance(error, PastTheLimit) or _is_as_declared(opened):
+            is_too_large = isinstance(error, PastTheLimit | NoRoom)
+            if not file.found or is_too_large or _is_as_declared(opened):
                 self._refuse(opened, error)
             # One odd file does not stop a folder, unless there is no other.
             self._set_aside.append((opened, error))

@@ -10,6 +10,7 @@ from itertools import groupby
 import numpy as np
 
 from lmstudio.arrays import Floats, Ints
+from lmstudio.memory import require_room_for
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.corpus import Part
 from lmstudio.text.dataset import Dataset
@@ -75,6 +76,8 @@ class Growth:
 
 
 def growth(dataset: Dataset, progress: Progress = SILENT) -> Growth:
+    # A number for each run between spaces, and then for each token.
+    require_room_for(8 * len(dataset.train.ids), "Use a part of the text.")
     numbers = dataset.tokenizer.tokenize_all(dataset.train.stretches.texts, progress).numbers
     evenly = np.linspace(1, len(numbers), (200 if len(numbers) else 0)).astype(np.int64)
     read = np.union1d(evenly, spread(len(numbers), 50))

@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from lmstudio.text.tokenizers import make_tokenizer, numbering, rules
+from lmstudio.text import packed
+from lmstudio.text.tokenizers import make_tokenizer, numbering
 
 #: Runs that differ only in length, in a NUL, or past the bytes that the cache holds.
 WORDS = [
@@ -37,8 +38,8 @@ def random_texts(words, gaps):
 @pytest.mark.parametrize("name", ["space", "word", "char", "bpe:30"])
 def test_many_texts_are_tokenized_as_each_is(monkeypatch, name, running):
     monkeypatch.setattr(numbering, "_MOST_BITS", 3)  # So runs often share a slot.
-    monkeypatch.setattr(rules, "_SHORTEST_PIECE", 20)
-    monkeypatch.setattr(rules, "_LONGEST_PIECE", 40)
+    monkeypatch.setattr(packed, "_SHORTEST_PIECE", 20)
+    monkeypatch.setattr(packed, "_LONGEST_PIECE", 40)
     plain = random_texts([word for word in WORDS if word.isascii()], [" "])
     for texts in (plain, [*random_texts(WORDS, GAPS), "", " ", "a "], []):
         tokenizer = make_tokenizer(name, True, plain, running=running)

@@ -213,14 +213,14 @@ def test_missing_and_unreadable_files(tmp_path, monkeypatch):
 
 
 def test_limits(tmp_path, monkeypatch):
-    assert files.MAX_BYTES >= 100_000_000
+    assert files.MAX_BYTES == 10**9
     monkeypatch.setattr(files, "MAX_BYTES", 10_000)
     monkeypatch.setattr(files, "MAX_FILES", 3)
     big = b"a b\n" * 3000
     write(tmp_path, {"a.txt": big, "a.gz": gzip.compress(big), "a.zip": zipped({"a.txt": big})})
     write(tmp_path / "halves", {"1.txt": big[:6000], "2.txt": big[:6000]})
     for name in ("a.txt", "a.gz", "a.zip", "halves"):
-        with pytest.raises(InputError, match=r"limit of 0\.01 MB"):
+        with pytest.raises(InputError, match=r"limit of 1e-05 GB"):
             read(tmp_path / name)
     with pytest.raises(InputError, match="limit of 3 files"):
         read(write(tmp_path / "many", {f"{n}.txt": "a" for n in range(4)}))

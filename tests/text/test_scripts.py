@@ -120,7 +120,8 @@ def test_endless_flags_and_accents_are_read():
 
 
 def test_a_text_too_large_to_count_is_refused_before_it_is_tokenized(monkeypatch):
-    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"total": 5e8}))
+    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"total": 1e8}))
+    monkeypatch.setattr("lmstudio.memory._ALWAYS_FITS", 0)
     monkeypatch.setattr("lmstudio.text.dataset._sentences_of", None)
-    with pytest.raises(InputError, match=r"about 0\.7 GB .* 6,000,000 tokens"):
+    with pytest.raises(InputError, match=r"has 0\.1 GB.* 6,000,000 tokens"):
         lmstudio.dataset(text="a line of it\n" * 461_538 + "ending", tokens="char")

@@ -9,8 +9,9 @@ import numpy as np
 from lmstudio.analysis.focus import Probe
 from lmstudio.analysis.notation import Notation, probability
 from lmstudio.analysis.table import Cell, Column, LazyRows, Table
-from lmstudio.arrays import Bools, Floats, Ints
-from lmstudio.models.ngram.counts import Counts
+from lmstudio.arrays import Bools, Floats, Ints, slices, tally_of
+from lmstudio.memory import require_room_for
+from lmstudio.models.ngram.counts import Counts, Level
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.dataset import Dataset
 
@@ -22,6 +23,8 @@ COLUMNS = (
     Column("continuation count", "How many different tokens were seen before the n-gram.", True),
 )
 ANY = "*"
+#: The columns, and sorting by one of them.
+_BYTES_PER_ROW = 40
 
 
 def list_ngrams(
@@ -38,11 +41,10 @@ def list_ngrams(
     Letter case is ignored. `*` is any token, and `free*` any that begins so.
     """
     counts, vocabulary = Counts.of(dataset), dataset.vocabulary
-    before = np.bincount(counts.level(order + 1, progress).suffix, minlength=1)
-    level = counts.level(order)
-    before = np.pad(before, (0, max(len(level) - len(before), 0)))
-    parents = level.parents()
-    totals = np.bincount(parents, level.count)[parents] if len(level) else np.zeros(0)
+    longer, level = counts.level(order + 1, progress), counts.level(order)
+    require_room_for(_BYTES_PER_ROW * len(level), "Choose a lower order.")
+    before = tally_of(longer.suffix, len(level))
+    totals = _context_totals(level, len(counts.level(order - 1)) if order > 1 else 1)
     nodes: Ints = np.flatnonzero(level.count)
     everything = len(nodes)
     if patterns := _patterns(dataset, query, notation):
@@ -74,6 +76,14 @@ def list_ngrams(
 
     title = f"{len(nodes):,} of {everything:,}" if patterns else f"{everything:,} in all"
     return Table(COLUMNS, LazyRows(len(nodes), row), title)
+
+
+def _context_totals(level: Level, contexts: int) -> Ints:
+    """For each n-gram, how often its context occurs with any token after it."""
+    totals, parents = np.zeros(contexts, np.int32), level.parents()
+    for piece in slices(len(level)):
+        np.add.at(totals, parents[piece], level.count[piece])
+    return totals[parents]
 
 
 def _patterns(dataset: Dataset, query: str, notation: Notation) -> list[Bools]:

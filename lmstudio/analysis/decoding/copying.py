@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lmstudio.arrays import Ints, ranges
+from lmstudio.memory import require_room_for
 from lmstudio.text.dataset import Dataset
 
 #: Shorter runs, such as "of the United States", recur in any text without being copied.
@@ -74,6 +75,7 @@ class _WindowIndex:
         self.train = dataset.train
         self.width = SHORTEST_SPAN[dataset.tokenizer.unit]
         ids = self.train.ids
+        require_room_for(8 * len(ids), "Finding what is copied needs a shorter training text.")
         self.place_mask = np.uint64((1 << len(ids).bit_length()) - 1)
         self.keys = np.empty(max(len(ids) - self.width + 1, 0), np.uint64)
         for first in range(0, len(self.keys), _PIECE):

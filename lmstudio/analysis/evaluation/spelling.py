@@ -115,7 +115,8 @@ def _spell(model: Model, sentences: Sentences, speller: Speller, progress: Progr
     places, numbers = [], []
     current, tokens = -1, list[str]()
     owners, positions = sentences.sentence_at(unknown), sentences.positions[unknown]
-    for place, owner, position in zip(unknown, owners.tolist(), positions.tolist(), strict=True):
+    each = zip(unknown.tolist(), owners.tolist(), positions.tolist(), strict=True)
+    for place, owner, position in each:
         if owner != current:
             progress.check()
             current, tokens = owner, model.tokenizer.tokenize(sentences.texts[owner])

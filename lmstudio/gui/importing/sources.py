@@ -22,7 +22,7 @@ from lmstudio.gui.widgets.corpus_editor import LONGEST_EDITABLE, CorpusEditor
 from lmstudio.progress import Progress
 from lmstudio.text import library
 from lmstudio.text.corpus import PART_NAMES, PARTS, Corpus, Part
-from lmstudio.text.files import KNOWN_SUFFIXES, MAX_BYTES
+from lmstudio.text.files import KNOWN_SUFFIXES, size_limit
 from lmstudio.text.reading import (
     ReadingDetails,
     ReadingSettings,
@@ -91,7 +91,7 @@ class FilesPage(SourcePage):
         self.remove.setEnabled(False)
         kinds = (
             "Text, PDF, Word, web pages, tables, JSON and more, also in archives. "
-            f"Up to {MAX_BYTES / 1e6:g} MB."
+            f"Up to {size_limit()}."
         )
         buttons = row(self.add_files, self.add_folder, None, self.remove)
         self.setLayout(column(buttons, Label(kinds, "muted", wrap=True), self.list, stretch=2))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import secrets
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,8 @@ from lmstudio.workspace.storage.work import Work
 from lmstudio.workspace.workspace import LOADING
 
 SECONDS = 30
+#: A copy of a large text takes long, so the pause after one is at least this many times as long.
+_PAUSE_PER_WRITING = 10
 _KEY = "autosave"
 
 
@@ -35,8 +38,9 @@ class Autosave(QObject):
         self._lock = copies.lock_copy(self.path)
         self._written: object = None
         self._warned = False
+        self._not_before = 0.0
         timer = QTimer(self, interval=SECONDS * 1000)
-        timer.timeout.connect(self.follow)
+        timer.timeout.connect(self._follow_when_due)
         timer.start()
 
     def follow(self) -> None:
@@ -50,7 +54,8 @@ class Autosave(QObject):
             work, origin = self._document.snapshot(), self._origin()
             if self._written != (state := (self._document.revision, work.view, origin)):
                 self._written = state
-                self._submit(partial(copies.write_copy, work, origin, self.path))
+                write = partial(_write, work, origin, self.path)
+                workspace.jobs.add(_KEY, "files", write, self._pause_after, self._failed)
 
     def resume(self, path: Path | None, otherwise: Callable[[], object]) -> None:
         """At the start: restore the newest copy of this file or, with no file, of any work."""
@@ -100,6 +105,13 @@ class Autosave(QObject):
         if self._lock:
             self._lock.unlock()
 
+    def _follow_when_due(self) -> None:
+        if time.monotonic() >= self._not_before:
+            self.follow()
+
+    def _pause_after(self, seconds: float) -> None:
+        self._not_before = time.monotonic() + _PAUSE_PER_WRITING * seconds
+
     def _origin(self) -> Origin:
         if path := self._document.path:
             return Origin(path.name, path.resolve(), self._document.stamp)
@@ -118,6 +130,13 @@ class Autosave(QObject):
         if not self._warned:
             self._warned = True
             self._workspace.tell(f"Autosave failed, so save your work yourself. {message}")
+
+
+def _write(work: Work, origin: Origin, path: Path, progress: Progress) -> float:
+    """Returns the processor's seconds, which a busy computer does not lengthen."""
+    started = time.thread_time()
+    copies.write_copy(work, origin, path, progress)
+    return time.thread_time() - started
 
 
 def _remove(path: Path, progress: Progress) -> None:

@@ -74,6 +74,8 @@ def write_arpa(model: Model, path: Path, progress: Progress = SILENT) -> None:
 def _listings(model: Smoother[Any], progress: Progress) -> list[Listing]:
     sizes = [len(model.counts.level(order)) for order in range(1, model.order + 1)]
     require_room_for(_BYTES_PER_NGRAM * (sum(sizes) + max(sizes)), "Export a lower order.")
+    # Each n-gram gets a probability, its logarithm and a backoff weight.
+    require_room_for(24 * model.size, "Export a model of a lower order.")
     listings: list[Listing] = []
     lower: Floats = np.array([1 / len(model.vocabulary)])
     for order in range(1, model.order + 1):

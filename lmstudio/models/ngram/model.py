@@ -23,6 +23,8 @@ from lmstudio.text.encoded import Sentences
 
 #: A text of more tokens is looked up piece by piece and not kept, to bound the memory it takes.
 LONGEST_KEPT_LOOKUP = 600_000
+#: Each piece goes over the words after every frequent context, so a longer text has longer pieces.
+_MOST_PIECES, _LONGEST_PIECE = 10, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,8 @@ class NgramModel(Model, Generic[S]):
         if len(sentences.ids) <= LONGEST_KEPT_LOOKUP:
             probabilities = self.probabilities(TextLookup.of(self.dataset, sentences))
         else:
-            marks = np.arange(0, len(sentences.ids), LONGEST_KEPT_LOOKUP // 2)
+            length = max(LONGEST_KEPT_LOOKUP // 2, len(sentences.ids) // _MOST_PIECES)
+            marks = np.arange(0, len(sentences.ids), min(length, _LONGEST_PIECE))
             cuts = [*np.unique(sentences.sentence_at(marks[1:])).tolist(), len(sentences)]
             pieces = []
             for first, last in pairwise([0, *filter(None, cuts)]):

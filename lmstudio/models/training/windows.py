@@ -4,14 +4,23 @@ from __future__ import annotations
 
 import numpy as np
 
-from lmstudio.arrays import Ints, ranges
+from lmstudio.arrays import Ints, ranges, tally_of
+from lmstudio.memory import require_room_for
 from lmstudio.text.encoded import Sentences
+
+#: A token's id and its place, and its turn once they are shuffled.
+_BYTES_PER_TOKEN = 24
+_TOO_LONG = "Use a part of the text, or larger tokens."
 
 
 def padded(sentences: Sentences, length: int, start: int) -> tuple[Ints, Ints]:
     """The ids with `length` start symbols before each sentence, and where each id now lies."""
-    sentence = np.repeat(np.arange(1, len(sentences) + 1), sentences.lengths)
-    places = np.arange(len(sentences.ids)) + sentence * length
+    tokens = len(sentences.ids)
+    require_room_for(_BYTES_PER_TOKEN * tokens + 4 * len(sentences) * length, _TOO_LONG)
+    # Each id lies one after the id before it, and past the padding of any sentence that opens.
+    steps = tally_of(sentences.offsets[:-1], tokens + 1)[:tokens] * length + 1
+    places = np.cumsum(steps, dtype=np.int64)
+    places -= 1
     stream = np.full(len(sentences.ids) + len(sentences) * length, start, np.int32)
     stream[places] = sentences.ids
     return stream, places

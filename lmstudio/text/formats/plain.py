@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
+from lmstudio.text import long_text
 from lmstudio.text.formats.base import Input, Record
 from lmstudio.text.sentences import PIECE
 
@@ -38,7 +39,7 @@ def _records(text: str, file: Input) -> Iterator[Record]:
     line, counted = 1, 0
     for start, end in books or [(0, len(text))]:
         while start < end:
-            mark = text.find(END_OF_DOCUMENT, start, end)
+            mark = long_text.find(text, END_OF_DOCUMENT, start, end)
             stop = end if mark < 0 else mark
             line, counted = line + text.count("\n", counted, start), start
             yield Record(text[start:stop], line=line)

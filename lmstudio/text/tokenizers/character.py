@@ -14,8 +14,9 @@ import numpy as np
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.encoded import Tokenized
 from lmstudio.text.normalising import normalise, normalise_running
+from lmstudio.text.packed import pieces_of, sizes_of
 from lmstudio.text.tokenizers.base import Span
-from lmstudio.text.tokenizers.rules import RuleTokenizer, pieces_of
+from lmstudio.text.tokenizers.rules import RuleTokenizer
 
 _CHARACTER = re.compile(r"<[uU][nN][kK]>|\s+|.")
 
@@ -25,6 +26,7 @@ class CharacterTokenizer(RuleTokenizer):
     """In a sentence, though not in running text, `<unk>` or a run of white space is one token."""
 
     unit = "character"
+    runs_are_tokens = True
     name: str = "char"
 
     def normalise(self, text: str) -> str:
@@ -44,10 +46,10 @@ class CharacterTokenizer(RuleTokenizer):
     def tokenize_all(self, texts: Sequence[str], progress: Progress = SILENT) -> Tokenized:
         """A space is a token here, and characters are few enough for a dictionary to be quick."""
         types = defaultdict[str, int](itertools.count().__next__)
-        normalised, numbers, lengths = list[str](), array("i"), array("q")
-        for piece in pieces_of(np.fromiter(map(len, texts), np.int64, len(texts))):
-            progress.report(piece.start / len(texts), "Splitting into tokens")
-            normalised += map(self.normalise, texts[piece])
+        numbers, lengths = array("i"), array("q")
+        normalised = self.normalise_all(texts, progress.part(0, 0.2))
+        for piece in pieces_of(sizes_of(normalised)):
+            progress.report(0.2 + 0.8 * piece.start / len(texts), "Splitting into tokens")
             for tokens in map(self.runs, map(self.fold, normalised[piece])):
                 numbers.fromlist(list(map(types.__getitem__, tokens)))
                 lengths.append(len(tokens))

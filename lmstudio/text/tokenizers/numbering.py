@@ -13,6 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lmstudio.arrays import Ints
+from lmstudio.text.packed import in_utf8
 
 #: The cache holds the runs shorter than this many bytes, each as two 64-bit numbers.
 _WIDTH = 16
@@ -39,8 +40,8 @@ class RunNumbering:
 
     def number(self, texts: Sequence[str]) -> tuple[Ints, Ints]:
         """The number of each run in `text.split(" ")` of each text, and how many each has."""
-        encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
-        data = b" ".join([*encoded, bytes(_WIDTH)])
+        data, sizes = in_utf8(texts, " ")
+        data += bytes(_WIDTH)
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(" "))
         starts = np.concatenate([[0], ends[:-1] + 1])
         lengths = ends - starts
@@ -63,5 +64,5 @@ class RunNumbering:
         self._cached_runs[slots[short]] = runs[short]
         self._cached_numbers[slots[short]] = numbers[short]
 
-        text_ends = np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)) + 1)
+        text_ends = np.cumsum(np.array(sizes) + 1)
         return numbers, np.diff(ends.searchsorted(text_ends), prepend=0)

@@ -13,11 +13,13 @@ from typing import Any
 import numpy as np
 
 from lmstudio import hub
+from lmstudio.arrays import tally_of
 from lmstudio.errors import InputError
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.bpe import WORD_START
 from lmstudio.text.encoded import Tokenized
 from lmstudio.text.languages import lower_case
+from lmstudio.text.packed import packed
 from lmstudio.text.tokenizers.base import Span, Tokenizer
 from lmstudio.text.vocabulary import Vocabulary
 
@@ -165,11 +167,12 @@ class PretrainedTokenizer(Tokenizer):
             cut = [ids for ids, _ in self._cut(texts[first : first + _TEXTS_PER_PIECE])]
             pieces.append(np.fromiter(itertools.chain.from_iterable(cut), np.int32))
             lengths += map(len, cut)
-        used, numbers = np.unique(np.concatenate(pieces), return_inverse=True)
+        ids = np.concatenate(pieces)
+        is_used = tally_of(ids, self.vocabulary.outside + 1) > 0
         return Tokenized(
-            [self.normalise(text) for text in texts],
-            self.vocabulary.spell(used.tolist()),
-            numbers.astype(np.int32),
+            packed(self.normalise(text) for text in texts),
+            self.vocabulary.spell(np.flatnonzero(is_used).tolist()),
+            (np.cumsum(is_used, dtype=np.int32) - 1)[ids],
             np.array(lengths, np.int64),
         )
 

@@ -6,13 +6,13 @@ import itertools
 from abc import abstractmethod
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from lmstudio.arrays import Ints, offsets_of, ranges, slices
+from lmstudio.arrays import offsets_of, ranges, slices
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.encoded import Tokenized
 from lmstudio.text.languages import lower_case
@@ -23,12 +23,10 @@ from lmstudio.text.normalising import (
     origins,
     without_invisibles,
 )
+from lmstudio.text.packed import PackedTexts, packed, pieces_of, sizes_of
 from lmstudio.text.tokenizers.base import Span, Tokenizer
 from lmstudio.text.tokenizers.numbering import RunNumbering
 from lmstudio.text.vocabulary import LINE_END
-
-#: In characters. One C call holds the interpreter lock throughout, so long texts go in pieces.
-_SHORTEST_PIECE, _LONGEST_PIECE = 8_000, 200_000
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,8 @@ class RuleTokenizer(Tokenizer):
         return self.cut(self.fold(self.normalise(text)))
 
     def cut(self, folded: str) -> list[str]:
-        return [token for run in self.runs(folded) for token in self.split(run)]
+        runs = self.runs(folded)
+        return runs if self.runs_are_tokens else [t for run in runs for t in self.split(run)]
 
     def ids(self, text: str, unfinished: bool = False) -> list[int]:
         return self.vocabulary.ids(self.tokenize(text, unfinished))
@@ -96,52 +95,51 @@ class RuleTokenizer(Tokenizer):
 
     def tokenize_all(self, texts: Sequence[str], progress: Progress = SILENT) -> Tokenized:
         """No token crosses a space. What stands between two spaces recurs, and is cut only once."""
-        sizes = np.fromiter(map(len, texts), np.int64, len(texts))
-        numbering, normalised, numbered = RunNumbering(int(sizes.sum())), list[str](), []
+        normalised = self.normalise_all(texts, progress.part(0, 0.2))
+        sizes = sizes_of(normalised)
+        numbering, numbers = RunNumbering(int(sizes.sum())), array("i")
+        lengths = np.zeros(len(texts), np.int64)
         for piece in pieces_of(sizes):
-            progress.report(0.9 * piece.start / len(texts), "Splitting into tokens")
-            normalised += self._normalise_all(texts[piece])
-            numbered.append(numbering.number(list(map(self.fold, normalised[piece]))))
-        types = numbering.runs
-        if not self.runs_are_tokens or self.running or "" in types:
-            types = self._cut_runs(types, numbered, progress.part(0.9, 1))
-        numbers = np.concatenate([np.zeros(0, np.int32), *(numbers for numbers, _ in numbered)])
-        lengths = np.concatenate([np.zeros(0, np.int64), *(lengths for _, lengths in numbered)])
-        return Tokenized(normalised, types, numbers, lengths)
+            progress.report(0.2 + 0.7 * piece.start / len(texts), "Splitting into tokens")
+            found, lengths[piece] = numbering.number(list(map(self.fold, normalised[piece])))
+            numbers.frombytes(found.tobytes())
+        runs = Tokenized(normalised, numbering.runs, np.frombuffer(numbers, np.int32), lengths)
+        if self.runs_are_tokens and not self.running and "" not in runs.types:
+            return runs
+        return self._cut_runs(runs, progress.part(0.9, 1))
 
-    def _normalise_all(self, texts: Sequence[str]) -> Iterable[str]:
-        return texts if not self.running and are_normal(texts) else map(self.normalise, texts)
+    def normalise_all(self, texts: Sequence[str], progress: Progress = SILENT) -> Sequence[str]:
+        """Packed texts that need no change are not copied."""
+        pieces = list(pieces_of(sizes_of(texts)))
+        plain = [not self.running and are_normal(texts[piece]) for piece in pieces]
+        if all(plain) and isinstance(texts, PackedTexts):
+            return texts
 
-    def _cut_runs(
-        self, runs: list[str], numbered: list[tuple[Ints, Ints]], progress: Progress
-    ) -> list[str]:
-        """Change each piece of `numbered` from runs to tokens, and return the distinct tokens."""
+        def normalised(piece: slice, is_plain: bool) -> Sequence[str]:
+            progress.report(piece.start / len(texts), "Splitting into tokens")
+            return texts[piece] if is_plain else list(map(self.normalise, texts[piece]))
+
+        return packed(itertools.chain.from_iterable(map(normalised, pieces, plain)))
+
+    def _cut_runs(self, runs: Tokenized, progress: Progress) -> Tokenized:
+        """From what stands between spaces to its tokens."""
         types = defaultdict[str, int](itertools.count().__next__)
         tokens, ends = array("i"), array("q", [0])
-        for piece in slices(len(runs), 2000):
-            progress.report(piece.start / len(runs), "Splitting into tokens")
-            for run in runs[piece]:
+        for piece in slices(len(runs.types), 2000):
+            progress.report(piece.start / len(runs.types), "Splitting into tokens")
+            for run in runs.types[piece]:
                 tokens.extend(map(types.__getitem__, self.cut(run)))
                 ends.append(len(tokens))
         tokens_of_runs, offsets = np.frombuffer(tokens, np.int32), np.frombuffer(ends, np.int64)
-        sizes_of_runs = np.diff(offsets)
-        for index, (numbers, lengths) in enumerate(numbered):
+        sizes_of_runs, first_runs = np.diff(offsets), offsets_of(runs.lengths)
+        numbers, lengths = array("i"), np.zeros_like(runs.lengths)
+        for piece in pieces_of(runs.lengths):
             progress.check()
-            sizes = sizes_of_runs.take(numbers)
-            places = ranges(offsets.take(numbers), sizes)
-            lengths = np.add.reduceat(sizes, offsets_of(lengths)[:-1])
-            numbered[index] = tokens_of_runs.take(places), lengths
-        return list(types)
-
-
-def pieces_of(sizes: Ints) -> Iterator[slice]:
-    """Texts of these sizes in pieces. The first are short, since nearly all their runs are new."""
-    ends, first, done = np.cumsum(sizes + 1), 0, 0
-    while first < len(sizes):
-        size = min(_SHORTEST_PIECE + done // 2, _LONGEST_PIECE)
-        last = min(int(ends.searchsorted(done + size)) + 1, len(sizes))
-        yield slice(first, last)
-        first, done = last, int(ends[last - 1])
+            some = runs.numbers[first_runs[piece.start] : first_runs[piece.stop]]
+            sizes = sizes_of_runs.take(some)
+            numbers.frombytes(tokens_of_runs.take(ranges(offsets.take(some), sizes)).tobytes())
+            lengths[piece] = np.add.reduceat(sizes, first_runs[piece] - first_runs[piece.start])
+        return Tokenized(runs.texts, list(types), np.frombuffer(numbers, np.int32), lengths)
 
 
 def between_spaces(text: str) -> list[str]:

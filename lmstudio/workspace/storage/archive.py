@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import codecs
 import json
 import zipfile
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -12,12 +14,14 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from lmstudio.arrays import Ints
+from lmstudio.arrays import Ints, slices
+from lmstudio.memory import require_room_for
 from lmstudio.models.base import State
 from lmstudio.progress import Progress
+from lmstudio.text import long_text, packed
 
 #: The most that a file may hold once unpacked, and the most that one JSON member of it may.
-MAX_BYTES = 4_000_000_000
+MAX_BYTES = 16_000_000_000
 MAX_JSON_BYTES = 100_000_000
 # One C call holds the interpreter lock throughout, so everything large goes through in pieces.
 _PIECE = 1 << 20
@@ -59,7 +63,7 @@ class Writer:
         self._write(f"{name}.json", [data])
 
     def arrays(self, name: str, arrays: State, compress: bool = True) -> None:
-        """As `name.0.safetensors`, `name.1.safetensors` and so on."""
+        """As `name.0.safetensors`, `name.1.safetensors` and so on. A large array spans several."""
         self._archive.compression = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
         for number, shard in enumerate(_shards(arrays)):
             self._write(f"{name}.{number}.safetensors", [safetensors.numpy.save(shard)])
@@ -70,15 +74,16 @@ class Writer:
         sizes = np.zeros(len(strings), np.int64)
 
         def pieces() -> Iterator[bytes]:
-            piece = bytearray()
-            for index, string in enumerate(strings):
-                data = string.encode(errors="surrogatepass")
-                sizes[index] = len(data)
-                piece += data + b"\n"
-                if len(piece) > _PIECE:
-                    yield bytes(piece)
-                    piece.clear()
-            yield bytes(piece)
+            for piece in packed.pieces_of(packed.sizes_of(strings)):
+                # Only the last string of a piece can be a long one.
+                *short, last = strings[piece]
+                lines, sizes[piece.start : piece.stop - 1] = packed.in_utf8(short)
+                yield lines
+                for part in slices(len(last), _PIECE):
+                    data = last[part].encode(errors="surrogatepass")
+                    sizes[piece.stop - 1] += len(data)
+                    yield data
+                yield b"\n"
 
         self._write(f"{name}.txt", pieces())
         self.arrays(name, {"sizes": sizes})
@@ -97,10 +102,16 @@ class Writer:
 def _shards(arrays: State) -> list[dict[str, NDArray[Any]]]:
     shards: list[dict[str, NDArray[Any]]] = [{}]
     for name, array in arrays.items():
-        if sum(held.nbytes for held in shards[-1].values()) > _SHARD:
-            shards.append({})
-        shards[-1][name] = np.asarray(array, order="C")
+        for number, rows in enumerate(_in_parts(np.asarray(array, order="C"))):
+            if number or sum(held.nbytes for held in shards[-1].values()) > _SHARD:
+                shards.append({})
+            shards[-1][name] = rows
     return shards
+
+
+def _in_parts(array: NDArray[Any]) -> list[NDArray[Any]]:
+    parts = min(array.nbytes // (4 * _SHARD) + 1, len(array)) if array.ndim else 1
+    return np.array_split(array, parts) if parts > 1 else [array]
 
 
 class Reader:
@@ -112,35 +123,53 @@ class Reader:
         self._done = 0
         if self._size > MAX_BYTES:
             raise TooLarge
+        require_room_for(self._size, "Open it on a computer with more.")
 
     def json(self, name: str) -> Any:
         if self._archive.getinfo(f"{name}.json").file_size > MAX_JSON_BYTES:
             raise TooLarge
-        return json.loads(self._read(f"{name}.json"))
+        return json.loads(b"".join(self._pieces(f"{name}.json")))
 
     def arrays(self, name: str) -> State:
-        arrays, number = dict[str, NDArray[Any]](), 0
+        parts, number = defaultdict[str, list[NDArray[Any]]](list), 0
         while (member := f"{name}.{number}.safetensors") in self._names or not number:
-            arrays |= safetensors.numpy.load(self._read(member))
+            for key, rows in safetensors.numpy.load(b"".join(self._pieces(member))).items():
+                parts[key].append(rows)
             number += 1
-        return arrays
+        return {key: np.concatenate(each) if each[1:] else each[0] for key, each in parts.items()}
 
     def strings(self, name: str, length: int | None = None) -> list[str]:
-        data = self._read(f"{name}.txt")
-        sizes = integers(self.arrays(name), "sizes", 0, len(data), length)
-        require(sizes.sum() + len(sizes) == len(data), f"{name}.txt")
-        strings, start = [], 0
-        for size in map(int, sizes):
-            strings.append(data[start : start + size].decode(errors="surrogatepass"))
-            start += size + 1
+        texts = self._packed(name, length)
+        strings = []
+        for piece in packed.pieces_of(packed.sizes_of(texts)):
+            strings += texts[piece.start : piece.stop - 1]
+            last = memoryview(texts.data)[texts.starts[piece][-1] : texts.ends[piece][-1]]
+            parts = (bytes(last[part]) for part in slices(len(last), _PIECE))
+            strings.append(long_text.joined(codecs.iterdecode(parts, "utf-8", "surrogatepass")))
         return strings
 
-    def _read(self, name: str) -> bytes:
+    def sentences(self, name: str) -> Sequence[str]:
+        """As `strings`, where there may be millions."""
+        texts = self._packed(name)
+        if len(texts) <= packed.MOST_IN_A_LIST:
+            return list(texts)
+        deque(texts, maxlen=0)  # Bytes that are no UTF-8 are found now, and not by a view.
+        return texts
+
+    def _packed(self, name: str, length: int | None = None) -> packed.PackedTexts:
+        data = bytearray()
+        for piece in self._pieces(f"{name}.txt"):
+            data += piece
+        sizes = integers(self.arrays(name), "sizes", 0, len(data), length).astype(np.int64)
+        require(sizes.sum() + len(sizes) == len(data), f"{name}.txt")
+        texts = packed.PackedTexts.of_sizes(data, sizes)
+        require((np.frombuffer(data, np.uint8)[texts.ends] == ord("\n")).all(), f"{name}.txt")
+        return texts
+
+    def _pieces(self, name: str) -> Iterator[bytes]:
         require(name in self._names, name)
-        pieces = []
         with self._archive.open(name) as member:
             while piece := member.read(_PIECE):
                 self._done += len(piece)
                 self._progress.report(min(self._done / self._size, 1), "Opening")
-                pieces.append(piece)
-        return b"".join(pieces)
+                yield piece

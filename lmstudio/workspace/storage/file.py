@@ -16,6 +16,7 @@ from safetensors import SafetensorError
 
 from lmstudio.atomic import replacing
 from lmstudio.errors import InputError
+from lmstudio.memory import NoRoom
 from lmstudio.progress import SILENT, Progress
 from lmstudio.workspace.scene import Scene
 from lmstudio.workspace.storage import archive, format_1
@@ -102,6 +103,8 @@ def read(path: Path, progress: Progress = SILENT) -> Work:
                 return _read_work(reader, msgspec.convert(manifest, Manifest))
     except TooLarge:
         raise InputError(f"{path.name} is too large to open: {_limits()}.") from None
+    except NoRoom as error:
+        raise NoRoom(f"{path.name} is too large to open. {error}") from None
     except (Damaged, *_REFUSALS) as error:
         raise _refusal(path, error) from None
     raise InputError(

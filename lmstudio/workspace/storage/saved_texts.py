@@ -155,7 +155,7 @@ def _read_tokenizer(reader: Reader, record: BuiltRecord, settings: DatasetSettin
 
 def _read_part(reader: Reader, folder: str, tokenizer: Tokenizer) -> Sentences:
     vocabulary = tokenizer.vocabulary
-    texts, arrays = reader.strings(f"{folder}/sentences"), reader.arrays(f"{folder}/arrays")
+    texts, arrays = reader.sentences(f"{folder}/sentences"), reader.arrays(f"{folder}/arrays")
     ids = integers(arrays, "ids", 0, max(vocabulary.new_word, len(vocabulary) - 1))
     require(ids.dtype == np.int32 and not (ids == vocabulary.start).any(), "ids")
     offsets = integers(arrays, "offsets", 0, len(ids), len(texts) + 1).astype(np.int64)

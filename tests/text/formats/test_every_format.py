@@ -60,7 +60,7 @@ def test_other_encodings_and_line_ends(read, suffix, encoding):
 def test_the_limit_holds_after_unpacking(read, monkeypatch, suffix):
     data = SAVERS[suffix](PARAGRAPHS[:1] * 1000)
     monkeypatch.setattr(files, "MAX_BYTES", 100_000)
-    with pytest.raises(InputError, match=r"limit of 0\.1 MB"):
+    with pytest.raises(InputError, match=r"limit of 0\.0001 GB"):
         read(f"a.{suffix}", data)
 
 

@@ -45,6 +45,8 @@ def main() -> NoReturn:
         # Once it has freed a block this large, Linux's malloc keeps the smaller ones for reuse.
         # Otherwise each temporary array is handed back, and the next must fault its pages in.
         bytes(30_000_000)
+        # numpy's matrix threads would start by waiting busily for 2^28 cycles, a tenth of a second.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
         tune_process()
     status = run(sys.argv[1:])
     if status and sys.stdout is not None:

@@ -18,6 +18,8 @@ from pyarrow._compute import CastOptions, call_function
 from lmstudio.arrays import Floats, Ints, offsets_of
 
 Column = Any
+#: Arrow's own allocator would keep a second store of freed memory beside numpy's.
+_POOL = pyarrow.system_memory_pool()
 
 
 def parse_floats(text: bytes, starts: Ints, ends: Ints) -> Floats:
@@ -27,7 +29,7 @@ def parse_floats(text: bytes, starts: Ints, ends: Ints) -> Floats:
     # What lies between two numbers is a string too, and is marked as null.
     every_second = bytes([0b10101010]) * (len(starts) // 4 + 1)
     numbers = _cut(text, offsets, pyarrow.py_buffer(every_second))
-    parsed = call_function("cast", [numbers], CastOptions(pyarrow.float64()))
+    parsed = call_function("cast", [numbers], CastOptions(pyarrow.float64()), _POOL)
     return np.frombuffer(parsed.buffers()[1], np.float64, len(parsed))[1::2]
 
 
@@ -40,7 +42,7 @@ def end_to_end(columns: Sequence[Column], places: Ints) -> bytes:
     """The strings at these places, joined. The places run on from each column to the next."""
     buffers = [None, pyarrow.py_buffer(places.astype(np.int64, copy=False))]
     indices = pyarrow.Array.from_buffers(pyarrow.int64(), len(places), buffers)
-    taken = call_function("take", [pyarrow.concat_arrays(columns), indices])
+    taken = call_function("take", [pyarrow.concat_arrays(columns, _POOL), indices], None, _POOL)
     _, offsets, text = taken.buffers()
     return bytes(text[: np.frombuffer(offsets, np.int64)[len(taken)]])
 

@@ -23,8 +23,8 @@ from lmstudio.text.vocabulary import Vocabulary
 MAX_ORDER = 20
 MAX_NGRAMS = 100_000_000
 #: Reading takes an id for each word of an n-gram. Its two figures are held as they are read, and
-#: twice more with its key while they are sorted.
-_BYTES_PER_WORD, _BYTES_PER_NGRAM = 4, 16 + 2 * 24
+#: again with its key once they are sorted.
+_BYTES_PER_WORD, _BYTES_PER_NGRAM = 4, 16 + 24
 
 _HEADING = re.compile(rb"[ \t]*\\(data\\|end\\|\d{1,3}-grams:)[ \t]*\n", re.IGNORECASE)
 _COUNT = re.compile(rb"ngram\s+(\d{1,3})\s*=\s*(\d{1,18})", re.IGNORECASE)

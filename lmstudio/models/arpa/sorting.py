@@ -7,8 +7,6 @@ each for a range of first words, which fit in the processor's cache and go two a
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -40,11 +38,13 @@ def sorted_listings(
             lines.append(NgramLines.joined(list(parts)))
         return _listings(lines, np.arange(bounds[batch], bounds[batch + 1]), width)
 
-    batches = []
-    for listings in in_parallel(sort_batch, range(len(bounds) - 1)):
-        batches.append(listings)
-        progress.report(len(batches) / len(bounds), "Sorting the n-grams")
-    return _joined(batches)
+    wholes = [_Growing(sum(map(len, pieces))) for pieces in sections]
+    for done, listings in enumerate(in_parallel(sort_batch, range(len(bounds) - 1)), 1):
+        earlier_contexts = [0, *(whole.length for whole in wholes[:-1])]
+        for whole, listing, earlier in zip(wholes, listings, earlier_contexts, strict=True):
+            whole.add(listing, earlier)
+        progress.report(done / len(bounds), "Sorting the n-grams")
+    return [whole.finished(order, width) for order, whole in enumerate(wholes, 1)]
 
 
 def _bounds(sections: Sequence[Sequence[NgramLines]], symbols: int) -> Ints:
@@ -72,20 +72,28 @@ def _listings(sections: Sequence[NgramLines], first_words: Ints, width: int) -> 
     return listings
 
 
-def _joined(batches: Sequence[Sequence[Listing]]) -> list[Listing]:
-    """A batch numbers its contexts from 0. In the whole, they follow those of earlier batches."""
-    orders = list(zip(*batches, strict=True))
-    for shorter, longer in pairwise(orders):
-        earlier = 0
-        for contexts, listing in zip(shorter, longer, strict=True):
-            listing.keys[:] += earlier * listing.width
-            earlier += len(contexts)
-    return [
-        replace(
-            parts[0],
-            keys=np.concatenate([part.keys for part in parts]),
-            probability=np.concatenate([part.probability for part in parts]),
-            backoff=np.concatenate([part.backoff for part in parts]),
-        )
-        for parts in orders
-    ]
+class _Growing:
+    """The listing of one order, as the batches are added to it."""
+
+    def __init__(self, lines: int) -> None:
+        """There is a node for each line, but for repeats and for what pruning has dropped."""
+        self.keys: Ints = np.empty(lines, np.int64)
+        self.probability, self.backoff = np.empty(lines), np.empty(lines)
+        self.length = 0
+
+    def add(self, batch: Listing, earlier_contexts: int) -> None:
+        """A batch numbers its contexts from 0. Here they follow those of the earlier batches."""
+        nodes = slice(self.length, self.length + len(batch))
+        if nodes.stop > len(self.keys):
+            self._resize(nodes.stop + nodes.stop // 8)
+        self.keys[nodes] = batch.keys + earlier_contexts * batch.width
+        self.probability[nodes], self.backoff[nodes] = batch.probability, batch.backoff
+        self.length = nodes.stop
+
+    def finished(self, order: int, width: int) -> Listing:
+        self._resize(self.length)
+        return Listing(order, width, self.keys, self.probability, self.backoff)
+
+    def _resize(self, length: int) -> None:
+        for array in (self.keys, self.probability, self.backoff):
+            array.resize(length, refcheck=False)

@@ -14,7 +14,10 @@ from typing import Literal
 Origin = Literal["installer", "clone", "pip"]
 #: As uv names them. "auto" suits the NVIDIA driver, and "cu126" still has code for older GPUs.
 TorchBuild = Literal["cpu", "auto", "cu126"]
-RUN_THE_INSTALLER = "Run the installer again (on Linux, with -u). Your work is not touched."
+RUN_THE_INSTALLER = (
+    "Run the installer again: on Linux with -u, and elsewhere after uninstalling. "
+    "Your work is not touched."
+)
 
 
 def origin() -> Origin:

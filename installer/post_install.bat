@@ -1,0 +1,1 @@
+@"%PREFIX%\python.exe" -I "%PREFIX%\installer\finish.py"

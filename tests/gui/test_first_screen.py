@@ -17,6 +17,7 @@ from lmstudio.gui.widgets.word_grid import WordGrid
 from lmstudio.lessons.built_in import built_in
 from lmstudio.text.corpus import Corpus, Document
 from lmstudio.workspace import layouts, starter
+from tests.needing_torch import needs_torch
 
 TOY = "the cat saw the mouse\nthe cat heard a mouse\nthe mouse heard\na mouse saw\na cat ran"
 Key = Qt.Key
@@ -186,6 +187,7 @@ def test_a_shortened_name_keeps_what_tells_it_apart(studio):
     assert re.fullmatch("Fe.*…, hidden 256", fitted_name(name, canvas.text_width(name) - 15, 12))
 
 
+@needs_torch
 def test_the_tour_stays_on_screen_beside_each_part_and_is_offered_once(studio, window):
     studio.start(TOY, "mle", "addk", sentence="the cat")
     studio.selection.set(layout="Corpus")

@@ -10,6 +10,7 @@ from PySide6.QtCore import QSettings, Qt
 from lmstudio.gui.importing.dialog import ImportDialog
 from lmstudio.gui.launch import launch
 from lmstudio.models.ngram.add_k import AddK
+from tests.needing_torch import needs_torch
 
 
 def add(studio, kind):
@@ -28,6 +29,7 @@ def choose(card, text):
     next(action for action in card.menu.actions() if action.text() == text).trigger()
 
 
+@needs_torch
 def test_the_whole_job(studio, tmp_path):
     # Every sentence is "the", one of two animals, and one of two verbs that only it has: a perfect
     # model pays 2 bits for 4 predictions, which is a perplexity of √2.
@@ -136,6 +138,7 @@ def test_an_error_in_a_job_shows_on_that_model_and_the_rest_go_on(studio, monkey
     assert len(studio.panel("words").grid.model_rows) == 2
 
 
+@needs_torch
 def test_first_launch_scores_a_sentence_while_a_network_trains(qtbot, tmp_path):
     window = launch(None, QSettings(str(tmp_path / "settings.ini"), QSettings.Format.IniFormat))
     qtbot.addWidget(window, before_close_func=lambda window: window.shut_down())

@@ -3,7 +3,8 @@
     python benchmarks/window.py [--rounds 3]
 
 Each round is a fresh process. The peer is an empty pyqtgraph window, started in the same way. It
-prints a Markdown table of medians. Run it on an idle machine, with a display or under xvfb-run.
+prints a Markdown table of the rounds' medians, and of their longest stalls. Run it on an idle
+machine, with a display or under xvfb-run.
 """
 
 from __future__ import annotations
@@ -20,6 +21,23 @@ from itertools import pairwise
 
 TYPED = " and the American people know that we will keep that promise"
 EXPORTED = "words", "why", "loss", "zipf", "count_table", "ngram_list"
+#: Each smoother is a 5-gram, and this is the setting whose slider is dragged.
+SLIDERS = {
+    "mle": "order",
+    "addk": "k",
+    "jm": "weight",
+    "wb": "order",
+    "absolute": "discount",
+    "backoff": "discount",
+    "gt": "order",
+    "katz": "threshold",
+    "kn": "discount",
+    "mkn": "d1",
+    "stupid": "factor",
+}
+#: The places that a slider goes through. Those of the order are 2 to 5, which are counted already.
+DRAGS = {"order": [3, 2, 1, 2, 3, 4] * 4, "threshold": [*range(18), *range(16, 10, -1)]}
+USUAL_DRAG = range(20, 92, 3)
 
 
 def peer(started: float) -> dict[str, float]:
@@ -36,10 +54,12 @@ def peer(started: float) -> dict[str, float]:
 
 def ours(started: float, folder: str) -> dict[str, float]:
     from PySide6.QtCore import QEvent, QEventLoop, QSettings, Qt, QTimer
-    from PySide6.QtGui import QKeyEvent
+    from PySide6.QtGui import QKeyEvent, QPainter
+    from PySide6.QtWidgets import QSlider
 
     import lmstudio.cli  # noqa: F401 (the command loads it first)
     from lmstudio.gui.launch import launch, start_qt
+    from lmstudio.models.registry import Spec
 
     #: The length of each gap between the event loop's turns, and whether torch was loading.
     stalls: list[tuple[float, bool]] = []
@@ -74,8 +94,7 @@ def ours(started: float, folder: str) -> dict[str, float]:
         for letter in TYPED:
             before = time.perf_counter()
             app.sendEvent(field, QKeyEvent(QEvent.Type.KeyPress, 0, Qt.NoModifier, letter))
-            until(lambda: grid.sentences[0].text == field.text())
-            grid.repaint()
+            until(lambda: painted["text"] == field.text())
             delays.append(time.perf_counter() - before)
             pause(0.15)
         window.workspace.selection.select_sentence(field.text().removesuffix(TYPED))
@@ -104,14 +123,24 @@ def ours(started: float, folder: str) -> dict[str, float]:
         pause(0.5)
         return delays
 
-    def slider_moves() -> list[float]:
-        delays, model = [], window.workspace.models[2].id
+    def slider_moves(kind: str, setting: str) -> list[float]:
+        """The smoother takes the third model's place, and is selected, so Why? follows it too."""
+        delays, workspace = [], window.workspace
+        model = workspace.models[2].id
+        workspace.change_kinds({model: Spec.parse(f"{kind}:order=5")}, "Change the smoother")
+        workspace.selection.set(model_id=model)
+        until(lambda: window.up_to_date and workspace.entry(model).status == "ready")
         card = window.sidebar.model_cards[model]
-        for position in range(20, 90, 2):
+        if setting not in card.form.editors:
+            card.fold.click()
+        pause(0.2)
+        slider = card.form.editors[setting].findChildren(QSlider)[-1]
+        for position in DRAGS.get(setting, USUAL_DRAG):
+            if position == slider.value():
+                continue
             before, old = time.perf_counter(), grid.model_rows[2].model
-            card.form.editors["d1"].slider.setValue(position)
-            until(lambda old=old: grid.model_rows[2].model is not old)
-            grid.repaint()
+            slider.setValue(position)
+            until(lambda old=old: painted["model"] is not old)
             delays.append(time.perf_counter() - before)
             pause(0.05)
         return delays
@@ -148,6 +177,13 @@ def ours(started: float, folder: str) -> dict[str, float]:
     found["scored"] = time.time() - started
     until(lambda: len(grid.model_rows) == 4)
     found["curve"] = time.time() - started
+    draw, painted = grid.draw, {"text": field.text(), "model": None}
+
+    def draw_and_note(painter: QPainter) -> None:
+        draw(painter)
+        painted.update(text=grid.sentences[0].text, model=grid.model_rows[2].model)
+
+    grid.draw = draw_and_note
     pause(10)
     found["stall"] = max(gap for gap, loading in stalls if not loading)
     found["torch stall"] = max(gap for gap, loading in stalls if loading)
@@ -159,7 +195,7 @@ def ours(started: float, folder: str) -> dict[str, float]:
         "training": training,
         "suggesting": suggesting,
         "idle": keystrokes(),
-        "drag": slider_moves(),
+        **{kind: slider_moves(kind, setting) for kind, setting in SLIDERS.items()},
     }.items():
         found[name] = statistics.median(delays)
         found[f"{name} slow"] = statistics.quantiles(delays, n=20)[-1]
@@ -197,13 +233,16 @@ def main() -> None:
     def milliseconds(*names: str) -> str:
         return "; ".join(f"{our[name] * 1000:.0f} ms" for name in names)
 
+    def every_round(name: str) -> str:
+        return "; ".join(f"{run[name] * 1000:.0f} ms" for run, _ in runs)
+
     ratio = our["paint"] / their["paint"]
     rows = [
         ("first painted window", f"{our['paint']:.2f} s, {ratio:.1f}x the empty one's", "1.5 s"),
         ("sentence scored by three n-gram models", f"{our['scored']:.1f} s", ""),
         ("network's curve begins", f"{our['curve']:.1f} s", ""),
-        ("longest stall while loading and training", milliseconds("stall"), "100 ms"),
-        ("the same while torch is imported", milliseconds("torch stall"), "100 ms"),
+        ("longest stall while loading and training, in each round", every_round("stall"), "100 ms"),
+        ("the same while torch is imported", every_round("torch stall"), "100 ms"),
         (
             "key to recoloured rows: median; 95th percentile",
             milliseconds("idle", "idle slow"),
@@ -215,7 +254,14 @@ def main() -> None:
             milliseconds("suggesting", "suggesting slow"),
             "50 ms",
         ),
-        ("5-gram discount slider to recoloured rows", milliseconds("drag", "drag slow"), ""),
+        *(
+            (
+                f"`{kind}`: {setting} slider to recoloured rows",
+                milliseconds(kind, f"{kind} slow"),
+                "20 ms",
+            )
+            for kind, setting in SLIDERS.items()
+        ),
         ("longest step of exporting a figure, in CPU time", milliseconds("export"), "100 ms"),
     ]
     print("| | measured | aim |\n|---|---|---|")

@@ -8,16 +8,20 @@ import os
 import signal
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QMessageLogContext, QSettings, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
 from lmstudio.gui.application import Application
+from lmstudio.gui.interpreter import tune_interpreter
 from lmstudio.gui.top_bar import TITLE
-from lmstudio.gui.window import MainWindow
 from lmstudio.models.training.libraries import tune_process
 from lmstudio.workspace import starter
 from lmstudio.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from lmstudio.gui.window import MainWindow
 
 
 def start_qt(advice: str) -> QApplication:
@@ -33,10 +37,7 @@ def start_qt(advice: str) -> QApplication:
     app = Application(TITLE)
     qInstallMessageHandler(None)
     app.setApplicationName(TITLE)
-    # A worker that holds the interpreter lock hands it to the window within this many seconds.
-    # Qt takes the lock for every event of every widget, so the waits add up. Windows waits in
-    # whole milliseconds: a shorter interval would be none, and waiting threads would spin.
-    sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0002)
+    tune_interpreter()
     tune_process()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     return app
@@ -45,6 +46,9 @@ def start_qt(advice: str) -> QApplication:
 def launch(
     path: Path | None, preferences: QSettings | None = None, autosave: Path | None = None
 ) -> MainWindow:
+    # Imports are quicker after `start_qt`.
+    from lmstudio.gui.window import MainWindow
+
     workspace = Workspace()
     window = MainWindow(workspace, preferences or QSettings("lmstudio-lab", "lmstudio"), autosave)
 

@@ -76,6 +76,8 @@ class Panel(QWidget):
     #: Milliseconds for which changes are gathered before a refresh. A panel that is costly to draw
     #: waits, so that the coloured sentence keeps up with keys and sliders.
     delay = 0
+    #: Whether it refreshes before the window paints anything, for the eye that follows a slider.
+    leads = False
     #: Whether each edit starts `delay` anew, for work so long that it would slow a slider's drag.
     waits_for_a_lull = False
     #: The attributes, such as "view.unfolded", that hold what the user has opened in this panel

@@ -107,6 +107,12 @@ class PanelArea(QWidget):
         for panel in self.panels.values():
             panel.invalidate()
 
+    def refresh_leaders(self) -> None:
+        """After `follow`, so that their workers are busy while the rest of the window paints."""
+        for panel in self.panels.values():
+            if panel.leads and panel.isVisible():
+                panel.refresh_now()
+
     @property
     def _tree(self) -> Tree:
         """Without the panels that a file names and this version does not have."""

@@ -106,11 +106,11 @@ class MainWindow(QMainWindow):
         self.saved.follow()
         self.own_models.follow()
         self.exports.follow()
+        self.area.refresh_leaders()
 
     def _take_results(self) -> None:
-        plan = self.workspace.plan
         self.workspace.jobs.drain()
-        if self.workspace.plan is not plan:
+        if self._soon.isActive():
             # At once, so that no click finds a panel that shows the work of before.
             self.follow()
 

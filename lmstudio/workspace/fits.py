@@ -19,6 +19,8 @@ from lmstudio.text.dataset import Dataset
 from lmstudio.workspace.jobs import JobProgress
 from lmstudio.workspace.plan import ModelKey
 
+#: In seconds.
+_HEAD_START = 0.02
 _TOKENS_CHECKED = 50
 _NATS_BETWEEN_PROCESSORS = 0.02
 
@@ -90,6 +92,13 @@ def evaluated(made: Fit, progress: Progress) -> Fit:
     sentences = part_for(made.model, dataset, dataset.tuning_part, progress)
     evaluation = evaluate(made.model, sentences, progress)
     return replace(made, evaluation=evaluation, log_probs=made.model.known_log_probs(sentences))
+
+
+def evaluated_after_a_moment(made: Fit, progress: Progress) -> Fit:
+    """For a refit. Its sentence is painted first, since threads take turns at the interpreter."""
+    progress.cancelled.wait(_HEAD_START)
+    progress.check()
+    return evaluated(made, progress)
 
 
 def after_download(spec: Spec, work: Callable[[JobProgress], Fit], progress: JobProgress) -> Fit:

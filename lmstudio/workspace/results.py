@@ -19,6 +19,7 @@ from lmstudio.workspace.fits import (
     QueuedControls,
     after_download,
     evaluated,
+    evaluated_after_a_moment,
     fit_and_evaluate,
     fitted,
     with_saved_scores,
@@ -349,7 +350,8 @@ class Results:
                 done(measured_fit)
 
         state.unmeasured = fit
-        self._jobs.add(job, "measure", partial(evaluated, fit), measured, failed)
+        work = partial(evaluated_after_a_moment if state.fit else evaluated, fit)
+        self._jobs.add(job, "measure", work, measured, failed)
         self._changed()
 
     def _finish_moving(self, model_id: int, state: ModelState) -> None:

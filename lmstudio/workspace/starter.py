@@ -11,6 +11,7 @@ from lmstudio.text import library
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import DatasetSettings
 from lmstudio.workspace import layouts, options
+from lmstudio.workspace.jobs import Lane
 from lmstudio.workspace.plan import UndoStack
 from lmstudio.workspace.workspace import Workspace
 
@@ -53,14 +54,21 @@ def welcome(workspace: Workspace, dataset_id: int) -> None:
 
 
 def _train_after_counting(workspace: Workspace, model_id: int) -> None:
-    """Importing torch takes seconds of the interpreter, so the count models go first."""
+    """Importing torch takes seconds of the interpreter, so the count models go first.
+
+    They are measured first too. While the system loads torch's libraries, numpy's arithmetic on a
+    large array waits for it and keeps the interpreter lock meanwhile, which stalls the window.
+    """
     added = workspace.plan.model(model_id)
 
     def start(_: None) -> None:
         if added in workspace.plan.models and workspace.entry(model_id).status == "idle":
             workspace.train(model_id)
 
-    workspace.jobs.submit(("welcome", model_id), "fit", lambda _: None, start, workspace.tell)
+    def after(lane: Lane, then: Callable[[None], object]) -> None:
+        workspace.jobs.submit(("welcome", model_id), lane, lambda _: None, then, workspace.tell)
+
+    after("fit", lambda _: after("measure", start))
 
 
 def open_toy(workspace: Workspace, then: Callable[[], object]) -> None:

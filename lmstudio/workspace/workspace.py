@@ -76,8 +76,9 @@ class Workspace:
 
     @property
     def freshest(self) -> tuple[ModelEntry, ...]:
-        """For views of one sentence: `shown`, with each refit even before it is measured."""
-        return tuple(map(self._with_refit, self.shown))
+        """For views of one sentence: `shown`, with each new fit even before it is measured."""
+        newest = map(self._with_refit, self.models)
+        return tuple(entry for entry in newest if entry.visible and entry.fitted)
 
     @property
     def settled(self) -> tuple[ModelEntry, ...]:

@@ -25,6 +25,7 @@ def score_page(rows: Sequence[ModelRow], page: ScoredPage, progress: Progress) -
 
 
 class WordsPanel(Panel):
+    leads = True
     view_state = ("_page",)
 
     def build(self) -> None:

@@ -51,6 +51,16 @@ def _cancel_job(workspace: Workspace, key: object, *_: object) -> None:
     workspace.jobs.cancel(key)
 
 
+def _is_refitting(entry: ModelEntry) -> bool:
+    """If so, the last fit's lines stay, dimmed. Without them a slider would jump as it is moved."""
+    is_cheap = not (entry.trains_in_steps or entry.is_costly)
+    return is_cheap and entry.stale and entry.status == "working"
+
+
+def _is_outdated(entry: ModelEntry) -> bool:
+    return entry.stale and not _is_refitting(entry)
+
+
 class ModelCard(QFrame):
     #: Asks to save this model's id as an ARPA file.
     export_wanted = Signal(int)
@@ -165,7 +175,7 @@ class ModelCard(QFrame):
         self.name.setToolTip(tooltip(about))
         self._show_figure(entry)
         self.error.say(self._refusal or entry.error)
-        notes = entry.model.notes if entry.fitted and not entry.stale else ()
+        notes = entry.model.notes if entry.fitted and not _is_outdated(entry) else ()
         # Advice on a run that went wrong must not wait for a click.
         urgent = selected or (entry.history and not entry.history.finished)
         if self.plugin and entry.fitted and not entry.model.is_normalised:
@@ -174,6 +184,8 @@ class ModelCard(QFrame):
         self.mend.setVisible(SEE_DOCTOR in self.error.text() + self.notes.text())
         preview = self._preview(entry)
         self.facts.say(self._facts(entry, preview))
+        for label in (self.facts, self.notes):
+            label.setEnabled(not _is_refitting(entry))
         self._show_settings(entry, preview)
         if self.device:
             self.device.show_value(entry.device)
@@ -279,7 +291,8 @@ class ModelCard(QFrame):
         facts = [] if entry.visible else ["hidden"]
         if entry.rewound:
             facts.append(f"shown at step {entry.step:,}")
-        if entry.evaluation and entry.evaluation.zeros and not (entry.stale or self._concealed):
+        is_outdated = _is_outdated(entry)
+        if entry.evaluation and entry.evaluation.zeros and not (is_outdated or self._concealed):
             facts.append(
                 f"{entry.evaluation.zeros:,} of {entry.evaluation.tokens:,} tokens get zero"
             )
@@ -287,7 +300,7 @@ class ModelCard(QFrame):
             facts.append("waits for the models that it builds on")
         if entry.status == "idle" and not (entry.trains_in_steps or entry.can_download):
             facts.append("cancelled: choose Fit again in its menu")
-        if self._selected and entry.fitted and not entry.stale:
+        if self._selected and entry.fitted and not is_outdated:
             facts.append(f"{entry.size:,} {entry.model.size_unit}")
         elif "parameters" in preview:
             facts.append(f"{preview['parameters']:,} parameters")

@@ -178,13 +178,28 @@ def _type(look: theme.Theme, size: float, bold: bool) -> tuple[QFont, QFontMetri
     return font, QFontMetricsF(font)
 
 
+@lru_cache(maxsize=4096)
+def _advance(look: theme.Theme, size: float, bold: bool, text: str) -> float:
+    return _type(look, size, bold)[1].horizontalAdvance(text)
+
+
+def _fitted(
+    look: theme.Theme, size: float, bold: bool, text: str, width: float
+) -> tuple[QFont, str]:
+    """Most text fits, and measuring it again would take as long as drawing it."""
+    font, metrics = _type(look, size, bold)
+    if not text.isprintable() or _advance(look, size, bold, text) > width:
+        text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, width)
+    return font, directed(text)
+
+
 @cache
 def _text_flags(align: Qt.AlignmentFlag) -> int:
     return int(align.value | Qt.TextFlag.TextDontClip.value | Qt.AlignmentFlag.AlignAbsolute.value)
 
 
 def text_width(text: str, size: float = theme.FONT_PIXELS, bold: bool = False) -> float:
-    return _type(theme.current(), size, bold)[1].horizontalAdvance(text)
+    return _advance(theme.current(), size, bold, text)
 
 
 def write(
@@ -197,11 +212,10 @@ def write(
     bold: bool = False,
 ) -> None:
     """One line of text, elided to fit. `color` may name a role of the theme."""
-    font, metrics = _type(theme.current(), size, bold)
+    font, shown = _fitted(theme.current(), size, bold, text, area.width() + 1)
     painter.setFont(font)
     painter.setPen(theme.current().color(color) if isinstance(color, str) else color)
-    shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width() + 1)
-    painter.drawText(area, _text_flags(align), directed(shown))
+    painter.drawText(area, _text_flags(align), shown)
 
 
 def fill(painter: QPainter, area: QRectF, color: QColor, radius: float = 3) -> None:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QFontMetricsF, QKeyEvent, QPainter, QPen, QResizeEvent
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QPen, QResizeEvent
 
 from lmstudio.analysis.alignment import AlignedSentence, Segmentation
 from lmstudio.analysis.notation import Notation, number, odds, probability, visible
@@ -62,9 +63,47 @@ class WordGrid(Canvas):
         sentences: Sequence[AlignedSentence],
         notation: Notation,
     ) -> None:
+        before, old_rows, old_sentences = self._frame(), self.model_rows, self.sentences
         self.model_rows, self.sentences, self.notation = model_rows, sentences, notation
         self._place()
-        self.update()
+        if self._frame() != before or len(self._bands) != 1:
+            self.update()
+            return
+        # A slider changes one row, and painting the others too would take most of its time.
+        for row, model_row in enumerate(model_rows):
+            is_same = sentences[0].scores[row] is old_sentences[0].scores[row]
+            if not is_same or model_row != old_rows[row]:
+                self.update(self._line_of(row).toAlignedRect())
+
+    def _frame(self) -> object:
+        """All that is drawn outside the models' rows, and all that decides where those go."""
+        words = [
+            (sentence.segmentations, [score.unknown.tolist() for score in sentence.scores])
+            for sentence in self.sentences
+        ]
+        sizes = self._names, self._row, self._size, self.enlargement
+        return words, self._bands, sizes, self.notation
+
+    def _line_of(self, row: int) -> QRectF:
+        """Where a row is, in a sentence that takes one band."""
+        with self.enlarged():
+            header = theme.current().px(_HEADER)
+        segmentations = self.sentences[0].segmentations
+        headers = 1 + segmentations.index(self.sentences[0].segmentation_of(row))
+        above = [each for segmentation in segmentations for each in segmentation.rows].index(row)
+        return QRectF(0, headers * header + above * self._row, self.width(), self._row)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        earlier = self.marks
+        super().paintEvent(event)
+        if self._paints_a_part:
+            self.marks = list({mark.area.getRect(): mark for mark in earlier + self.marks}.values())
+
+    @property
+    def _paints_a_part(self) -> bool:
+        """If so, `draw` passes over the rows outside that part, and they keep their marks."""
+        is_all = QRectF(self.exposed).contains(self._on_screen())
+        return len(self._bands) == 1 and not (is_all or theme.current().printing)
 
     def area_of(self, place: Place) -> QRectF:
         """The band that holds a place or, if that is too tall to see, its row under a header."""
@@ -161,12 +200,12 @@ class WordGrid(Canvas):
         look, px, parent = theme.current(), theme.current().px, self.parentWidget()
         roomy = len(self.sentences) == 1 and self.width() > px(1000)
         self._size = 13 if roomy else 11
-        metrics = QFontMetricsF(look.font(self._size + 1, bold=True))
         least = text_width("0.0088", self._size - 1) + px(6)
-        widths = [
-            column_widths(s, lambda token: max(metrics.horizontalAdvance(token) + px(2), least))
-            for s in self.sentences
-        ]
+
+        def needed(token: str) -> float:
+            return max(text_width(token, self._size + 1, bold=True) + px(2), least)
+
+        widths = [column_widths(sentence, needed) for sentence in self.sentences]
         free, wanted = self.width() - 2 * _figure_width(), self._widest_name()
         # Names give up some room if that keeps the sentence on one line.
         spare = free - max(map(sum, widths))
@@ -249,6 +288,8 @@ class WordGrid(Canvas):
         chosen = None if theme.current().printing else self.selected
         mirror = self.width() - 2 * _figure_width() if is_right_to_left(sentence.text) else None
         has_totals = y == self._top_of_totals(band.sentence)
+        whole_band = QRectF(0, y, self.width(), self._band_height(sentence))
+        exposed = QRectF(self.exposed) if self._paints_a_part else whole_band
         for segmentation in sentence.segmentations:
             header = QRectF(0, y, self.width(), px(_HEADER))
             lines = [
@@ -257,6 +298,12 @@ class WordGrid(Canvas):
             ]
             y, titles = lines[-1].bottom(), []
             header.moveTop(min(max(header.top(), seen_from), y - header.height()))
+            to_paint = {
+                row: line
+                for row, line in zip(segmentation.rows, lines, strict=True)
+                # The selection's outline may reach into the rows beside it.
+                if line.intersects(exposed) or (chosen and row == chosen.row)
+            }
             for index, columns in enumerate(segmentation.columns):
                 if not (extent := band.extent(columns)):
                     continue
@@ -268,13 +315,15 @@ class WordGrid(Canvas):
                 area = QRectF(left, header.top(), width, header.height())
                 color = "warning" if unknown else "text"
                 titles.append((area, token, color, chosen in places))
-                for place, line in zip(places, lines, strict=True):
-                    cell = QRectF(left, line.top(), width, self._row).adjusted(1, 1, -1, -1)
-                    self._draw_cell(painter, cell, place, token)
-            for row, line in zip(segmentation.rows, lines, strict=True):
+                for row, line in to_paint.items():
+                    cell = QRectF(left + 1, line.top() + 1, width - 2, self._row - 2)
+                    self._draw_cell(painter, cell, Place(band.sentence, row, index), token)
+            for row, line in to_paint.items():
                 self._draw_name(painter, line, self.model_rows[row])
                 if has_totals:
                     self._draw_total(painter, line, Place(band.sentence, row, None))
+            if not header.intersects(exposed):
+                continue
             if header.bottom() > lines[0].top():
                 painter.fillRect(header, theme.current().color("card"))
                 self.mark(header, "")
@@ -302,9 +351,7 @@ class WordGrid(Canvas):
             color, text = look.color("zero"), "0/0" if score.undefined[index] else "zero"
             tip = "undefined: the context was never seen" if score.undefined[index] else "0"
         else:
-            p = math.exp(log_prob)
-            color, text = look.surprise_color(-log_prob), probability(p)
-            tip = f"{p:.6g}, or {odds(p)}\nsurprise {self.notation.surprise(log_prob)}"
+            color, text, tip = _cell(log_prob, look, self.notation)
         painter.setOpacity(0.4 if model_row.stale else 1)
         fill(painter, cell, color, 4)
         write(painter, cell, text, CENTRE, theme.ink_on(color), self._size - 1)
@@ -348,6 +395,14 @@ class WordGrid(Canvas):
         if place == self.selected and not theme.current().printing:
             outline(painter, area, theme.current().color("accent"), 2)
             self.setAccessibleDescription(tip)
+
+
+@lru_cache(maxsize=2048)
+def _cell(log_prob: float, look: theme.Theme, notation: Notation) -> tuple[QColor, str, str]:
+    """Its colour, text and tooltip. A key leaves most of a sentence's probabilities as they are."""
+    p = math.exp(log_prob)
+    tip = f"{p:.6g}, or {odds(p)}\nsurprise {notation.surprise(log_prob)}"
+    return look.surprise_color(-log_prob), probability(p), tip
 
 
 def _figure_width() -> float:

@@ -123,6 +123,11 @@ class CountsOfLevel:
         tally[0] = 0
         return tally
 
+    @cached_property
+    def contexts(self) -> int:
+        """How many different contexts the level's n-grams have."""
+        return int(np.count_nonzero(np.diff(self.level.parents(), prepend=-1)))
+
     def n(self, count: int) -> int:
         """n_r."""
         return int(self.counts_of_counts[count]) if count < len(self.counts_of_counts) else 0

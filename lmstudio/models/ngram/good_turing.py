@@ -45,8 +45,7 @@ def simple_good_turing(r: Ints, n_r: Ints) -> Floats:
 
 class GoodTuring(SingleOrderModel[NgramSettings]):
     def estimate(self, fitting: Fitting) -> None:
-        counts, contexts = self._padded_ngrams()
-        tally = np.bincount(counts)
+        tally, contexts = self._padded_ngrams()
         r = np.flatnonzero(tally)
         #: Item r is r*.
         self.effective = np.zeros(len(tally))
@@ -58,19 +57,20 @@ class GoodTuring(SingleOrderModel[NgramSettings]):
                 f"Good-Turing cannot work here: {reason}. "
                 f"Every count gives {USUAL_DISCOUNT} to the unseen n-grams instead.",
             )
-        if unseen := contexts * len(self.vocabulary) - len(counts):
+        if unseen := contexts * len(self.vocabulary) - int(tally.sum()):
             self.effective[0] = (r - self.effective[r]) @ tally[r] / unseen
 
     def _padded_ngrams(self) -> tuple[Ints, int]:
-        """The count of each seen n-gram, sentence starts padded, and the number of contexts."""
-        counts, contexts = [], 0
-        for level in map(self.counts.level, range(min(2, self.order), self.order + 1)):
-            nodes = np.flatnonzero(
-                level.count if level.order == self.order else level.opens_sentence
-            )
-            counts.append(level.count[nodes])
+        """n_r for each r, with sentence starts padded, and the number of contexts."""
+        top = self.counts.table(self.order)
+        tally, contexts = top.counts_of_counts, top.contexts
+        for level in map(self.counts.level, range(2, self.order)):
+            nodes = np.flatnonzero(level.opens_sentence)
+            padded = np.bincount(level.count[nodes], minlength=len(tally))
+            padded[: len(tally)] += tally
+            tally = padded
             contexts += int(np.count_nonzero(np.diff(level.parents(nodes), prepend=-1)))
-        return np.concatenate(counts), contexts
+        return tally, contexts
 
     def probability(self, seen: Evidence) -> Term:
         if not len(seen.follower_counts):

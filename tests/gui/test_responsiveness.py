@@ -1,0 +1,71 @@
+"""What keeps the window quick. How quick it is, benchmarks/window.py shows."""
+
+import builtins
+import sys
+
+import pytest
+from PySide6.QtGui import QPainter
+
+from lmstudio.gui.interpreter import switch_interval, tune_interpreter
+from lmstudio.workspace import fits
+
+TEXT = "a b c\nc b a\na c"
+
+
+def test_a_thread_on_windows_waits_for_a_whole_millisecond():
+    assert int(switch_interval("win32") * 1000) == 1
+    assert switch_interval("linux") == switch_interval("darwin") < 0.001
+
+
+def test_an_import_does_not_read_its_source_for_pyside(monkeypatch, tmp_path):
+    monkeypatch.setattr(builtins, "__import__", builtins.__import__)
+    monkeypatch.setattr(sys, "setswitchinterval", lambda seconds: None)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "a_new_module.py").write_text("VALUE = 1\n")
+    read = []
+    monkeypatch.setattr("inspect.getsource", lambda module: read.append(module) or "")
+    tune_interpreter()
+    assert __import__("a_new_module").VALUE == 1 and not read
+    del sys.modules["a_new_module"]
+
+
+@pytest.mark.parametrize("moved", [0, 1, 2])
+def test_a_slider_repaints_its_row_alone_and_leaves_the_same_picture(studio, moved):
+    ids = studio.start(TEXT, "addk", "kn", "stupid", sentence="b b a")
+    studio.selection.set(model_id=ids[moved])
+    grid, rows = studio.panel("words").grid, set()
+    studio.qtbot.wait(20)
+    draw_cell = grid._draw_cell
+
+    def note(painter: QPainter, cell, place, token):
+        rows.add(place.row)
+        draw_cell(painter, cell, place, token)
+
+    grid._draw_cell = note
+    before = [mark.tip for mark in grid.marks]
+    studio.workspace.edit_model(ids[moved], **{("k", "discount", "factor")[moved]: 0.21})
+    studio.settle()
+    studio.wait_until(lambda: rows)
+    assert rows == {moved}
+
+    marks = {(mark.area.getRect(), mark.tip) for mark in grid.marks}
+    corner = grid.mapTo(studio.window, grid.rect().topLeft())
+    on_screen = grid.screen().grabWindow(studio.window.winId()).toImage()
+    afresh = studio.window.grab().toImage().convertToFormat(on_screen.format())
+    area = grid.rect().translated(corner)
+    assert on_screen.copy(area) == afresh.copy(area)
+    assert marks == {(mark.area.getRect(), mark.tip) for mark in grid.marks}
+    assert [mark.tip for mark in grid.marks] != before
+
+
+def test_a_refit_shows_its_row_before_its_perplexity_and_its_card_keeps_still(studio, monkeypatch):
+    (model,) = studio.start(TEXT, "addk:order=1,k=1", sentence="a", end_symbol=False)
+    studio.selection.set(model_id=model)
+    grid, card = studio.panel("words").grid, studio.window.sidebar.model_cards[model]
+    old, facts = studio.workspace.entry(model), card.facts.text()
+    monkeypatch.setattr(fits, "_HEAD_START", 600)
+    studio.workspace.edit_model(model, k=2)
+    studio.wait_until(lambda: grid.model_rows[0].model is not old.model)
+    assert grid.model_rows[0].model.settings.k == 2 and not grid.model_rows[0].stale
+    assert studio.workspace.entry(model).perplexity == old.perplexity
+    assert facts and card.facts.text() == facts and not card.figure.isEnabled()

@@ -61,7 +61,7 @@ def scoring(count: int) -> dict[str, float]:
 
 def window(folder: str) -> dict[str, float]:
     from PySide6.QtCore import QEvent, QEventLoop, QSettings, Qt, QTimer
-    from PySide6.QtGui import QKeyEvent
+    from PySide6.QtGui import QKeyEvent, QPainter
 
     import lmstudio.cli  # noqa: F401 (the command loads it first)
     from lmstudio.gui.launch import launch, start_qt
@@ -89,13 +89,18 @@ def window(folder: str) -> dict[str, float]:
         until(lambda: time.perf_counter() > end)
 
     def has_row(model_id: int) -> bool:
-        rows = [row.model_id for row in grid.model_rows]
-        return grid.sentences[0].text == field.text() and model_id in rows
+        return (field.text(), model_id) in painted
+
+    def draw_and_note(painter: QPainter) -> None:
+        draw(painter)
+        painted[:] = [(grid.sentences[0].text, row.model_id) for row in grid.model_rows]
 
     app = start_qt("Qt cannot start.")
     main = launch(None, QSettings(f"{folder}/settings.ini", QSettings.Format.IniFormat))
     workspace, grid, field = main.workspace, main.area.panel("words").grid, main.sentence_bar.field
     until(lambda: len(grid.model_rows) == 4)
+    painted: list[tuple[str, int]] = []
+    draw, grid.draw = grid.draw, draw_and_note
     workspace.remove_model(workspace.models[-1].id)
     until(lambda: not workspace.jobs.busy)
     stalls.clear()
@@ -111,7 +116,6 @@ def window(folder: str) -> dict[str, float]:
         app.sendEvent(field, QKeyEvent(QEvent.Type.KeyPress, 0, Qt.NoModifier, letter))
         for name, model_id in {"counts": workspace.models[0].id, "own": pretrained}.items():
             until(lambda model_id=model_id: has_row(model_id))
-            grid.repaint()
             delays[name].append(time.perf_counter() - before)
         pause(0.15)
     workspace.evaluate(pretrained)

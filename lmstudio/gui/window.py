@@ -27,10 +27,17 @@ from lmstudio.gui.teaching.presenting import Presenting
 from lmstudio.gui.teaching.teaching import Teaching
 from lmstudio.gui.top_bar import TopBar
 from lmstudio.gui.widgets.basics import Label, button, column, frame, holder, row
+from lmstudio.models.training.libraries import torch_is_importing
 from lmstudio.workspace.workspace import Workspace
 
 #: Pixels left for the window manager's title bar on a small screen.
 TITLE_BAR = 32
+
+
+class _Collector(GarbageCollector):  # type: ignore[misc]
+    def check(self) -> None:
+        if not torch_is_importing.is_set():
+            super().check()
 
 
 class MainWindow(QMainWindow):
@@ -86,9 +93,9 @@ class MainWindow(QMainWindow):
         self._ticker.timeout.connect(self.sidebar.tick)
         self._ticker.start()
         # Python's cycle collector must not destroy Qt objects on a worker, so a timer runs it here.
-        self._collector = GarbageCollector(interval=0.25)
+        self._collector = _Collector(interval=0.25)
         self._collector.timer.setParent(self)
-        # Young objects are walked in small batches, as importing torch makes a great many.
+        # Young objects are walked in small batches, so that no one walk is a stall.
         self._collector.threshold = (700, 2, 40)
         self.follow()
         self.sentence_bar.field.setFocus()

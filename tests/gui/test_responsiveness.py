@@ -2,11 +2,16 @@
 
 import builtins
 import sys
+from dataclasses import replace
 
 import pytest
-from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QApplication
 
+from lmstudio.analysis.alignment import align
+from lmstudio.analysis.notation import Notation
+from lmstudio.analysis.score import ScoredPage
 from lmstudio.gui.interpreter import switch_interval, tune_interpreter
+from lmstudio.gui.widgets.word_grid import WordGrid
 from lmstudio.workspace import fits
 
 TEXT = "a b c\nc b a\na c"
@@ -30,23 +35,26 @@ def test_an_import_does_not_read_its_source_for_pyside(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("moved", [0, 1, 2])
-def test_a_slider_repaints_its_row_alone_and_leaves_the_same_picture(studio, moved):
+def test_one_changed_row_is_repainted_alone_and_leaves_the_same_picture(studio, moved):
     ids = studio.start(TEXT, "addk", "kn", "stupid", sentence="b b a")
     studio.selection.set(model_id=ids[moved])
-    grid, rows = studio.panel("words").grid, set()
-    studio.qtbot.wait(20)
-    draw_cell = grid._draw_cell
+    grid, painted = studio.panel("words").grid, set()
+    page, rows = ScoredPage(["b b a"]), list(grid.model_rows)
 
-    def note(painter: QPainter, cell, place, token):
-        rows.add(place.row)
-        draw_cell(painter, cell, place, token)
+    def show():
+        grid.show_sentences(tuple(rows), align([(r.model, None) for r in rows], page), Notation())
+        QApplication.processEvents()
 
-    grid._draw_cell = note
-    before = [mark.tip for mark in grid.marks]
-    studio.workspace.edit_model(ids[moved], **{("k", "discount", "factor")[moved]: 0.21})
-    studio.settle()
-    studio.wait_until(lambda: rows)
-    assert rows == {moved}
+    def note(painter, cell, place, token):
+        painted.add(place.row)
+        WordGrid._draw_cell(grid, painter, cell, place, token)
+
+    show()
+    grid.repaint()
+    grid._draw_cell, before = note, [mark.tip for mark in grid.marks]
+    rows[moved] = replace(rows[moved], model=rows[moved - 1].model)
+    show()
+    assert painted == {moved}
 
     marks = {(mark.area.getRect(), mark.tip) for mark in grid.marks}
     corner = grid.mapTo(studio.window, grid.rect().topLeft())

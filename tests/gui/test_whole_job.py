@@ -42,6 +42,7 @@ def test_the_whole_job(studio, tmp_path):
     window.files.open_paths([tmp_path / "animals.txt"])
     studio.wait_until(lambda: window.findChild(ImportDialog))
     dialog = window.findChild(ImportDialog)
+    studio.wait_until(dialog.isVisible)
     studio.wait_until(lambda: dialog.up_to_date)
     studio.click(dialog.confirm)
     studio.wait_until(lambda: workspace.models)

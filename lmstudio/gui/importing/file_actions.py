@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QDir, QMimeData, Qt
+from PySide6.QtCore import QDir, QMimeData, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QWidget
 
 from lmstudio.errors import InputError
@@ -74,7 +74,9 @@ class FileActions:
         """Open the import dialog. The keywords are `ImportDialog`'s."""
         from lmstudio.gui.importing.dialog import ImportDialog
 
-        _open(ImportDialog(self._workspace, self._window, **start))
+        dialog = ImportDialog(self._workspace, self._window, **start)
+        # In the event loop's next turn: building it and showing it together would be a stall.
+        QTimer.singleShot(0, dialog, partial(_open, dialog))
 
     def edit_dataset(self, dataset_id: int) -> None:
         from lmstudio.gui.importing.edit_dialog import EditDialog

@@ -104,6 +104,8 @@ class SmoothingPanel(Panel):
         # While a text is being edited, some models are still on the dataset before it.
         entries = tuple(entry for entry in counted if entry.dataset is leader.dataset)
         self.ask_about_rows(compare, entries, self.selection.focus, then=self._show)
+        others = len(self.steady) - len(entries)
+        self.set_subtitle(f"{others} on another text or vocabulary left out" if others else "")
 
     def _clicked(self, target: tuple[int | None, str]) -> None:
         self.selection.select_word(target[1], model_id=target[0])
@@ -137,8 +139,6 @@ class SmoothingPanel(Panel):
         self.chart.axis_title = f"p {where} (frame: counted)"
         self.chart.show_rows(rows)
         self.unseen.show_shares(entries, found.unseen, where)
-        others = len(self.workspace.shown) - len(entries)
-        self.set_subtitle(f"{others} on another text or vocabulary left out" if others > 0 else "")
 
 
 def _row(

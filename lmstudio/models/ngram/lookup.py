@@ -109,12 +109,24 @@ def _kept_lookups(_: Dataset) -> weakref.WeakKeyDictionary[Sentences, TextLookup
 class ContextLookup(Lookup):
     """One word after one context, or else the whole vocabulary."""
 
-    def __init__(self, counts: Counts, context: tuple[int, ...], word: int | None = None) -> None:
-        self._word = word
+    def __init__(
+        self,
+        counts: Counts,
+        context: tuple[int, ...],
+        word: int | None = None,
+        unigrams: Lookup | None = None,
+    ) -> None:
+        """`unigrams` is an earlier lookup of the same words. At order 1 no context matters."""
+        self._word, self._unigrams = word, unigrams
         words = np.arange(len(counts.vocabulary)) if word is None else np.array([word])
         super().__init__(counts, words)
         self._history = (counts.vocabulary.start, *context)
         self.depth = np.array([len(context) + 2])
+
+    def evidence(self, order: int, adjusted: bool = False) -> Evidence | None:
+        if order == 1 and self._unigrams:
+            return self._unigrams.evidence(order, adjusted)
+        return super().evidence(order, adjusted)
 
     def context(self, order: int) -> tuple[int, ...]:
         """What a model of this order sees. It stops at `<s>`."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Generic, TypeVar
 
@@ -68,7 +69,11 @@ class NgramModel(Model, Generic[S]):
     def probabilities(self, lookup: Lookup) -> Floats: ...
 
     def distribution(self, context: Context) -> Floats:
-        return self.probabilities(ContextLookup(self.counts, context.ids))
+        return self.probabilities(ContextLookup(self.counts, context.ids, unigrams=self._unigrams))
+
+    @cached_property
+    def _unigrams(self) -> Lookup:
+        return ContextLookup(self.counts, ())
 
     def _log_probs(self, sentences: Sentences, progress: Progress) -> Floats:
         if len(sentences.ids) <= LONGEST_KEPT_LOOKUP:

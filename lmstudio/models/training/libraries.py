@@ -15,6 +15,8 @@ from functools import cache
 from pathlib import Path
 
 _owns_process = threading.Event()
+#: While this is set there is no use in collecting garbage: see `load_torch`.
+torch_is_importing = threading.Event()
 
 #: Between operations, torch's threads wait for each other by spinning, for milliseconds on end. If
 #: another program has taken a core, the thread that spins holds up the very one that it waits for.
@@ -44,7 +46,12 @@ def load_torch() -> None:
     """Call this before importing a module that imports torch."""
     _spin_briefly()
     _load_libraries()
-    import torch
+    torch_is_importing.set()
+    try:
+        with long_lived():
+            import torch
+    finally:
+        torch_is_importing.clear()
 
     if _owns_process.is_set():
         # Importing torch leaves a great many objects that live for ever. Unless they are set

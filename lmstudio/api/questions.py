@@ -7,17 +7,17 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lmstudio.analysis import notes
 from lmstudio.analysis.evaluation.contender import Contender
-from lmstudio.analysis.evaluation.evaluate import evaluate
+from lmstudio.analysis.evaluation.evaluate import as_perplexity, evaluate_on
 from lmstudio.analysis.evaluation.leaderboard import Standing, leaderboard
 from lmstudio.analysis.evaluation.measurement import counts_ends
-from lmstudio.analysis.evaluation.passage import Passage
+from lmstudio.analysis.evaluation.passage import Passage, affordable
 from lmstudio.analysis.score import perplexity_of
 from lmstudio.analysis.score import score as score_sentences
 from lmstudio.api.models import Models, TrainedModel, bases_among, distinct, listed
@@ -47,11 +47,13 @@ def compare(
     test: Text | None = None,
     *,
     intervals: bool = False,
+    exact: bool = False,
     progress: Sink | None = None,
 ) -> Result:
     """The leaderboard on `test`, or else on each model's test, validation or training part.
 
-    `intervals` adds the bootstrap's intervals, and its verdict on the best two.
+    `intervals` adds the bootstrap's intervals, and its verdict on the best two. On a huge text,
+    networks give estimates from a sample, unless the figures must be `exact`.
     """
     chosen, stages = models_to_ask(models), Progress(progress)
     contenders = _contenders(chosen)
@@ -64,25 +66,24 @@ def compare(
         passages = [_held_out(dataset or common) for dataset in datasets]
     else:
         raise InputError(f"{chosen[0].name} has no text to be measured on. Give a test file.")
-    board = leaderboard(contenders, passages, stages, intervals)
-    ends = counts_ends([one._model for one in chosen])
+    board = leaderboard(contenders, passages, stages, intervals, exact)
+    estimated = any(standing.measurement.passage.sample for standing in board.standings)
+    validation = _on_validation([one._model for one in chosen], datasets, exact, stages)
     rows = []
-    for one, dataset, standing in zip(chosen, datasets, board.as_given, strict=True):
-        valid = None
-        if dataset and len(dataset.valid):
-            sentences = Passage.of(dataset, "valid").sentences_for(one._model, stages)
-            valid = evaluate(one._model, sentences, stages, ends).perplexity
-        figures = _figures(standing, intervals)
+    for one, valid, standing in zip(chosen, validation, board.as_given, strict=True):
+        figures = _figures(standing, intervals or estimated)
         rows.append(
-            {"name": standing.name, "spec": one.spec, **figures, "valid_perplexity": valid}
+            {"name": standing.name, "spec": one.spec, **figures, **valid}
             | {"seconds": one.seconds, "notes": list(one.notes)}
         )
-    result = {
+    result: Result = {
         "vocabulary": rows[0]["vocabulary"],
         "ranked_by": board.ruling.measure,
         "models": rows,
         "notes": [*on_test, *notes_on_texts(chosen), *board.ruling.notes],
     }
+    if estimated or any("valid_perplexity_interval" in row for row in rows):
+        result["notes"].append("To score the whole text, use --exact, or exact=True in Python.")
     best = [standing for standing in board.standings if standing.rank][:2]
     if intervals and len(best) == 2:
         from lmstudio.analysis.evaluation.paired_test import paired_test
@@ -90,6 +91,25 @@ def compare(
         paired = paired_test([s.contender for s in best], best[0].measurement.passage, stages)
         result |= {"verdict": paired.verdict, "grounds": paired.grounds}
     return result
+
+
+def _on_validation(
+    models: Sequence[Model], datasets: Sequence[Dataset | None], exact: bool, progress: Progress
+) -> Iterator[Result]:
+    """Each model's perplexity. Only an estimate comes with an interval."""
+    nothing = Passage("", ())
+    passages = [Passage.of(dataset, "valid") if dataset else nothing for dataset in datasets]
+    if not exact:
+        passages = affordable(models, passages, progress)
+    for model, passage in zip(models, passages, strict=True):
+        if not len(passage):
+            yield {"valid_perplexity": None}
+            continue
+        evaluation = evaluate_on(model, passage, progress, counts_ends(models))
+        figures: Result = {"valid_perplexity": evaluation.perplexity}
+        if estimate := as_perplexity(evaluation.estimate):
+            figures["valid_perplexity_interval"] = estimate.interval and list(estimate.interval)
+        yield figures
 
 
 def _contenders(chosen: Sequence[TrainedModel]) -> list[Contender]:
@@ -130,6 +150,8 @@ def _figures(standing: Standing, intervals: bool) -> Result:
             figures[f"{name}_interval"] = (
                 list(estimate.interval) if estimate and estimate.interval else None
             )
+    if measured.passage.sample:
+        figures["estimate"] = True
     return figures | {
         "measured_on": measured.passage.part or "test",
         "bits_per_token": evaluation.bits_per_token,

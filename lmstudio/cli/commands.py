@@ -99,6 +99,9 @@ def compare(
     intervals: Annotated[
         bool, option("--intervals", None, "Add 95% intervals, and test the gap of the best two.")
     ] = False,
+    exact: Annotated[
+        bool, option("--exact", None, "Score all of a huge text, where networks would estimate.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Train models, and print their perplexities."""
@@ -110,7 +113,9 @@ def compare(
         test = data.test_sentences(models, notes) if choice.files or not data.has_text else None
         if save:
             lmstudio.save(models, save, progress=meter.about(""))
-        result = lmstudio.compare(models, test, intervals=intervals, progress=meter.about(""))
+        result = lmstudio.compare(
+            models, test, intervals=intervals, exact=exact, progress=meter.about("")
+        )
         if save and any(model._request.is_costly for model in models):
             # Their figures are slow to measure, so the file keeps those too.
             lmstudio.save(models, save, pack_weights=pack_weights, progress=meter.about(""))

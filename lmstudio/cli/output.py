@@ -80,10 +80,12 @@ def comparison(result: Result) -> Iterator[str]:
     parts = " or ".join(dict.fromkeys(PART_NAMES[row["measured_on"]] for row in rows))
     columns: dict[str, Callable[[Result], str]] = {
         "model": lambda row: row["spec"] or row["name"],
-        f"{parts} perplexity": lambda row: _fixed(row["perplexity"]),
+        f"{parts} perplexity": lambda row: _estimated(row["perplexity"], "estimate" in row),
         "95% interval": lambda row: " to ".join(map(_fixed, row["perplexity_interval"] or [None])),
         "without <unk>": lambda row: _fixed(row["known_perplexity"]),
-        "validation": lambda row: _fixed(row["valid_perplexity"]),
+        "validation": lambda row: _estimated(
+            row["valid_perplexity"], "valid_perplexity_interval" in row
+        ),
         "bits/token": lambda row: _fixed(row["bits_per_token"], 3),
         "bits/char": lambda row: _fixed(row["bits_per_char"], 3) + ("*" if _is_marked(row) else ""),
         "V": lambda row: f"{row['vocabulary']:,}",
@@ -103,6 +105,10 @@ def comparison(result: Result) -> Iterator[str]:
         yield "* The text contains <unk>, whose spelling is not paid for: compare with no other."
     if "verdict" in result:
         yield f"{result['verdict']} {result['grounds']}"
+
+
+def _estimated(value: float | None, is_estimate: bool) -> str:
+    return f"~{_fixed(value)}" if is_estimate and value is not None else _fixed(value)
 
 
 def _is_marked(row: Result) -> bool:

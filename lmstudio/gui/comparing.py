@@ -125,14 +125,16 @@ def estimate_cell(
     """Such as "139 ± 4", with as many decimals as the interval supports."""
     if estimate is None:
         return Cell("–", tooltip=remark, dim=True)
-    value = estimate.value * scale
+    value, mark = estimate.value * scale, "≈ " if estimate.sampled else ""
+    if estimate.sampled:
+        remark = f"An estimate, from a sample of the text.\n{remark}".strip()
     if not estimate.interval:
         few = f"An interval needs {FEWEST_SENTENCES} sentences." if math.isfinite(value) else ""
         tip = "\n".join(filter(None, [number(value, 8) + suffix, few, remark]))
-        return Cell(number(value) + suffix, value, tip)
+        return Cell(mark + number(value) + suffix, value, tip)
     low, high = (end * scale for end in estimate.interval)
     half = (high - low) / 2
     decimals = min(max(1 - math.floor(math.log10(half * 2.5)), 0), 3) if half > 0 else 1
     tip = f"{number(value, 8)}{suffix}\n95% interval: {number(low, 5)} to {number(high, 5)}{suffix}"
-    text = f"{value:,.{decimals}f}{suffix} ± {half:,.{decimals}f}"
+    text = f"{mark}{value:,.{decimals}f}{suffix} ± {half:,.{decimals}f}"
     return Cell(text, value, f"{tip}\n{remark}".strip())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -105,6 +106,11 @@ class Model(ABC):
     @property
     @abstractmethod
     def size(self) -> int: ...
+
+    @property
+    def affordable_tokens(self) -> float:
+        """How many tokens it can score with the work that training took. Counts have no limit."""
+        return min((base.affordable_tokens for base in self.bases), default=math.inf)
 
     def log_probs(self, sentences: Sentences, progress: Progress = SILENT) -> Floats:
         """The natural log of the probability of each id. A zero or an undefined one is -inf."""

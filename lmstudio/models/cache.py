@@ -15,6 +15,7 @@ from lmstudio.arrays import Bools, Floats, Ints
 from lmstudio.errors import InputError
 from lmstudio.models.base import Context, Cursor, Model
 from lmstudio.models.explanation import Explanation, Step
+from lmstudio.models.held_out_sample import text_to_tune_on
 from lmstudio.models.kind import Fitting, Kind
 from lmstudio.models.mix import check_mixable, fit_weights
 from lmstudio.models.terms import Term
@@ -59,7 +60,7 @@ class Cache(Model):
             self.notes = ("Its context crosses sentences, which the other models' does not.",)
         self.weight = UNFITTED_WEIGHT if settings.weight is None else settings.weight
         if settings.weight is None and self.dataset and len(self.dataset.valid):
-            parts = self._parts(self.dataset.valid, fitting.progress)
+            parts = self._parts(text_to_tune_on(self, self.dataset.valid), fitting.progress)
             self.weight = fit_weights(*parts, fitting.progress)[1]
             self.is_tuned = True
         elif settings.weight is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lmstudio.progress import Progress
 
@@ -19,6 +19,8 @@ class LossPoint:
     loss: float
     #: Whether it was measured on a sample of the text, which can be off by several percent.
     estimate: bool = False
+    #: Half the width of an estimate's 95% interval. A file does not keep it.
+    margin: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from lmstudio.arrays import Bools, Floats
 from lmstudio.errors import InputError
 from lmstudio.models.base import Context, Cursor, Model
 from lmstudio.models.explanation import Explanation, Step
+from lmstudio.models.held_out_sample import text_to_tune_on
 from lmstudio.models.kind import Fitting, Kind
 from lmstudio.models.terms import Term
 from lmstudio.progress import Progress
@@ -69,7 +70,7 @@ class Mixture(Model):
         if settings.weights:
             weights = self._typed_weights(list(settings.weights))
         elif self.dataset and len(self.dataset.valid):
-            parts = self._parts(self.dataset.valid, fitting.progress)
+            parts = self._parts(text_to_tune_on(self, self.dataset.valid), fitting.progress)
             weights = fit_weights(*parts, fitting.progress)
             self.is_tuned = True
         else:

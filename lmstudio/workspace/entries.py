@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from lmstudio.analysis.evaluation.bootstrap import Estimate
 from lmstudio.analysis.evaluation.evaluate import Evaluation
 from lmstudio.analysis.score import perplexity_of
 from lmstudio.hub import is_hub_name
@@ -110,9 +111,18 @@ class ModelEntry:
     @property
     def is_estimate(self) -> bool:
         """Whether `cross_entropy` is from only a sample of the text, or from an earlier step."""
-        if self.evaluation or (point := self._point) is None:
-            return False
-        return point.estimate or point.step != self.step
+        if self.evaluation:
+            return self.evaluation.estimate is not None
+        return (point := self._point) is not None and (point.estimate or point.step != self.step)
+
+    @property
+    def estimate(self) -> Estimate | None:
+        """`cross_entropy` with its interval, if it is from a sample."""
+        if self.evaluation:
+            return self.evaluation.estimate
+        if (point := self._point) is None or point.margin is None:
+            return None
+        return Estimate(point.loss, (point.loss - point.margin, point.loss + point.margin), True)
 
     @property
     def caption(self) -> str:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate, part_for
+from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate_on, part_for
+from lmstudio.analysis.evaluation.passage import Passage, affordable_to_all
 from lmstudio.arrays import Floats
 from lmstudio.models.base import Model
 from lmstudio.models.fitting import FitRequest, fit
@@ -89,9 +90,10 @@ def evaluated(made: Fit, progress: Progress) -> Fit:
     dataset = made.request.dataset
     if dataset is None:
         return made
-    sentences = part_for(made.model, dataset, dataset.tuning_part, progress)
-    evaluation = evaluate(made.model, sentences, progress)
-    return replace(made, evaluation=evaluation, log_probs=made.model.known_log_probs(sentences))
+    model, whole = made.model, Passage.of(dataset, dataset.tuning_part)
+    evaluation = evaluate_on(model, affordable_to_all([model], whole, progress), progress)
+    log_probs = model.known_log_probs(whole.sentences_for(model))
+    return replace(made, evaluation=evaluation, log_probs=log_probs)
 
 
 def evaluated_after_a_moment(made: Fit, progress: Progress) -> Fit:

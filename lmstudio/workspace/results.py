@@ -185,9 +185,9 @@ class Results:
         self._evaluate_if_cheap(model_id, state)
 
     def evaluate(self, model_id: int) -> None:
-        """Measure the model that is shown on the whole of the tuning text."""
+        """Measure the model that is shown on the tuning text. An estimate may have become exact."""
         state = self.state(model_id)
-        if (shown := state.shown) is None or shown.evaluation:
+        if (shown := state.shown) is None or (shown.evaluation and not shown.evaluation.estimate):
             return
 
         def done(measured: Fit) -> None:

@@ -46,9 +46,9 @@ def test_count_models_are_ranked_while_a_network_is_still_being_scored(studio, m
     unigram, network = studio.start(SPLIT, UNIGRAM, "ffnn:epochs=1", sentences="lines")
     scored, rank = threading.Event(), leaderboard.leaderboard
 
-    def slowly(names, *rest):
+    def slowly(names, *rest, **options):
         scored.wait(30 * (len(names) > 1))
-        return rank(names, *rest)
+        return rank(names, *rest, **options)
 
     monkeypatch.setattr(leaderboard, "leaderboard", slowly)
     view = studio.window.area.reveal("leaderboard").table

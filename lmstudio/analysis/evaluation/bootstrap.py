@@ -25,20 +25,29 @@ class Estimate:
     value: float
     #: The middle 95% of the resampled values. None for an infinite value, or too few sentences.
     interval: tuple[float, float] | None = None
+    #: Whether it was measured on only a sample of the text.
+    sampled: bool = False
 
 
-def ratio(totals: Floats | Ints, sizes: Floats | Ints, seed: int = 0) -> Estimate:
-    """Σ totals / Σ sizes, where each has one item for each sentence."""
+def ratio(
+    totals: Floats | Ints, sizes: Floats | Ints, seed: int = 0, blocks: int | None = None
+) -> Estimate:
+    """Σ totals / Σ sizes, where each has one item for each sentence.
+
+    `blocks` is given for a sample: the number of runs of neighbours that it is made of.
+    """
     value = float(totals.sum() / max(sizes.sum(), 1))
     if not np.isfinite(value) or len(totals) < FEWEST_SENTENCES:
-        return Estimate(value)
-    low, high = np.percentile(resampled(totals, sizes, seed), [2.5, 97.5])
-    return Estimate(value, (float(low), float(high)))
+        return Estimate(value, sampled=bool(blocks))
+    low, high = np.percentile(resampled(totals, sizes, seed, blocks), [2.5, 97.5])
+    return Estimate(value, (float(low), float(high)), bool(blocks))
 
 
-def resampled(totals: Floats | Ints, sizes: Floats | Ints, seed: int = 0) -> Floats:
+def resampled(
+    totals: Floats | Ints, sizes: Floats | Ints, seed: int = 0, blocks: int | None = None
+) -> Floats:
     """Σ totals / Σ sizes in each of the resampled texts."""
-    blocks = min(len(totals), MOST_BLOCKS)
+    blocks = min(blocks or len(totals), MOST_BLOCKS)
     starts, times = np.arange(blocks) * len(totals) // blocks, _times_drawn(blocks, seed)
     drawn_sizes = times @ np.add.reduceat(sizes, starts)
     ratios: Floats = times @ np.add.reduceat(totals, starts) / np.maximum(drawn_sizes, 1)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lmstudio.analysis.evaluation.bootstrap import Estimate, ratio
 from lmstudio.analysis.evaluation.passage import Passage
-from lmstudio.analysis.score import perplexity_of
+from lmstudio.analysis.score import perplexity_of, sentence_totals
 from lmstudio.models.base import Model
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.corpus import Part
@@ -25,6 +26,8 @@ class Evaluation:
     zeros: int
     #: Nats per token: infinite if there is a zero, None for a model that gives scores.
     cross_entropy: float | None
+    #: Where these figures are from only a sample of the text: `cross_entropy` with its interval.
+    estimate: Estimate | None = None
 
     @property
     def perplexity(self) -> float | None:
@@ -49,6 +52,27 @@ def evaluate(
         zeros=int(np.count_nonzero(log_probs == -np.inf)),
         cross_entropy=0.0 - float(log_probs.mean(dtype=np.float64)) if measurable else None,
     )
+
+
+def evaluate_on(
+    model: Model, passage: Passage, progress: Progress = SILENT, ends: bool = True
+) -> Evaluation:
+    """As `evaluate`. If the passage is a sample, the result says so."""
+    sentences = passage.sentences_for(model, progress)
+    evaluation = evaluate(model, sentences, progress, ends)
+    if not passage.sample or evaluation.cross_entropy is None:
+        return evaluation
+    counted = ends | (sentences.ids != model.vocabulary.end)
+    nats = np.where(counted, -model.remembered_log_probs(sentences), 0)
+    totals, sizes = (sentence_totals(each, sentences.stretches) for each in (nats, counted))
+    return replace(evaluation, estimate=ratio(totals, sizes, blocks=passage.blocks))
+
+
+def as_perplexity(nats: Estimate | None) -> Estimate | None:
+    if nats is None:
+        return None
+    interval = nats.interval and (perplexity_of(nats.interval[0]), perplexity_of(nats.interval[1]))
+    return replace(nats, value=perplexity_of(nats.value), interval=interval)
 
 
 def part_for(model: Model, dataset: Dataset, part: Part, progress: Progress = SILENT) -> Sentences:

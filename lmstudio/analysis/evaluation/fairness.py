@@ -74,6 +74,11 @@ def rule(contenders: Sequence[Contender], passages: Sequence[Passage]) -> Ruling
         for contender, why in zip(contenders, exclusions, strict=True)
         if why
     ]
+    if sample := next((passage for passage in passages if passage.sample), None):
+        warnings.append(
+            f"These are estimates, from {sample.extent}, since a network would take longer to "
+            "score them all than it took to train."
+        )
     warnings += [*_head_starts(ranked), *_advantages(ranked)]
     if not counts_ends([contender.model for contender in contenders]):
         warnings.append(ENDS_LEFT_OUT)

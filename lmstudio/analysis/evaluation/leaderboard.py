@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from lmstudio.analysis.evaluation.contender import Contender
 from lmstudio.analysis.evaluation.fairness import Ruling, rule
 from lmstudio.analysis.evaluation.measurement import Measurement, measure_alike
-from lmstudio.analysis.evaluation.passage import Passage
+from lmstudio.analysis.evaluation.passage import Passage, affordable
 from lmstudio.progress import SILENT, Progress
 
 
@@ -51,10 +51,17 @@ def leaderboard(
     text: Passage | Sequence[Passage],
     progress: Progress = SILENT,
     intervals: bool = True,
+    exact: bool = False,
 ) -> Leaderboard:
-    """On one passage for all, or on one for each. Only the `intervals` need the bootstrap."""
-    passages = [text] * len(contenders) if isinstance(text, Passage) else text
-    measurements = measure_alike([c.model for c in contenders], passages, progress, intervals)
+    """On one passage for all, or on one for each. Only the `intervals` need the bootstrap.
+
+    Unless it must be `exact`, a sample stands for a text that is too long for a network.
+    """
+    models = [contender.model for contender in contenders]
+    passages = [text] * len(models) if isinstance(text, Passage) else text
+    if not exact:
+        passages = affordable(models, passages, progress.part(0, 0))
+    measurements = measure_alike(models, passages, progress, intervals)
     ruling = rule(contenders, passages)
     costs = {
         i: float((measured.nats if ruling.measure == "perplexity" else measured.bits).sum())

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from lmstudio.analysis.evaluation.bootstrap import Estimate, ratio
-from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate
+from lmstudio.analysis.evaluation.evaluate import Evaluation, as_perplexity, evaluate_on
 from lmstudio.analysis.evaluation.passage import Passage
 from lmstudio.analysis.evaluation.spelling import spelling_of
-from lmstudio.analysis.score import perplexity_of, sentence_totals
+from lmstudio.analysis.score import sentence_totals
 from lmstudio.arrays import Bools, Floats, Ints
 from lmstudio.errors import InputError
 from lmstudio.models.base import Context, Model
@@ -46,11 +46,11 @@ class Measurement:
 
     @property
     def perplexity(self) -> Estimate | None:
-        return _as_perplexity(self.cross_entropy)
+        return as_perplexity(self.cross_entropy)
 
     @property
     def known_perplexity(self) -> Estimate | None:
-        return _as_perplexity(self.known_cross_entropy)
+        return as_perplexity(self.known_cross_entropy)
 
     @property
     def unknown_rate(self) -> float:
@@ -82,7 +82,9 @@ def measure(
         return sentence_totals(values, sentences.stretches)
 
     def estimate(costs: Floats, sizes: Floats | Ints) -> Estimate:
-        return ratio(costs, sizes) if intervals else Estimate(float(costs.sum() / sizes.sum()))
+        if intervals or passage.sample:
+            return ratio(costs, sizes, blocks=passage.blocks)
+        return Estimate(float(costs.sum() / sizes.sum()))
 
     lengths = totals(counted).astype(np.int64)
     nats, spelled = totals(np.where(counted, -log_probs, 0)), totals(spelling.nats)
@@ -93,7 +95,7 @@ def measure(
     if model.is_distribution and known.any():
         known_nats = totals(np.where(known, -log_probs, 0))
         figures["known_cross_entropy"] = estimate(known_nats, totals(known))
-    evaluation = evaluate(model, sentences, ends=ends)
+    evaluation = evaluate_on(model, passage, ends=ends)
     return Measurement(
         model, passage, evaluation, lengths, nats, spelled, spelling.literal_unknowns, **figures
     )
@@ -116,13 +118,6 @@ def measure_alike(
         measure(model, passage, progress.part(i / count, (i + 1) / count), intervals, ends)
         for i, (model, passage) in enumerate(zip(models, passages, strict=True))
     ]
-
-
-def _as_perplexity(nats: Estimate | None) -> Estimate | None:
-    if nats is None:
-        return None
-    interval = nats.interval and (perplexity_of(nats.interval[0]), perplexity_of(nats.interval[1]))
-    return Estimate(perplexity_of(nats.value), interval)
 
 
 @dataclass(frozen=True)

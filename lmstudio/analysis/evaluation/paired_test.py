@@ -61,7 +61,7 @@ def paired_test(
     if np.allclose(bits, other_bits, rtol=1e-12, atol=0):
         return PairedTest("There is no gap.", "They give the same probabilities throughout.")
     unit = first.model.tokenizer.unit if ruling.measure == "perplexity" else "character"
-    saving = ratio(other_bits - bits, units)
+    saving = ratio(other_bits - bits, units, blocks=passage.blocks)
     leader, sign = (0, 1) if saving.value > 0 else (1, -1)
     savings = sign * (other_bits - bits)
     gap = f"{pair[leader].name} needs {number(sign * saving.value)} bits less per {unit}"
@@ -70,7 +70,7 @@ def paired_test(
         grounds = f"{gap}. {wins}, but a test needs at least {FEWEST_SENTENCES}."
         return PairedTest("Too little text to tell.", grounds, None, saving, unit)
     low, high = sorted(sign * end for end in saving.interval)
-    gaps = resampled(savings, units)
+    gaps = resampled(savings, units, blocks=passage.blocks)
     losses = int(np.count_nonzero(gaps <= 0))
     p_value = min(2 * (losses + 1) / (RESAMPLES + 1), 1)
     grounds = (

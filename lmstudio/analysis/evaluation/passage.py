@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import weakref
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from lmstudio.analysis.evaluation.copies import copied_from
 from lmstudio.arrays import Floats, Ints
 from lmstudio.errors import InputError
+from lmstudio.models import held_out_sample
 from lmstudio.models.base import Model
 from lmstudio.progress import SILENT, Progress
 from lmstudio.text.corpus import PART_NAMES, PARTS, Corpus, Part
@@ -27,6 +29,14 @@ _SENTENCES_PER_PIECE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
+class Sample:
+    whole: Passage
+    #: The places of its texts among those of the whole, in so many runs of neighbours.
+    places: Ints
+    blocks: int
+
+
+@dataclass(frozen=True, eq=False)
 class Passage:
     name: str
     #: Sentences or, in running text, stretches.
@@ -39,6 +49,9 @@ class Passage:
     layout: str = "lines"
     #: The document of each text. Left out, they are all one.
     document_numbers: Sequence[int] | Ints = field(default=(), repr=False)
+    #: Where it only stands for a longer passage.
+    sample: Sample | None = field(default=None, repr=False)
+    _samples: dict[tuple[int, int], Passage] = field(default_factory=dict, init=False, repr=False)
     _encoded: weakref.WeakKeyDictionary[Vocabulary, dict[Tokenizer, Sentences]] = field(
         default_factory=weakref.WeakKeyDictionary, init=False, repr=False
     )
@@ -66,6 +79,32 @@ class Passage:
             raise InputError(f"{corpus.name} has no sentences to measure on.")
         told = labels if any(labels) else ()
         return Passage(corpus.name, texts, told, layout=layout, document_numbers=documents)
+
+    def sampled(self, size: int, blocks: int) -> Passage:
+        """The same object each time, as in `of`."""
+        if (size, blocks) not in self._samples:
+            places = held_out_sample.sampled(len(self), size, blocks)
+            chosen = places.tolist()
+            self._samples[size, blocks] = replace(
+                self,
+                texts=[self.texts[place] for place in chosen],
+                labels=[self.labels[place] for place in chosen] if self.labels else (),
+                document_numbers=self.documents[places],
+                sample=Sample(self, places, blocks),
+            )
+        return self._samples[size, blocks]
+
+    @property
+    def blocks(self) -> int | None:
+        """What the bootstrap must know of a sample."""
+        return self.sample.blocks if self.sample else None
+
+    @property
+    def extent(self) -> str:
+        """Such as "900 sentences", or "a sample of 900 of the 40,000 sentences"."""
+        if self.sample:
+            return f"a sample of {len(self):,} of the {self.sample.whole.extent}"
+        return f"{len(self):,} {self.pieces}"
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -108,6 +147,12 @@ class Passage:
         text reads the sentences of a document on from one another.
         """
         tokenizer, vocabulary, own = model.tokenizer, model.vocabulary, self.dataset
+        if self.sample:
+            encoded = self._encoded.setdefault(vocabulary, {})
+            if tokenizer not in encoded:
+                whole = self.sample.whole.sentences_for(model, progress)
+                encoded[tokenizer] = whole.select_stretches(self.sample.places)
+            return encoded[tokenizer]
         if own and self.part and (tokenizer, vocabulary) == (own.tokenizer, own.vocabulary):
             return own.part(self.part)
         encoded = self._encoded.setdefault(vocabulary, {})
@@ -152,6 +197,36 @@ class Passage:
         if (self.running or dataset.running) and not shared.all():
             shared |= copied_from(dataset.part(part).stretches.texts, self.texts)
         return float(self.characters[shared].sum() / self.characters.sum())
+
+
+def affordable(
+    models: Sequence[Model], passages: Sequence[Passage], progress: Progress = SILENT
+) -> list[Passage]:
+    """Each model's passage, or a sample of it where a network would be too long in scoring it.
+
+    Then the other models on that text get the same sample, or they could not be compared.
+    """
+    sizes: dict[int, int] = {}
+    for model, passage in zip(models, passages, strict=True):
+        if model.affordable_tokens == math.inf or passage.sample:
+            continue
+        text = passage.sentences_for(model, progress)
+        size = held_out_sample.sample_size_for(model, text)
+        if size and model.known_log_probs(text) is None:
+            # One text is as long in every dataset that is made from it.
+            sizes[len(passage)] = min(size, sizes.get(len(passage), size))
+    return [
+        passage.sampled(size, held_out_sample.blocks_for(models, size))
+        if (size := sizes.get(len(passage)))
+        else passage
+        for passage in passages
+    ]
+
+
+def affordable_to_all(
+    models: Sequence[Model], passage: Passage, progress: Progress = SILENT
+) -> Passage:
+    return affordable(models, [passage] * len(models), progress)[0] if models else passage
 
 
 def _from_one_text(first: Dataset, second: Dataset) -> bool:

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QCheckBox
 from lmstudio.analysis.evaluation.extremes import Extreme, disagreements, extremes
 from lmstudio.analysis.evaluation.fairness import ENDS_LEFT_OUT
 from lmstudio.analysis.evaluation.measurement import Measurement, counts_ends, measure_alike
+from lmstudio.analysis.evaluation.passage import affordable
 from lmstudio.analysis.notation import number, visible
 from lmstudio.analysis.score import perplexity_of
 from lmstudio.analysis.table import Cell, Column, Table
@@ -31,7 +32,8 @@ Found = tuple[list[Measurement], list[Extreme], list[Extreme]]
 def _find(
     entries: Sequence[ModelEntry], source: TextToMeasure, per_character: bool, progress: Progress
 ) -> Found:
-    models, passages = [entry.model for entry in entries], [source.passage()] * len(entries)
+    models = [entry.model for entry in entries]
+    passages = affordable(models, [source.passage()] * len(models), progress.part(0, 0))
     measured = measure_alike(models, passages, progress, intervals=False)
     if len(measured) == 1:
         return measured, extremes(measured[0], worst=False), extremes(measured[0], worst=True)
@@ -119,7 +121,7 @@ class DisagreementsPanel(Panel):
             heading.setText(title)
             view.show_table(Table([Column("sentence"), word, figure], rows, title))
         passage = measured[0].passage
-        self.set_subtitle(f"of {len(passage):,} {passage.pieces} · click one to open it")
+        self.set_subtitle(f"of {passage.extent} · click one to open it")
         scoring = [entry.name for entry in entries if not entry.model.is_distribution]
         notes = [f"{name} gives scores, not probabilities." for name in scoring]
         if not counts_ends([entry.model for entry in entries]):

@@ -8,19 +8,21 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QCheckBox
 
 from lmstudio.analysis.evaluation.bootstrap import FEWEST_SENTENCES
 from lmstudio.analysis.evaluation.contender import Contender
 from lmstudio.analysis.evaluation.leaderboard import Leaderboard, Standing, leaderboard
 from lmstudio.analysis.evaluation.measurement import Accuracy, next_word_accuracy
 from lmstudio.analysis.evaluation.paired_test import PairedTest, paired_test
+from lmstudio.analysis.evaluation.passage import affordable_to_all
 from lmstudio.analysis.notation import compact, duration, number
 from lmstudio.analysis.table import Cell, Column, Record, Table, table_of
 from lmstudio.gui import comparing, terms, theme
 from lmstudio.gui.comparing import estimate_cell, percent
 from lmstudio.gui.panel import Panel
 from lmstudio.gui.text_choice import TextChoice
-from lmstudio.gui.widgets.basics import Label, column, frame, row
+from lmstudio.gui.widgets.basics import Label, column, frame, row, tooltip
 from lmstudio.gui.widgets.canvas import desk_enlargement
 from lmstudio.gui.widgets.gap_chart import GapChart
 from lmstudio.gui.widgets.table_view import TableView
@@ -38,12 +40,19 @@ _MINOR = ("time", "size", "without <unk>", "accuracy", "<unk>")
 
 
 def _measure(
-    contenders: Sequence[Contender], quick: int, source: TextToMeasure, progress: JobProgress
+    contenders: Sequence[Contender],
+    quick: int,
+    source: TextToMeasure,
+    exact: bool,
+    progress: JobProgress,
 ) -> Leaderboard:
     """The first `quick` models are shown while the networks are still being scored."""
+    passage = source.passage()
+    if not exact:
+        passage = affordable_to_all([one.model for one in contenders], passage, progress.part(0, 0))
     if 0 < quick < len(contenders):
-        progress.post(leaderboard(contenders[:quick], source.passage(), progress.part(0, 0)))
-    return leaderboard(contenders, source.passage(), progress)
+        progress.post(leaderboard(contenders[:quick], passage, progress.part(0, 0), exact=exact))
+    return leaderboard(contenders, passage, progress, exact=exact)
 
 
 def _guess(
@@ -59,6 +68,11 @@ def _guess(
 class LeaderboardPanel(Panel):
     def build(self) -> None:
         self.text, self.reveal = TextChoice(self), self.reveal_button()
+        self.whole = QCheckBox("Whole text")
+        self.whole.setToolTip(tooltip("Exact figures, which may take longer than training did."))
+        self.whole.toggled.connect(self.invalidate)
+        self.controls.addWidget(self.whole)
+        self.whole.hide()
         self.table = TableView("Leaderboard", stretch=1, minor=_MINOR)
         self.table.horizontalHeader().setMinimumSectionSize(10)
         self.table.chosen.connect(lambda model_id: self.selection.set(model_id=model_id))
@@ -106,7 +120,18 @@ class LeaderboardPanel(Panel):
         contenders, models = comparing.contenders(entries), tuple(e.model for e in entries)
         quick = next((i for i, e in enumerate(entries) if e.trains_in_steps), 0)
         take = partial(self._take, entries, source)
-        self.ask(_measure, contenders, quick, source, then=take, lane="slow", partial_results=True)
+        self.ask(
+            _measure,
+            contenders,
+            quick,
+            source,
+            self.whole.isChecked(),
+            then=take,
+            lane="slow",
+            partial_results=True,
+            # Scoring a huge text must end when the box is cleared.
+            interrupt=self.whole.isVisibleTo(self),
+        )
         self.ask(
             _guess,
             models,
@@ -151,6 +176,11 @@ class LeaderboardPanel(Panel):
         if count == len(entries) or self._measured[1] != source or count > len(self._measured[0]):
             self.board, self._measured = board, (entries[:count], source)
             self._show()
+        if not board.passage.sample:
+            # Now that the whole text is scored, the cards need not estimate either.
+            for entry in entries[:count]:
+                if entry.evaluation and entry.evaluation.estimate:
+                    self.workspace.evaluate(entry.id)
 
     def _take_accuracies(self, accuracies: dict[tuple[Model, TextToMeasure], Accuracy]) -> None:
         self._accuracies = accuracies
@@ -168,7 +198,8 @@ class LeaderboardPanel(Panel):
         )
         ranked = f"ranked by {ruling.measure}, lower is better" if ruling.measure else "not ranked"
         intervals = " · ± 95% interval" if len(board.passage) >= FEWEST_SENTENCES else ""
-        self.set_subtitle(f"{len(board.passage):,} {board.passage.pieces} · {ranked}{intervals}")
+        self.set_subtitle(f"{board.passage.extent} · {ranked}{intervals}")
+        self.whole.setVisible(board.passage.sample is not None or self.whole.isChecked())
         self.reason.say(ruling.reason)
         notes = [*ruling.warnings, comparing.not_yet_steady(self.workspace)]
         self.warning.say(" ".join(filter(None, notes)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox
@@ -144,6 +145,9 @@ class LossPanel(Panel):
             self.plot.level(self._y(height), entry.color, entry.name)
         for entry in networks:
             self._draw_run(entry, _brief_name(entry, networks))
+        for entry in networks:
+            if entry.evaluation and entry.evaluation.estimate:
+                shown += entry.evaluation.estimate.interval or ()
         low, high = min([*shown, *heights], default=0), max([*shown, *heights], default=1)
         self.plot.set_range(
             (0, right * 1.03), (self._y(low), self._y(high + 0.1 * (high - low) + 0.02))
@@ -171,11 +175,19 @@ class LossPanel(Panel):
             self._mark(entry, best, f"{entry.name}, best so far", ring=True)
         if history.exact:
             self._mark(entry, history.exact, f"{entry.name}, on the whole validation text")
-        if main and entry.rewound and (loss := entry.cross_entropy) is not None:
+        estimate = entry.evaluation.estimate if entry.evaluation else None
+        if main and (entry.rewound or estimate) and (loss := entry.cross_entropy) is not None:
             step = entry.step or 0
             nearest = min(main, key=lambda point: abs(point.step - step))
             epoch = step * main[-1].epoch / max(main[-1].step, 1)
             shown = LossPoint(step, epoch, nearest.seconds, loss, entry.is_estimate)
+            if estimate and estimate.interval:
+                low, high = estimate.interval
+                shown = replace(shown, margin=(high - low) / 2)
+                tip = self._tip(entry.name, shown)
+                self.plot.line(
+                    [self._x(shown)] * 2, [self._y(low), self._y(high)], ink, lambda _: tip
+                )
             self._mark(entry, shown, f"{entry.name}, the step on show")
 
     def _mark(self, entry: ModelEntry, point: LossPoint, name: str, ring: bool = False) -> None:
@@ -187,9 +199,13 @@ class LossPanel(Panel):
     def _tip(self, name: str, point: LossPoint) -> str:
         if point.estimate:
             name += " (estimated on a sample)"
+        interval = ""
+        if point.margin is not None:
+            ends = (number(perplexity_of(point.loss + side * point.margin)) for side in (-1, 1))
+            interval = f" (95% interval {' to '.join(ends)})"
         return (
             f"{name}\n{number(self.notation.from_nats(point.loss), 4)} {self.notation.unit_name}, "
-            f"perplexity {number(perplexity_of(point.loss), 4)}\n"
+            f"perplexity {number(perplexity_of(point.loss), 4)}{interval}\n"
             f"step {point.step:,}, epoch {point.epoch:.2f}, {duration(point.seconds)}"
         )
 

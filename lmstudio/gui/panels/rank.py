@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 
 from lmstudio.analysis.evaluation.fairness import ENDS_LEFT_OUT, why_not_perplexity
 from lmstudio.analysis.evaluation.measurement import Accuracy, Measurement, counts_ends, measure
+from lmstudio.analysis.evaluation.passage import affordable_to_all
 from lmstudio.analysis.notes import on_new_words
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.analysis.tasks.rank import Disorder, OrderTest, Ranking, disordered, rank
@@ -77,11 +78,11 @@ def _sit(
 ) -> Sat:
     test, results = _order_test(source, how), []
     models = [entry.model for entry in entries]
-    ends = counts_ends(models)
+    ends, passage = counts_ends(models), affordable_to_all(models, source.passage())
     for i, model in enumerate(models):
         stage = progress.part(i / len(models), (i + 1) / len(models))
         accuracy = test.accuracy(model, stage.part(0, 0.6))
-        results.append((accuracy, measure(model, source.passage(), stage.part(0.6, 1), ends=ends)))
+        results.append((accuracy, measure(model, passage, stage.part(0.6, 1), ends=ends)))
     return test.chance, results
 
 

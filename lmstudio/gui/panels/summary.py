@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from lmstudio.analysis.evaluation.contender import Contender
-from lmstudio.analysis.evaluation.evaluate import Evaluation, evaluate
+from lmstudio.analysis.evaluation.evaluate import Evaluation, as_perplexity, evaluate_on
 from lmstudio.analysis.evaluation.fairness import Ruling, rule
 from lmstudio.analysis.evaluation.measurement import counts_ends
-from lmstudio.analysis.evaluation.passage import Passage
+from lmstudio.analysis.evaluation.passage import Passage, affordable_to_all
 from lmstudio.analysis.notation import compact, duration, number
 from lmstudio.analysis.table import Cell, Column, Table
 from lmstudio.gui import comparing, terms
@@ -29,8 +30,8 @@ def _evaluate(
     found = {}
     for entry, part in wanted:
         if entry.dataset and len(passage := Passage.of(entry.dataset, part)):
-            sentences = passage.sentences_for(entry.model, progress)
-            found[entry, part] = evaluate(entry.model, sentences, progress, ends)
+            passage = affordable_to_all([entry.model], passage, progress)
+            found[entry, part] = evaluate_on(entry.model, passage, progress, ends)
     return found
 
 
@@ -47,6 +48,8 @@ def _everyday_part(entry: ModelEntry) -> Part:
 def _perplexity(entry: ModelEntry, value: float | None, evaluation: Evaluation | None) -> Cell:
     if not entry.model.is_distribution:
         return Cell("scores", tooltip="Scores that do not sum to 1 have no perplexity.", dim=True)
+    if evaluation and evaluation.estimate:
+        return replace(comparing.estimate_cell(as_perplexity(evaluation.estimate)), dim=entry.stale)
     zeros = f" ({evaluation.zeros:,} zeros)" if evaluation and evaluation.zeros else ""
     if value is not None and evaluation is None and entry.is_estimate:
         return Cell(

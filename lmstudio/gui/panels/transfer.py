@@ -186,6 +186,8 @@ class TransferPanel(Panel):
             target = (entries[standing.index].id, board.passage.name) if entries else None
             fixed = cell.value is not None and math.isfinite(cell.value) and not in_perplexity
             figure = f"{cell.value:.3f}" if fixed else number(cell.value)
+            if board.passage.sample:
+                figure = f"≈ {figure}"
             text = f"★ {figure}" if rank == 1 else figure
             note = _note(standing)
             boxes.append(Box(text, note, strength, tip.strip(), target, rank == 1, cell.value))

@@ -9,9 +9,11 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QCheckBox, QFrame, QLineEdit, QMenu
 
+from lmstudio.analysis.evaluation.evaluate import as_perplexity
 from lmstudio.analysis.notation import number
 from lmstudio.errors import SEE_DOCTOR, InputError
 from lmstudio.gui import terms
+from lmstudio.gui.comparing import estimate_cell
 from lmstudio.gui.sidebar.plugin_links import PluginLinks
 from lmstudio.gui.sidebar.run_controls import RunControls
 from lmstudio.gui.widgets.basics import (
@@ -264,6 +266,8 @@ class ModelCard(QFrame):
         exact = "" if entry.perplexity is None else f"{entry.perplexity:,.3f}\n"
         if entry.is_estimate:
             exact = "An estimate, from the loss curve.\n"
+        if estimate := as_perplexity(entry.estimate):
+            exact = estimate_cell(estimate).tooltip + "\n"
         self.figure.setToolTip(tooltip(exact + terms.PERPLEXITY))
 
     def _preview(self, entry: ModelEntry) -> dict[str, Any]:
@@ -296,6 +300,9 @@ class ModelCard(QFrame):
             facts.append(
                 f"{entry.evaluation.zeros:,} of {entry.evaluation.tokens:,} tokens get zero"
             )
+        estimate = as_perplexity(entry.evaluation.estimate) if entry.evaluation else None
+        if estimate and estimate.interval and not (entry.stale or self._concealed):
+            facts.append(f"95% interval {'–'.join(map(number, estimate.interval))}")
         if entry.status == "waiting" and entry.bases:
             facts.append("waits for the models that it builds on")
         if entry.status == "idle" and not (entry.trains_in_steps or entry.can_download):

@@ -45,8 +45,10 @@ class WindowBatches:
     def __init__(
         self, text: Sentences, start: int, context: int, size: int, seed: int, where: torch.device
     ) -> None:
-        ids, places = windows.padded(text, context, start)
+        ids, _ = windows.padded_sentences(text, context, start)
         self._ids = torch.from_numpy(ids).to(where)
+        # In four bytes where that will do, since there is one for every token.
+        places = np.arange(len(ids), dtype=np.int32 if len(ids) < 2**31 else np.int64)[ids != start]
         self._places = torch.from_numpy(places).to(where)
         self._window = torch.arange(-context, 1, device=where)
         self._order = randomness.Shuffled(len(places), size, seed, where)
@@ -62,13 +64,13 @@ class _StretchedText:
     """A text cut into stretches of at most `longest` tokens, none of which spans two sentences."""
 
     def __init__(self, text: Sentences, start: int, longest: int, where: torch.device) -> None:
-        ids, places = windows.padded(text, 1, start)
+        ids, origins = windows.padded_sentences(text, 1, start)
         self._ids = torch.from_numpy(ids).to(where)
         #: How many stretches each sentence has.
         self.counts = -(-text.lengths // longest)
         #: For each stretch: how many tokens of its sentence stand before it, its place, its length.
         self.skipped = ranges(np.zeros_like(self.counts), self.counts) * longest
-        self.starts = places[np.repeat(text.offsets[:-1], self.counts) + self.skipped]
+        self.starts = np.repeat(origins, self.counts) + self.skipped
         self.lengths = np.minimum(np.repeat(text.lengths, self.counts) - self.skipped, longest)
 
     def batch(

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lmstudio.arrays import Floats, Ints
-from lmstudio.memory import require_memory
+from lmstudio.memory import TOO_BIG, require_memory
 from lmstudio.models.neural import batches
 from lmstudio.models.neural.config import FeedforwardConfig, NetworkConfig, RecurrentConfig
 from lmstudio.models.neural.feedforward import Feedforward
@@ -34,6 +34,7 @@ from lmstudio.text.encoded import Sentences
 _PER_SYMBOL = {"embedding.weight", "output.weight", "output.bias", "direct"}
 #: The layers' activations are watched on about so many tokens of the training text.
 _WATCHED_TOKENS = 256
+_TOO_LONG = "Most of it is for cutting the text into batches. Train on a part of the text."
 
 
 class NetworkLearner(Learner):
@@ -120,9 +121,26 @@ class NetworkLearner(Learner):
         numbers = 10 * self.config.parameters
         if device.where.type == "cpu":
             # A step also holds three copies of the batch's logits, and of its layers' outputs.
-            logits = min(self.settings.negatives or self.symbols, self.symbols)
+            logits = self._logits_in_training()
             numbers += 3 * self.targets_per_step() * (logits + self.numbers_per_target())
-        require_memory(4 * numbers)
+        text = self.bytes_for_batches()
+        require_memory(4 * numbers + text, _TOO_LONG if text > 4 * numbers else TOO_BIG)
+
+    def bytes_for_batches(self) -> int:
+        """The most that it takes to cut up the training text: a padded copy, and tables of it."""
+        train = self.dataset.train
+        return 8 * len(train.ids) + 120 * len(train)
+
+    def affordable_tokens(self, epochs: float) -> float:
+        # Multiplications for one token. Those of training come again twice in the backward pass.
+        direct = self.shapes["direct"][1] if "direct" in self.shapes else 0
+        inner = self.config.own_parameters - self.symbols * direct
+        per_symbol = self.config.output_width + direct
+        training = 3 * (inner + self._logits_in_training() * per_symbol)
+        return epochs * len(self.dataset.train.ids) * training / (inner + self.symbols * per_symbol)
+
+    def _logits_in_training(self) -> int:
+        return min(self.settings.negatives or self.symbols, self.symbols)
 
     def targets_per_step(self) -> int:
         return min(filled(self.settings.batch_size), len(self.dataset.train.ids))
@@ -141,8 +159,8 @@ class NetworkLearner(Learner):
         network, where = self.network().holding(weights).eval(), weights["output.bias"].device
         words = np.minimum(sentences.ids, self.symbols - 1).astype(np.int64)
         log_probs, done = np.zeros(len(words)), 0
-        # Few enough rows of logits to stay in the processor's cache.
-        rows = max(32, 2**21 // self.symbols) if where.type == "cpu" else 1024
+        # Few enough rows of logits to stay in the processor's cache, or in a small GPU's memory.
+        rows = max(32, (2**21 if where.type == "cpu" else 2**26) // self.symbols)
         for places, features in self.features(network, sentences):
             targets = torch.from_numpy(words[places]).to(where)
             losses = []
@@ -166,6 +184,11 @@ class FeedforwardLearner(NetworkLearner):
 
     def suits_mps(self) -> bool:
         return True
+
+    def bytes_for_batches(self) -> int:
+        """The padded text, where each token lies in it, and the orders of two epochs."""
+        train = self.dataset.train
+        return 16 * len(train.ids) + (9 * self.config.context + 40) * len(train)
 
     def batches(self, size: int, where: torch.device) -> batches.Batches:
         train, context = self.dataset.train, self.config.context

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from typing import Protocol
 
@@ -9,6 +10,7 @@ import numpy as np
 from torch import Tensor
 
 from lmstudio.arrays import Floats
+from lmstudio.models.held_out_sample import sample_size
 from lmstudio.models.trace import Stage
 from lmstudio.models.training.device import Device, device_named
 from lmstudio.models.training.optimiser import Optimiser, Weights
@@ -52,7 +54,10 @@ class Learner(ABC):
         self.dataset = dataset
         self.symbols = len(dataset.vocabulary)
         #: How often each symbol occurs in training.
-        self.counts = np.bincount(dataset.train.ids, minlength=self.symbols)
+        self.counts = np.zeros(self.symbols, np.int64)
+        # Piece by piece, because `bincount` copies what it is given, at eight bytes an id.
+        for piece in np.array_split(dataset.train.ids, 1 + len(dataset.train.ids) // 10**7):
+            self.counts += np.bincount(piece, minlength=self.symbols)
         self.training_probe, self.validation_probe = probes(dataset, self.probe_tokens)
 
     def device(self, name: str) -> Device:
@@ -65,6 +70,14 @@ class Learner(ABC):
         better off on the CPU. So are recurrent layers, which are several times slower there.
         """
         return False
+
+    def affordable_tokens(self, epochs: float) -> float:
+        """How many tokens can be scored with the work of training for so long."""
+        return math.inf
+
+    def can_score_validation(self, epochs: float) -> bool:
+        """Whether to score all of the validation text, after training for so long."""
+        return not sample_size(self.dataset.valid, self.symbols, self.affordable_tokens(epochs))
 
     def optimiser_with(self, moments: dict[str, Weights]) -> Optimiser:
         return Optimiser(self.optimiser, self.weight_decay, moments)

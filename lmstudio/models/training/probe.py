@@ -14,6 +14,7 @@ _LONGEST = 200
 #: A sample of running text is made of stretches. Each has so many tokens that only give it a
 #: context, and then so many that count.
 _LEAD_IN, _COUNTED = 32, 100
+_FEWEST_FOR_AN_INTERVAL = 10
 
 
 class LossProbe:
@@ -37,6 +38,18 @@ class LossProbe:
     def loss(self, log_probs: Floats) -> float:
         """From the scores of the sample."""
         return mean_loss(log_probs, self._counted)
+
+    def margin(self, log_probs: Floats) -> float | None:
+        """Half the width of the estimate's 95% interval: 1.96 standard errors.
+
+        The tokens of a sentence are easy or hard together, so each sentence is one observation.
+        """
+        starts = self.sample.offsets[:-1][self.sample.lengths > 0]
+        if not self.is_estimate or len(starts) < _FEWEST_FOR_AN_INTERVAL:
+            return None
+        surplus = np.where(self._counted, -log_probs - self.loss(log_probs), 0)
+        spread = np.add.reduceat(surplus, starts).std(ddof=1)
+        return float(1.96 * spread * np.sqrt(len(starts)) / max(self._counted.sum(), 1))
 
 
 def mean_loss(log_probs: Floats, counted: Bools) -> float:

@@ -42,7 +42,8 @@ class Shuffled:
     def batch(self, step: int) -> Tensor:
         epoch, number = divmod(step, self.steps_per_epoch)
         if epoch != self._epoch:
-            order = torch.randperm(self._count, generator=for_epoch(self._seed, epoch))
+            generator = for_epoch(self._seed, epoch)
+            order = torch.randperm(self._count, generator=generator, dtype=torch.int32)
             self._epoch, self._order = epoch, order.to(self._where)
         # Even shares, so that the last batch is no noisier than the others.
         start, end = (self._count * n // self.steps_per_epoch for n in (number, number + 1))

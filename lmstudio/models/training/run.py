@@ -36,7 +36,8 @@ class Run:
     validation: tuple[LossPoint, ...] = ()
     layers: tuple[LayerPoint, ...] = ()
     #: Once finished: the kept weights' loss on the whole validation text, less that on the sample.
-    sampling_error: float = 0.0
+    #: None where the whole was too long to score.
+    sampling_error: float | None = 0.0
     finished: bool = False
     device: str = "CPU"
     notes: tuple[str, ...] = ()
@@ -45,13 +46,18 @@ class Run:
     #: "carried" from one step to the next.
     tensors: dict[str, Weights] = field(default_factory=dict)
 
+    @property
+    def epochs(self) -> float:
+        """Up to the last measurement."""
+        return self.training[-1].epoch if self.training else 0.0
+
     def copy(self, where: torch.device | str = "cpu") -> Run:
         return replace(self, tensors={n: copied(group, where) for n, group in self.tensors.items()})
 
     def history(self) -> History:
         kept, exact = point_at(self.validation, self.kept_step), None
-        if self.finished and kept and kept.estimate:
-            exact = replace(kept, loss=kept.loss + self.sampling_error, estimate=False)
+        if self.finished and kept and kept.estimate and self.sampling_error is not None:
+            exact = replace(kept, loss=kept.loss + self.sampling_error, estimate=False, margin=None)
         return History(
             self.training,
             self.validation,

@@ -52,7 +52,7 @@ def to_state(learner: Learner, weights: Weights, run: Run) -> State:
         for group, held in ({"weights": weights} | run.tensors).items()
         for name, weight in held.items()
     }
-    numbers = [getattr(run, name) for name in _NUMBERS]
+    numbers = [getattr(run, name) or 0 for name in _NUMBERS]
     state["run"] = np.array([*numbers, _DEVICES.index(run.device)], np.float64)
     state["step"] = np.array([run.model_step], np.float64)
     for name, points in (("training", run.training), ("validation", run.validation)):
@@ -93,6 +93,8 @@ def from_state(learner: Learner, state: State) -> tuple[Weights, Run]:
     if device not in range(len(_DEVICES)) or not 0 <= run.first_step <= run.step:
         raise _misfit("run")
     run.device = _DEVICES[int(device)]
+    if run.sampling_error == 0 and not learner.can_score_validation(run.epochs):
+        run.sampling_error = None
     if any(name.startswith("live.") for name in state):
         run.tensors = {prefix: group(prefix, learner.shapes) for prefix in weight_groups(learner)}
         has_carried = any(name.startswith("carried.") for name in state)

@@ -45,6 +45,10 @@ class SoftmaxModel(Model):
     def size(self) -> int:
         return sum(weight.numel() for weight in self.weights.values())
 
+    @property
+    def affordable_tokens(self) -> float:
+        return self.learner.affordable_tokens(self.run.epochs)
+
     def state(self) -> State:
         return to_state(self.learner, self.weights, self.run)
 

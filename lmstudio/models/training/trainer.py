@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import torch
 
+from lmstudio.arrays import Floats
 from lmstudio.errors import Cancelled, InputError
 from lmstudio.memory import TOO_BIG
 from lmstudio.models.history import LossPoint
@@ -103,6 +104,8 @@ class Trainer:
         self._paused_points: list[tuple[LossPoint, LossPoint | None]] = []
         # How long scoring the whole validation text will take, where a run ends with that.
         self._scoring_seconds = 0.0
+        # Whether scoring the whole validation text could take longer than the run.
+        self._is_huge = not learner.can_score_validation(epochs=0)
 
     def train(self) -> SoftmaxModel:
         run = self.run
@@ -164,7 +167,7 @@ class Trainer:
 
         def aligned(curve: tuple[LossPoint, ...], probe: LossProbe | None) -> tuple[LossPoint, ...]:
             if probe and probe.is_estimate and (kept := point_at(curve, run.kept_step)):
-                shift = kept.loss - self._loss(probe, run.tensors["kept"])
+                shift = kept.loss - probe.loss(self._scores(probe, run.tensors["kept"]))
                 if abs(shift) > 1e-5:
                     return tuple(replace(point, loss=point.loss - shift) for point in curve)
             return curve
@@ -181,7 +184,17 @@ class Trainer:
     def _fraction(self) -> float:
         """The share of all the work that is done. With many words, the last scoring is long."""
         done, spent = self._done(), self.run.seconds - self.run.first_second
-        return done / (1 + done * self._scoring_seconds / spent) if spent else 0.0
+        if not (done and spent):
+            return 0.0
+        if self._is_huge and not self.learner.can_score_validation(self._last_epoch()):
+            return done
+        return done / (1 + done * self._scoring_seconds / spent)
+
+    def _last_epoch(self) -> float:
+        """Where the run will end, going by its pace so far."""
+        run = self.run
+        steps = run.first_step + (run.step - run.first_step) / self._done()
+        return steps / self.objective.steps_per_epoch
 
     def _step(self) -> None:
         run, done = self.run, self._done()
@@ -258,32 +271,43 @@ class Trainer:
         per_epoch, taken = self.objective.steps_per_epoch, run.step - run.first_step
         # A measurement covers as many tokens as this many steps.
         cost = per_epoch * len(probe.sample.ids) / len(self.learner.dataset.train.ids)
+        if self._is_huge:
+            # With so many words, scoring a token can be many times the work of training on it.
+            cost = max(
+                cost, 2 * len(probe.sample.ids) / self.learner.affordable_tokens(1 / per_epoch)
+            )
         usual = max(min(40 * cost, per_epoch / 2), 4, run.step / 100)
         return run.step - run.training[-1].step >= min(max(cost, taken / 4), usual)
 
-    def _loss(self, probe: LossProbe, weights: Weights) -> float:
+    def _scores(self, probe: LossProbe, weights: Weights) -> Floats:
         quiet = Progress(cancelled=self.progress.cancelled)
-        return probe.loss(self.learner.log_probs(weights, probe.sample, quiet))
+        return self.learner.log_probs(weights, probe.sample, quiet)
 
     def _points(self, weights: Weights) -> tuple[LossPoint, LossPoint | None]:
         """The present step's points on the training and the validation curve."""
         run, probe = self.run, self.learner.training_probe
-        loss = self._loss(probe, weights)
+        scores = self._scores(probe, weights)
+        loss = probe.loss(scores)
         if not loss < 2 * math.log(self.learner.symbols) + 5:
             raise _Diverged
         epoch = run.step / self.objective.steps_per_epoch
-        point = LossPoint(run.step, epoch, run.seconds, loss, probe.is_estimate)
+        point = LossPoint(
+            run.step, epoch, run.seconds, loss, probe.is_estimate, probe.margin(scores)
+        )
         if self.learner.validation_probe is None:
             return point, None
         probe, began = self.learner.validation_probe, time.perf_counter()
-        loss = self._loss(probe, weights)
+        scores = self._scores(probe, weights)
+        loss = probe.loss(scores)
         if probe.is_estimate:
             scale = len(self.learner.dataset.valid.ids) / len(probe.sample.ids)
             seconds = (time.perf_counter() - began) * scale
             self._scoring_seconds = min(self._scoring_seconds or math.inf, seconds)
         if not math.isfinite(loss):
             raise _Diverged
-        return point, replace(point, loss=loss, estimate=probe.is_estimate)
+        return point, replace(
+            point, loss=loss, estimate=probe.is_estimate, margin=probe.margin(scores)
+        )
 
     def _measure(self) -> None:
         run, weights = self.run, self._measured()
@@ -376,6 +400,9 @@ class Trainer:
         elif 0 < run.kept_step <= run.first_step:
             run.notes += (f"Training further did not help: the validation loss was {lowest}",)
         kept = point_at(run.validation, run.kept_step)
+        if not self.learner.can_score_validation(run.epochs):
+            run.sampling_error = None
+            return self._snapshot(weights, run.kept_step, run)
         if not (kept and kept.estimate):
             return self._snapshot(weights, run.kept_step, run)
         valid, outside = self.learner.dataset.valid, self.learner.dataset.vocabulary.outside

@@ -4,26 +4,30 @@ from __future__ import annotations
 
 import numpy as np
 
-from lmstudio.arrays import Ints, ranges, tally_of
+from lmstudio.arrays import Ints, ranges
 from lmstudio.memory import require_room_for
 from lmstudio.text.encoded import Sentences
 
-#: A token's id and its place, and its turn once they are shuffled.
-_BYTES_PER_TOKEN = 24
+#: A token's id, and the three arrays that working out its place takes.
+_BYTES_PER_TOKEN = 28
 _TOO_LONG = "Use a part of the text, or larger tokens."
 
 
 def padded(sentences: Sentences, length: int, start: int) -> tuple[Ints, Ints]:
     """The ids with `length` start symbols before each sentence, and where each id now lies."""
-    tokens = len(sentences.ids)
-    require_room_for(_BYTES_PER_TOKEN * tokens + 4 * len(sentences) * length, _TOO_LONG)
-    # Each id lies one after the id before it, and past the padding of any sentence that opens.
-    steps = tally_of(sentences.offsets[:-1], tokens + 1)[:tokens] * length + 1
-    places = np.cumsum(steps, dtype=np.int64)
-    places -= 1
-    stream = np.full(len(sentences.ids) + len(sentences) * length, start, np.int32)
-    stream[places] = sentences.ids
-    return stream, places
+    require_room_for(_BYTES_PER_TOKEN * len(sentences.ids) + 5 * len(sentences) * length, _TOO_LONG)
+    stream, origins = padded_sentences(sentences, length, start)
+    return stream, ranges(origins, sentences.lengths)
+
+
+def padded_sentences(sentences: Sentences, length: int, start: int) -> tuple[Ints, Ints]:
+    """As `padded`, but with where each sentence now begins. That takes a fraction of the memory."""
+    count = len(sentences)
+    run_lengths = np.column_stack([np.full(count, length), sentences.lengths]).ravel()
+    is_token = np.repeat(np.tile([False, True], count), run_lengths)
+    stream = np.full(len(is_token), start, np.int32)
+    stream[is_token] = sentences.ids
+    return stream, sentences.offsets[:-1] + length * np.arange(1, count + 1)
 
 
 def last(ids: tuple[int, ...], length: int, start: int) -> tuple[int, ...]:

@@ -21,14 +21,14 @@ class ContextBatches:
     def __init__(
         self, text: Sentences, start: int, context: int, size: int, seed: int, where: torch.device
     ) -> None:
-        ids, places = windows.padded(text, 1, start)
-        self._ids = torch.from_numpy(ids).long().to(where)
+        ids, origins = windows.padded_sentences(text, 1, start)
+        self._ids = torch.from_numpy(ids).to(where)
         self._context, self._seed, self._where = context, seed, where
         counts = -(-text.lengths // context)
         number = ranges(np.zeros_like(counts), counts)
         self._lengths = np.minimum(np.repeat(text.lengths, counts), context)
         # For each window: where its sentence begins, how far in it can start, and how far it does.
-        self._origins = places[np.repeat(text.offsets[:-1], counts)]
+        self._origins = np.repeat(origins, counts)
         self._room = np.repeat(text.lengths, counts) - self._lengths
         self._skipped = np.minimum(number * context, self._room)
         self._moves = (self._skipped > 0) & (self._skipped < self._room)
@@ -59,5 +59,5 @@ class ContextBatches:
         # A short window is padded with repeats of its last token, which no earlier token can see.
         grid = torch.from_numpy(self._starts[rows] + np.minimum(times, lengths - 1)).to(self._where)
         shares = torch.from_numpy(np.where(times < lengths, self._share, 0).astype(np.float32))
-        targets = self._ids[grid].flatten()
-        return Batch(self._ids[grid - 1], targets, shares.flatten().to(self._where))
+        targets = self._ids[grid].long().flatten()
+        return Batch(self._ids[grid - 1].long(), targets, shares.flatten().to(self._where))

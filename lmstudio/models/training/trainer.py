@@ -122,7 +122,8 @@ class Trainer:
                 self._step()
                 if self._measurement_is_due():
                     self._measure()
-                if time.perf_counter() >= self._next_snapshot:
+                # A pause brings a snapshot of its own.
+                if time.perf_counter() >= self._next_snapshot and not self.controls.paused:
                     self._publish()
             if run.training[-1].step != run.step:
                 self._measure()

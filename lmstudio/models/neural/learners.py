@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lmstudio.arrays import Floats, Ints
-from lmstudio.memory import TOO_BIG, require_memory
+from lmstudio.memory import TOO_BIG, require_memory, require_room_for
 from lmstudio.models.neural import batches
 from lmstudio.models.neural.config import FeedforwardConfig, NetworkConfig, RecurrentConfig
 from lmstudio.models.neural.feedforward import Feedforward
@@ -123,8 +123,10 @@ class NetworkLearner(Learner):
             # A step also holds three copies of the batch's logits, and of its layers' outputs.
             logits = self._logits_in_training()
             numbers += 3 * self.targets_per_step() * (logits + self.numbers_per_target())
+        require_memory(4 * numbers)
+        # The network must also fit beside the text's batches, and all that is in memory already.
         text = self.bytes_for_batches()
-        require_memory(4 * numbers + text, _TOO_LONG if text > 4 * numbers else TOO_BIG)
+        require_room_for(4 * numbers + text, _TOO_LONG if text > 4 * numbers else TOO_BIG)
 
     def bytes_for_batches(self) -> int:
         """The most that it takes to cut up the training text: a padded copy, and tables of it."""

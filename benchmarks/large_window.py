@@ -26,14 +26,16 @@ from lmstudio.workspace.layouts import LAYOUTS
 COUNT_LAYOUTS = "Corpus", "Smoothing", "Evaluate", "Generate"
 
 
-def watched(window: MainWindow, start: Callable[[], object]) -> tuple[float, float]:
+def watched(
+    window: MainWindow, start: Callable[[], object], least: float = 0
+) -> tuple[float, float]:
     """The seconds until the window is up to date again, and its longest stall on the way."""
     loop, timer = QEventLoop(), QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
     ticks = [time.perf_counter()]
 
     def tick() -> None:
         ticks.append(time.perf_counter())
-        if window.up_to_date and not window.workspace.jobs.busy:
+        if ticks[-1] > ticks[0] + least and window.up_to_date and not window.workspace.jobs.busy:
             loop.quit()
 
     start()
@@ -77,7 +79,8 @@ def main(text: Path, folder: Path) -> dict[str, tuple[float, float]]:
     before = perplexities(window)
     found[f"it shows {len(panels)} panels"] = show_every_panel()
     found["it saves"] = watched(window, partial(document.save, saved, lambda: None))
-    found["it closes the work"] = watched(window, document.new)
+    # The memory is given back a moment later.
+    found["it closes the work"] = watched(window, document.new, least=1)
     found["it reopens"] = watched(window, partial(document.open, saved, lambda: None))
     if not before or perplexities(window) != before:
         sys.exit(f"The reopened work differs. {workspace.notice}")

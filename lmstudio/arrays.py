@@ -1,5 +1,6 @@
 """Names for array types, and index arithmetic that several layers need."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,11 @@ def offsets_of(lengths: Ints) -> Ints:
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """`arange(start, start + length)` for every pair, end to end."""
     offsets = offsets_of(lengths)
-    indices: Ints = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+    shifts, indices = starts - offsets[:-1], np.arange(offsets[-1])
+    # `repeat` holds the interpreter lock, so it gets a few runs at a time.
+    cuts = offsets.searchsorted(range(_PIECE, len(indices), _PIECE)).tolist()
+    for first, last in pairwise([0, *cuts, len(lengths)]):
+        indices[offsets[first] : offsets[last]] += shifts[first:last].repeat(lengths[first:last])
     return indices
 
 

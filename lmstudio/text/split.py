@@ -27,6 +27,7 @@ FEWEST_SENTENCES = 20
 FEWEST_DOCUMENTS = 20
 #: Documents that agree for this long are copies, whatever follows.
 _SENTENCES_COMPARED = 20
+_MOST_SHUFFLED_AT_ONCE = 1_000_000
 _SPACING_AND_PUNCTUATION = (string.whitespace + string.punctuation).encode()
 #: What a split can come to, in words that follow "Held out:".
 HELD_OUT = {
@@ -55,6 +56,17 @@ def _with_copies(
             groups[label].append(group)
         group.append(number)
     return groups
+
+
+def _permutation(count: int, seed: int) -> Ints:
+    """RandomState's stream is frozen, so a saved seed gives the same split in every numpy."""
+    frozen = np.random.RandomState(seed)
+    if count <= _MOST_SHUFFLED_AT_ONCE:
+        return frozen.permutation(count)
+    # A Generator draws the same numbers, and lets the window's thread run meanwhile.
+    bits = np.random.MT19937()
+    bits.state = frozen.get_state(legacy=False)  # type: ignore[assignment]
+    return np.random.Generator(bits).permutation(count)
 
 
 @dataclass(frozen=True)
@@ -110,8 +122,7 @@ class Splitting:
 
     def _random(self, count: int) -> Ints:
         parts = np.full(count, TRAIN)
-        # RandomState's stream is frozen, so a saved seed gives this split in every numpy.
-        shuffled = np.random.RandomState(self.seed).permutation(count)
+        shuffled = _permutation(count, self.seed)
         parts[shuffled[: round(count * self.valid_share)]] = VALID
         parts[shuffled[count - round(count * self.test_share) :]] = TEST
         return parts
@@ -152,15 +163,16 @@ class Splitting:
             size = sum(map(len, groups))
             for part, share in shares.items():
                 owed[part] += share * size
-                too_large = []
+                too_large, taken = [], []
                 while waiting and owed[part] >= 0.5:
                     group = waiting.pop()
                     if len(group) > 2 * owed[part]:
                         too_large.append(group)
                     else:
-                        parts[group] = part
+                        taken += group
                         owed[part] -= len(group)
                         dealt[part] += 1
+                parts[taken] = part
                 waiting += too_large
             spare += waiting
         for part in (TEST, VALID):

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import lmstudio
+from lmstudio import arrays
 from lmstudio.errors import InputError
-from lmstudio.text import charset, long_text, packed
+from lmstudio.text import charset, long_text, packed, split
 from lmstudio.text.reading import read_corpus
 from lmstudio.workspace.storage import archive
 from lmstudio.workspace.storage import file as storage
@@ -23,6 +24,9 @@ def make_everything_long(monkeypatch):
         (packed, "_AT_ONCE", 3),
         (packed, "_SHORTEST_PIECE", 20),
         (packed, "_LONGEST_PIECE", 50),
+        (split, "_MOST_SHUFFLED_AT_ONCE", 2),
+        (arrays, "_PIECE", 4),
+        (lmstudio.text.dataset, "_SENTENCES_AT_ONCE", 3),
         (long_text, "_STEP", 5),
         (archive, "_PIECE", 7),
         (archive, "_SHARD", 40),
@@ -42,6 +46,12 @@ def test_packed_texts_read_as_their_list_does(monkeypatch):
     assert list(packed.picked(texts, np.array([7, 9, 3, 3]))) == ["a", "c", "né 是", "né 是"]
     with pytest.raises(IndexError):
         texts[12]
+
+
+def test_ranges_are_laid_end_to_end_across_pieces(monkeypatch):
+    make_everything_long(monkeypatch)
+    starts, lengths = np.array([7, 50, 0, 20, 3, 9]), np.array([0, 2, 11, 0, 3, 0])
+    assert arrays.ranges(starts, lengths).tolist() == [50, 51, *range(11), 3, 4, 5]
 
 
 def test_a_mark_is_found_across_steps(monkeypatch):

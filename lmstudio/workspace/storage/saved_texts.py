@@ -103,7 +103,8 @@ def read_dataset(
 ) -> Dataset:
     folder = record.folder
     words = reader.strings(f"{folder}/vocabulary")
-    require(len(set(words)) == len(words) and all(words), "vocabulary")
+    # A comprehension lets the window's thread run, and `set` or `dict` on a million words do not.
+    require(len({word for word in words if word}) == len(words), "vocabulary")
     vocabulary = Vocabulary(words, settings.unknown_word, settings.end_symbol)
     tokenizer = _read_tokenizer(reader, record, settings).with_vocabulary(vocabulary)
     require(tokenizer.vocabulary == vocabulary, "vocabulary")
@@ -120,7 +121,7 @@ def read_dataset(
     train, valid, test = map(read_part, PARTS)
     require(len(train.ids) and train.ids.max() < len(vocabulary), "ids")
     counts = integers(arrays, "counts", 1, len(train.ids), len(tokens))
-    token_counts = dict(zip(tokens, counts.tolist(), strict=True))
+    token_counts = {token: int(count) for token, count in zip(tokens, counts, strict=True)}
     tokenizer = tokenizer.writing_like(train.stretches.texts)
     split = "given" if any(document.part for document in corpus.documents) else record.split
     return Dataset(

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -22,6 +25,7 @@ _LINES, _WIDTH = 300, 1000
 _MOST_LINES = 0.7
 #: No word has these signs inside it.
 _CODE = re.compile(r"\S[:@|_=#]\w")
+_FINAL_NUMBER = re.compile(r"[^\s\d] +-?\d+$")
 #: How HTML spells a character, such as `&amp;`.
 _ENTITY = re.compile(r"&(?:amp|quot|apos|lt|gt|nbsp|#\d+|#x[\dA-Fa-f]+);")
 #: What programs, LaTeX and encoded mail have in their lines, and language has not.
@@ -109,7 +113,9 @@ def check_language(lines: list[str], name: str, settings: ReadingSettings) -> Ad
 
 def _recurring_pieces(lines: list[str], settings: ReadingSettings) -> list[str]:
     unused = [n for n, piece in PIECES.items() if piece.is_telling and n not in settings.pieces]
-    counts = Counter(each.name for line in lines for each in at_edges(line, unused)[0])
+    counts = Counter[str]()
+    if _holds_for_most(lines, lambda line: at_edges(line, unused)[0]):
+        counts.update(each.name for line in lines for each in at_edges(line, unused)[0])
     names = [name for name in unused if counts[name] >= _MOST_LINES * len(lines)]
     # A transcript puts each time on a line of its own, above a line or two of what is said.
     alone = sum(bool(PIECES["time"].pattern.fullmatch(line)) for line in lines)
@@ -120,7 +126,7 @@ def _recurring_pieces(lines: list[str], settings: ReadingSettings) -> list[str]:
         return []  # With those pieces gone nothing is left, so they are the text.
     words = sum(len(rest.split()) for rest in rests)
     inside = {
-        "tree": sum(map(is_tree, rests)) >= _MOST_LINES * len(lines),
+        "tree": _holds_for_most(rests, is_tree),
         "tag": sum(len(PIECES["tag"].pattern.findall(rest)) for rest in rests) > 0.8 * words,
         "markup": sum(bool(PIECES["markup"].pattern.search(r)) for r in rests) > len(lines) / 3
         or sum(bool(_ENTITY.search(rest)) for rest in rests) > max(len(lines) / 50, 2),
@@ -129,12 +135,23 @@ def _recurring_pieces(lines: list[str], settings: ReadingSettings) -> list[str]:
     if names:
         return names
     for name in ("first", "last"):
-        codes = sum(bool(_CODE.search(without_pieces(line, [name], name)[1])) for line in lines)
-        if codes >= _MOST_LINES * len(lines) and words > 3 * len(lines):
+        if words > 3 * len(lines) and _holds_for_most(lines, partial(_has_code, name)):
             return [name]
     # A list of words with their counts, or of texts with numbered labels.
-    numbered = sum(bool(re.search(r"[^\s\d] +-?\d+$", line)) for line in lines)
-    return ["last"] if numbered >= 0.9 * len(lines) > 5 and "last" not in settings.pieces else []
+    numbered = len(lines) > 5 and _holds_for_most(lines, _FINAL_NUMBER.search, 0.9)
+    return ["last"] if numbered and "last" not in settings.pieces else []
+
+
+def _has_code(piece: str, line: str) -> bool:
+    return bool(_CODE.search(without_pieces(line, [piece], piece)[1]))
+
+
+def _holds_for_most(
+    lines: list[str], test: Callable[[str], object], share: float = _MOST_LINES
+) -> bool:
+    """It stops at the first miss too many, which in ordinary text comes soon."""
+    allowed = len(lines) - math.ceil(share * len(lines))
+    return not list(itertools.islice(itertools.filterfalse(test, lines), allowed, allowed + 1))
 
 
 def check_tokens(corpus: Corpus, tokens: str) -> Advice | None:

@@ -36,6 +36,7 @@ T = TypeVar("T")
 #: The peak of building a dataset and counting its bigrams. Each higher order is checked in turn.
 _BYTES_TO_COUNT_A_TOKEN = 24
 _CHARACTERS_IN_A_WORD = 5
+_SENTENCES_AT_ONCE = 2000
 #: A pretrained model's vocabulary is taken as it is, so that models on it can be mixed with it.
 WHOLE_VOCABULARY = {"min_count": 1, "max_vocab": None, "end_symbol": False, "unknown_word": False}
 
@@ -237,24 +238,23 @@ def _sentences_of(
     corpus: Corpus, layout: str, language: str, progress: Progress
 ) -> tuple[Sequence[str], Ints]:
     """Every sentence, and the index of the document that each came from."""
-    per_document = [0] * len(corpus.documents)
-    total = sum(len(document.text) for document in corpus.documents)
+    ends, total = [0], sum(len(document.text) for document in corpus.documents)
 
     def batches() -> Iterator[list[str]]:
-        done = unreported = 0
-        for number, document in enumerate(corpus.documents):
+        batch, given, done = list[str](), 0, 0
+        for document in corpus.documents:
             sentences = split_sentences(document.text, layout, language)
-            while some := list(itertools.islice(sentences, 2000)):
-                yield some
-                per_document[number] += len(some)
-                done += sum(map(len, some))
-                unreported += len(some)
-                if unreported >= 2000:
-                    progress.report(min(done / total, 1), "Finding sentences")
-                    unreported = 0
+            batch += itertools.islice(sentences, _SENTENCES_AT_ONCE)
+            while len(batch) >= _SENTENCES_AT_ONCE:
+                yield batch
+                given, done = given + len(batch), done + sum(map(len, batch))
+                progress.report(min(done / total, 1), "Finding sentences")
+                batch = list(itertools.islice(sentences, _SENTENCES_AT_ONCE))
+            ends.append(given + len(batch))
+        yield batch
 
     texts = packed(itertools.chain.from_iterable(batches()))
-    return texts, np.repeat(np.arange(len(per_document), dtype=np.int32), per_document)
+    return texts, np.repeat(np.arange(len(corpus.documents), dtype=np.int32), np.diff(ends))
 
 
 def _count_tokens(training: Tokenized) -> dict[str, int]:

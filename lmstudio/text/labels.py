@@ -36,8 +36,12 @@ def with_labels_merged(found: Iterable[Document]) -> tuple[Document, ...]:
     documents = list(found)
     commonest: dict[str, str] = {}
     merged: dict[str | None, str] = {}
-    for label, _ in Counter(d.label for d in documents if d.label).most_common():
-        merged[label] = commonest.setdefault(label_key(label), label)
+    counts = Counter([document.label for document in documents])
+    for label, _ in counts.most_common():
+        if label:
+            merged[label] = commonest.setdefault(label_key(label), label)
+    if all(merged.get(label) == label for label in counts):
+        return tuple(documents)
     return tuple(_with_label(document, merged.get(document.label)) for document in documents)
 
 

@@ -22,6 +22,7 @@ _WIDEST_WRAP = 160
 #: Documents of one line and about this length, such as messages, are best left whole.
 _LONGEST_MESSAGE = 300
 
+_BLANKS = " \t\f\v"
 _LIST_ITEM = re.compile(r"(?:[-*+•]|#{1,6}|\d{1,2}[.)])\s+(\S)")
 
 
@@ -32,6 +33,10 @@ def split_sentences(text: str, layout: str, language: str = "") -> Iterator[str]
     """
     if layout == "none":
         return stretches_of("" if text.isspace() else text)
+    if layout == "lines" and len(text) <= _LONGEST_LINE and "\n" not in text and "\r" not in text:
+        # A table has a document in each row, which the rest would take several times as long over.
+        line = text.strip(_BLANKS)
+        return iter(() if is_blank(line) else (line,))
     pieces = _line_pieces(text)
     sentences: Iterator[str] = itertools.chain.from_iterable(
         map(_cut_short, pieces) if len(text) > _LONGEST_LINE else pieces
@@ -41,7 +46,7 @@ def split_sentences(text: str, layout: str, language: str = "") -> Iterator[str]
             sentences = _unwrapped_sentences(sentences, language)
         else:
             sentences = (one for line in sentences for one in sentences_in(line, language))
-    stripped = map(str.strip, sentences, itertools.repeat(" \t\f\v"))
+    stripped = map(str.strip, sentences, itertools.repeat(_BLANKS))
     return itertools.filterfalse(is_blank, stripped)
 
 

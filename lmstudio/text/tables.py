@@ -6,6 +6,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from lmstudio.errors import InputError
 from lmstudio.text.advice import Advice, Ambiguous, Offer
@@ -85,7 +86,12 @@ def cell_at(cells: Sequence[str], index: int) -> str:
 
 
 def label_of(cells: Sequence[str], index: int | None) -> str | None:
-    return None if index is None else normalise(cell_at(cells, index)) or None
+    return None if index is None else _as_label(cell_at(cells, index))
+
+
+@lru_cache(maxsize=256)
+def _as_label(cell: str) -> str | None:
+    return normalise(cell) or None
 
 
 def plain_heading(cell: str) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,8 @@ class Matches:
     context_of: Ints | slice
     #: The node of each prediction's n-gram, or -1.
     ngrams: Ints
+    #: `level.children(contexts)`, where that is known already.
+    children: tuple[Ints, Ints] | None = field(default=None, kw_only=True)
 
     @classmethod
     def of_ngrams(cls, level: Level, nodes: Ints) -> Matches:
@@ -37,7 +39,7 @@ class Matches:
     @cached_property
     def followers(self) -> tuple[Ints, Ints]:
         """The nodes that extend the contexts, and where each context's run of them starts."""
-        first, lengths = self.level.children(self.contexts)
+        first, lengths = self.children or self.level.children(self.contexts)
         return ranges(first, lengths), offsets_of(lengths)[:-1]
 
 

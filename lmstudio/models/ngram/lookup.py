@@ -91,15 +91,16 @@ class TextLookup(Lookup):
         parents[self.depth == 2] = self.counts.vocabulary.start if level.order == 2 else -1
         rows = np.flatnonzero(parents >= 0)
         contexts, context_of, _ = group(parents[rows])
+        first, lengths = level.children(contexts)
         # An n-gram is a seen context only if something followed it.
-        followed = level.children(contexts)[1] > 0
-        if not followed.all():
-            rows = rows[followed[context_of]]
-            contexts, context_of, _ = group(parents[rows])
+        followed = lengths > 0
+        kept = followed[context_of]
+        rows, context_of = rows[kept], (np.cumsum(followed) - 1)[context_of[kept]]
         if not len(rows):
             return None
         ngrams = level.find(parents[rows], self.words[rows])
-        return Matches(level, rows, contexts, context_of.astype(np.intp), ngrams)
+        children = first[followed], lengths[followed]
+        return Matches(level, rows, contexts[followed], context_of, ngrams, children=children)
 
 
 def _kept_lookups(_: Dataset) -> weakref.WeakKeyDictionary[Sentences, TextLookup]:

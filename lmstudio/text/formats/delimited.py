@@ -133,7 +133,7 @@ def _quoted_rows(text: str, separator: str, name: str = "") -> Iterator[tables.R
     line = 1
     try:
         for row in reader:
-            yield line, [cell.strip() for cell in row]
+            yield line, list(map(str.strip, row))
             line = reader.line_num + 1
     except csv.Error:
         raise InputError(

@@ -124,14 +124,18 @@ class RuleTokenizer(Tokenizer):
     def _cut_runs(self, runs: Tokenized, progress: Progress) -> Tokenized:
         """From what stands between spaces to its tokens."""
         types = defaultdict[str, int](itertools.count().__next__)
-        tokens, ends = array("i"), array("q", [0])
+        tokens, counts = array("i"), array("q")
         for piece in slices(len(runs.types), 2000):
             progress.report(piece.start / len(runs.types), "Splitting into tokens")
-            for run in runs.types[piece]:
-                tokens.extend(map(types.__getitem__, self.cut(run)))
-                ends.append(len(tokens))
-        tokens_of_runs, offsets = np.frombuffer(tokens, np.int32), np.frombuffer(ends, np.int64)
-        sizes_of_runs, first_runs = np.diff(offsets), offsets_of(runs.lengths)
+            # All white space but the space itself is unprintable, so most runs are single ones.
+            cut = [
+                self.split(run) if run.isprintable() and run else self.cut(run)
+                for run in runs.types[piece]
+            ]
+            tokens.fromlist(list(map(types.__getitem__, itertools.chain.from_iterable(cut))))
+            counts.fromlist(list(map(len, cut)))
+        tokens_of_runs, sizes_of_runs = np.frombuffer(tokens, np.int32), np.array(counts, np.int64)
+        offsets, first_runs = offsets_of(sizes_of_runs), offsets_of(runs.lengths)
         numbers, lengths = array("i"), np.zeros_like(runs.lengths)
         for piece in pieces_of(runs.lengths):
             progress.check()

@@ -10,6 +10,7 @@ import gc
 import weakref
 
 from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
 
 from lmstudio.gui.panel_area import PanelArea
 from lmstudio.text.dataset import Dataset
@@ -28,6 +29,8 @@ class LargeTexts:
         self._waiting.timeout.connect(_collect_everything)
 
     def follow(self) -> None:
+        if QApplication.activeModalWidget():
+            return  # The dialog may be exporting one of the panels.
         workspace = self._workspace
         datasets = [entry.dataset for entry in workspace.datasets]
         datasets += [entry.model.dataset for entry in workspace.models if entry.fitted]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtCore import QPoint, Qt, QTimer, Signal
 from PySide6.QtWidgets import QMenu, QSplitter, QWidget
 
 from lmstudio.gui.panel import Panel
@@ -66,8 +66,11 @@ class PanelArea(QWidget):
         for tile in self.tiles:
             tile.release()
         for panel in self.panels.values():
-            panel.forget()
             discard(panel)
+            # A refresh that is due would ask a question, and its answer would find no panel.
+            for timer in panel.findChildren(QTimer):
+                timer.stop()
+            panel.forget()
         self.panels, self._shown = {}, None
 
     def reveal(self, name: str) -> Panel:

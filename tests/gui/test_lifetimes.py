@@ -65,3 +65,15 @@ def test_a_large_text_is_freed_once_it_has_left_the_work(studio, monkeypatch):
     studio.workspace.edit_dataset(studio.workspace.active.id, tokens="char")
     studio.wait_until(lambda: old() is None, timeout=20_000)
     assert studio.panel("ngram_list").tables()[0].rows
+
+
+def test_a_discarded_panel_asks_nothing_more(studio):
+    studio.start("the dog runs", "kn", sentence="the dog sings")
+    old = studio.panel("words")
+    old.forget()
+    old.invalidate()
+    studio.window.area.discard_panels()
+    QApplication.processEvents()
+    assert not old._questions
+    studio.window.follow()
+    assert studio.panel("words") is not old

@@ -37,7 +37,7 @@ def require_room_to_count(text: Sentences, counted: int, order: int, progress: P
     fitting = [n for n in range(1, len(ngrams)) if has_room_for(needed(ngrams[:n]))]
     advice = (
         f"The text has about {sum(ngrams):,} more n-grams up to order {order}. Choose an order "
-        f"of {counted + max(fitting, default=0)} or less, a smaller vocabulary, or a part of it."
+        f"of {counted + max(fitting, default=0)} or less, a smaller vocabulary, or less text."
     )
     require_room_for(needed(ngrams), advice)
 

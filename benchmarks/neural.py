@@ -2,9 +2,9 @@
 
     LMSTUDIO_REFERENCE=FOLDER python benchmarks/neural.py [RUN ...] [--keep FOLDER] [--float32]
 
-With no RUN it does `quick`, which takes about four minutes on two cores, as `ffnn` and `lstm`
-each do. Every time is given by the wall clock and by the CPU's, summed over threads: on a
-busy machine only the second means much.
+With no RUN it does `quick`, which takes about four minutes on two cores, as `ffnn` does. `lstm`
+takes up to half an hour. Every time is given by the wall clock and by the CPU's, summed over
+threads: on a busy machine only the second means much.
 """
 
 from __future__ import annotations
@@ -32,6 +32,7 @@ from lmstudio.models.registry import Spec
 from lmstudio.models.training.device import CPU, device_named
 from lmstudio.models.training.learner import Learner
 from lmstudio.models.training.libraries import load_torch, tune_process
+from lmstudio.models.training.softmax_model import SoftmaxModel
 from lmstudio.text import library
 from lmstudio.text.corpus import PARTS
 from lmstudio.text.dataset import Dataset, DatasetSettings, build_dataset
@@ -57,9 +58,13 @@ def data() -> Path:
     return Path(os.environ["LMSTUDIO_REFERENCE"], "data")
 
 
-def ptb() -> Dataset:
+def ptb(running: bool = False) -> Dataset:
+    """`running` is how Zaremba et al. (2014) read it: one text, with a token at each line's end."""
     corpus = read_parts({part: data() / "ptb" / f"{part}.txt" for part in PARTS})
-    return build_dataset(corpus, DatasetSettings(tokens="space"))
+    settings = DatasetSettings(tokens="space")
+    if running:
+        settings = settings.replace(sentences="none", end_symbol=False)
+    return build_dataset(corpus, settings)
 
 
 def small_ptb(end_symbol: bool = True) -> Dataset:
@@ -125,9 +130,11 @@ def quick(keep: Path | None) -> None:
     valid = math.exp(baseline.cross_entropy(dataset.valid))
     print(f"plain baseline, one epoch: validation {valid:.1f}; {epoch}")
     model, took, passed = race(dataset)
+    assert isinstance(model, SoftmaxModel)
+    target = 0.2 if model.learner.device("auto").bfloat16 else 0.35
     for clock, name in enumerate(("wall", "CPU")):
         to_pass = passed[clock] if passed else math.inf
-        check(f"time to pass, in baseline epochs ({name})", to_pass / epoch[clock], 0.7)
+        check(f"time to pass, in baseline epochs ({name})", to_pass / epoch[clock], target)
         check(f"time to finish, in baseline epochs ({name})", took[clock] / epoch[clock], 2)
     check("test perplexity", math.exp(loss(model, dataset.test)), 120)
 
@@ -143,6 +150,23 @@ def best(kind: str, target: float, mixed_target: float | None, keep: Path | None
     mixed = trained("mix", dataset, None, model, trained("mkn:order=5", dataset))
     if mixed_target:
         check("test perplexity, mixed", math.exp(loss(mixed, dataset.test)), mixed_target)
+
+
+def lstm(keep: Path | None) -> None:
+    dataset, elapsed = ptb(running=True), stopwatch()
+    model = trained("lstm:preset=best", dataset, keep and keep / "lstm.safetensors")
+    check("minutes", elapsed().wall / 60, 40)
+    check("test perplexity", math.exp(loss(model, dataset.test)), 78.4)
+
+
+def characters(keep: Path | None) -> None:
+    """Shakespeare, measured on sentences from all over the text, and then on its end."""
+    corpus = read_corpus([data() / "texts" / "shakespeare.txt"])
+    for split in ("random", "contiguous"):
+        dataset = build_dataset(corpus, DatasetSettings(tokens="char", split=split))
+        line = loss(trained("mkn:order=7", dataset), dataset.valid)
+        model = trained("ffnn", dataset, keep and keep / f"characters-{split}.safetensors")
+        check(f"validation nats, {split} split", loss(model, dataset.valid), line)
 
 
 def names(keep: Path | None) -> None:
@@ -200,8 +224,9 @@ RUNS: dict[str, Callable[[Path | None], None]] = {
     "quick": quick,
     "speeches": speeches,
     "ffnn": lambda keep: best("ffnn", 114, 105, keep),
-    "lstm": lambda keep: best("lstm", 110, None, keep),
+    "lstm": lstm,
     "maxent": lambda keep: best("maxent", 150, None, keep),
+    "characters": characters,
     "names": names,
     "generation": generation,
     "snapshots": snapshots,

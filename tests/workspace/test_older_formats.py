@@ -8,6 +8,7 @@ import pytest
 
 import lmstudio
 from lmstudio.cli import run
+from lmstudio.models.training import presets
 from lmstudio.workspace.panel_tree import EMPTY, Split, Tabs
 from lmstudio.workspace.storage import file as storage
 from tests.workspace.saving import (
@@ -90,8 +91,24 @@ def test_a_dataset_of_format_1_keeps_its_random_split():
     assert {text.settings.split for scene in scenes for text in scene.plan.datasets} == {"random"}
 
 
-def test_format_2_keeps_checkpoints_sweeps_and_lessons(workspaces):
-    path, written = INPUTS / "version-2.lmstudio", figures_of("version-2")
+@pytest.mark.parametrize("name", ["version-1-whole", "version-2"])
+def test_a_network_keeps_its_optimiser_when_the_preset_takes_another(name, monkeypatch):
+    def optimisers():
+        scene = storage.read(INPUTS / f"{name}.lmstudio").scene
+        networks = [m for m in scene.plan.models if m.spec.kind.name == "ffnn"]
+        trained = [m for m in networks if m.id in scene.networks]
+        assert {scene.networks[m.id][0].resolved["optimiser"] for m in trained} == {"adamw"}
+        return {m.spec.settings.optimiser for m in trained}
+
+    assert optimisers() == {None}
+    monkeypatch.setattr(presets, "_optimiser", lambda *_: "muon")
+    assert optimisers() == {"adamw"}
+
+
+@pytest.mark.parametrize("name", ["version-2", "version-3"])
+def test_a_file_keeps_checkpoints_sweeps_and_lessons(name, workspaces):
+    # The file of format 3 is that of format 2, saved again.
+    path, written = INPUTS / f"{name}.lmstudio", figures_of("version-2")
     workspace = workspaces(path)
     network = named(workspace, "Rewound")
     assert network.step == written["rewound"]

@@ -144,7 +144,7 @@ def test_a_changed_byte_is_refused_or_harmless(saved):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("lmstudio.json", b'"version": 2', b'"version": 3', "newer version.*format 3"),
+        ("lmstudio.json", b'"version": 3', b'"version": 4', "newer version.*format 4"),
         (
             "manifest.json",
             b'"visible": true',

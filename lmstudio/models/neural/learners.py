@@ -24,7 +24,8 @@ from lmstudio.models.neural.recurrent import TOKENS_PER_PIECE, Recurrent
 from lmstudio.models.training import randomness, windows
 from lmstudio.models.training.device import Device
 from lmstudio.models.training.learner import Learner
-from lmstudio.models.training.optimiser import Weights
+from lmstudio.models.training.muon import Muon
+from lmstudio.models.training.optimiser import Optimiser, Weights
 from lmstudio.models.training.options import NetworkTraining, filled
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
@@ -48,7 +49,7 @@ class NetworkLearner(Learner):
         self.config = config
         self.shapes = {name: tuple(p.shape) for name, p in self.network().named_parameters()}
         self.stages = tuple(stage for stage in self.network().stages() if stage.drawn)
-        self.optimiser = settings.optimiser
+        self.optimiser = filled(settings.optimiser)
         self.weight_decay = filled(settings.weight_decay)
         self.averages = filled(settings.average)
 
@@ -115,6 +116,12 @@ class NetworkLearner(Learner):
             if self.dataset.tokenizer.brings_vocabulary:
                 weights["output.bias"][unseen] -= math.log(max(len(unseen) / len(once), 1))
         return weights
+
+    def optimiser_with(self, moments: dict[str, Weights]) -> Optimiser:
+        if self.optimiser != "muon":
+            return super().optimiser_with(moments)
+        inner = [n for n in self.shapes if n.endswith("weight") and n not in _PER_SYMBOL]
+        return Muon(self.weight_decay, moments, inner)
 
     def check_memory(self, device: Device) -> None:
         # The weights in training, their gradients, the optimiser's moments and a snapshot of all.

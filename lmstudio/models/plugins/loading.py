@@ -46,7 +46,14 @@ _CONTEXT = Setting(
 )
 #: A user's network has no preset, so these are its defaults.
 _TRAINING = {"epochs": 5.0, "learning_rate": 0.005, "batch_size": 512, "weight_decay": 0.01}
-_UNCHANGED = ("minutes", "schedule", "early_stopping", "optimiser", "seed")
+#: Muon must be told which matrices lie between hidden layers, and a user's network does not say.
+_OPTIMISER = replace(
+    NetworkTraining.setting("optimiser"),
+    default="adamw",
+    optional=False,
+    choices=("adamw", "adagrad", "sgd"),
+)
+_UNCHANGED = ("minutes", "schedule", "early_stopping", "seed")
 #: The last few versions that were run, so that an edit which is taken back gives the same kind.
 _kinds: Callable[[PluginFile], dict[str, Kind]] = lru_cache(maxsize=32)(lambda file: {})
 
@@ -193,7 +200,7 @@ def _network_kind(file: PluginFile, made: Callable[..., Any], ranges: Ranges) ->
         replace(NetworkTraining.setting(name), default=default, optional=False)
         for name, default in _TRAINING.items()
     ]
-    usual += [_CONTEXT, *map(NetworkTraining.setting, _UNCHANGED)]
+    usual += [_CONTEXT, _OPTIMISER, *map(NetworkTraining.setting, _UNCHANGED)]
     own = Parameters(made, ("vocabulary_size",), usual, ranges)
 
     def parts(settings: Any, dataset: Dataset, progress: Progress) -> Parts:

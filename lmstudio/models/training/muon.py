@@ -31,15 +31,20 @@ def orthogonalised(matrices: Tensor) -> Tensor:
         return orthogonalised(matrices.mT).mT
     x = matrices / (_sizes(matrices) + 1e-12)
     gram = x @ x.mT
+    square = gram @ gram
     # The steps need every s to be at most 1. (Σ s⁸)^⅛ is a much closer bound on the largest than
     # the usual (Σ s²)^½, so that three steps do the work of five.
-    bound = _sizes(gram @ gram) ** 0.25 + 1e-12
-    x, gram = x / bound, gram / bound**2
-    for step in range(_STEPS):
-        if step:
-            gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=_B, alpha=_C), x, beta=_A)
-    return x
+    bound = _sizes(square) ** 0.25 + 1e-6
+    gram, square = gram / bound**2, square / bound**4
+    # A step multiplies x by a polynomial in x xᵀ. Those are small and square, so the steps are
+    # multiplied together first, and x only once.
+    identity = torch.eye(x.shape[1], dtype=x.dtype, device=x.device)
+    factor = all_steps = _A * identity + _B * gram + _C * square
+    for _ in range(_STEPS - 1):
+        gram = factor @ gram @ factor
+        factor = torch.baddbmm(gram, gram, gram, beta=_B, alpha=_C) + _A * identity
+        all_steps = factor @ all_steps
+    return (all_steps / bound) @ x
 
 
 def _sizes(matrices: Tensor) -> Tensor:
@@ -66,6 +71,6 @@ class Muon(Optimiser):
                 by_shape[gradient.shape][name] = gradient.lerp(mean, MOMENTUM)  # Nesterov's
         for (rows, columns), directions in by_shape.items():
             steps = orthogonalised(torch.stack(list(directions.values())))
-            scale = max(1, rows / columns) ** 0.5
+            scale = max(1, rows / max(columns, 1)) ** 0.5
             for name, step in zip(directions, steps, strict=True):
                 weights[name].mul_(1 - rate * self._decay).sub_(step, alpha=rate * scale)

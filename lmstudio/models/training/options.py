@@ -110,8 +110,8 @@ class Regularisers(Preset):
         "Predict with a running average of recent weights, which cancels the noise of steps.",
         label="average weights",
     )
-    optimiser: str = setting(
-        "adamw", "How a gradient becomes a step.", choices=("adamw", "adagrad", "sgd")
+    optimiser: str | None = preset_setting(
+        "How a gradient becomes a step.", choices=("muon", "adamw", "adagrad", "sgd")
     )
 
 

@@ -31,10 +31,14 @@ class PresetRow(NamedTuple):
     hidden: tuple[int, ...]
     dropout: float
     batch_size: int
+    #: For AdamW, whichever optimiser the row has. See `RATE_FACTORS`.
     learning_rate: float
     #: The number of epochs in which weight decay alone would shrink a weight by a factor of e.
     memory: float
     epochs: float
+    optimiser: str = "adamw"
+    #: In place of the preset's usual `NEGATIVES`.
+    negatives: int | None = None
 
 
 # fmt: off
@@ -42,7 +46,7 @@ FEEDFORWARD = {
     ("word", "quick"): (
         PresetRow(20_000,    4,  32, (64,),      0.3,  128, 8e-3, 4.0, 20),
         PresetRow(250_000,   6,  64, (192, 192), 0.2,  512, 6e-3, 2.0, 8),
-        PresetRow(3e6,       9,  96, (256, 256), 0.1, 1024, 5e-3, 1.5, 5),
+        PresetRow(3e6,       7,  96, (256,),     0.1, 1024, 6e-3, 1.5, 5),
         PresetRow(math.inf,  9,  96, (256, 256), 0.0, 2048, 5e-3, 1.5, 2),
     ),
     ("word", "best"): (
@@ -54,7 +58,7 @@ FEEDFORWARD = {
     ("character", "quick"): (
         PresetRow(20_000,    7,  16, (128,),     0.2,  128, 8e-3,  20, 30),
         PresetRow(500_000,   9,  24, (256, 256), 0.1,  512, 6e-3, 4.0, 12),
-        PresetRow(math.inf, 11,  24, (384, 256), 0.0, 1024, 5e-3, 2.0, 6),
+        PresetRow(math.inf, 12,  24, (256,) * 3, 0.0, 2048, 8e-3, 1.2, 6, "muon"),
     ),
     ("character", "best"): (
         PresetRow(20_000,    6,  24, (256,),     0.3,  128, 6e-3, 8.0, 60),
@@ -104,6 +108,14 @@ RECURRENT = {
         PresetRow(math.inf, 0,  10, (100,), 0.0,  512, 1e-2, 4.0, 12),
     ),
 }
+#: The LSTM repays a much longer run on a long text than the other recurrent kinds are given.
+LSTM = RECURRENT | {
+    ("word", "best"): (
+        *RECURRENT["word", "best"][:2],
+        PresetRow(3e6,      0, 256, (384,), 0.4, 2048, 5e-3, 1.5, 10, "muon", negatives=1024),
+        RECURRENT["word", "best"][-1],
+    ),
+}
 # fmt: on
 TOY = PresetRow(TOY_TOKENS, 3, 4, (8,), 0.0, TOY_TOKENS, 0.03, math.inf, 300)
 
@@ -112,7 +124,7 @@ MOST_TOKENS = {"quick": 6e6, "best": 25e6, "textbook": 3e6}
 #: How many words the training softmax samples. 0 uses all.
 NEGATIVES = {"quick": 384, "best": 512, "textbook": 0}
 #: A preset's learning rate is for AdamW. These optimisers need one so many times as large.
-RATE_FACTORS = {"adamw": 1, "adagrad": 10, "sgd": 50}
+RATE_FACTORS = {"muon": 5, "adamw": 1, "adagrad": 10, "sgd": 50}
 
 
 def feedforward(settings: FeedforwardSettings, dataset: Dataset) -> FeedforwardSettings:
@@ -122,7 +134,7 @@ def feedforward(settings: FeedforwardSettings, dataset: Dataset) -> FeedforwardS
 
 
 def recurrent(cell: str, settings: NetworkSettings, dataset: Dataset) -> NetworkSettings:
-    row = _row(RECURRENT, settings, dataset)
+    row = _row(LSTM if cell == "lstm" else RECURRENT, settings, dataset)
     if cell == "rnn":
         # With no gates to damp them, large steps make the state chaotic.
         row = row._replace(learning_rate=row.learning_rate / 2)
@@ -154,22 +166,30 @@ def _is_plain(settings: Training, row: PresetRow) -> bool:
     return row is TOY or settings.preset == "textbook"
 
 
+def _optimiser(row: PresetRow, batch_size: int, hidden: tuple[int, ...]) -> str:
+    """Muon's own work grows as the cube of a layer's width, and a small batch does not repay it."""
+    return row.optimiser if batch_size >= 2 * max(hidden, default=0) else "adamw"
+
+
 def _network(settings: N, row: PresetRow, dataset: Dataset) -> N:
     batch_size = settings.batch_size or row.batch_size
-    rate = row.learning_rate * RATE_FACTORS[settings.optimiser]
+    hidden = row.hidden if settings.hidden is None else settings.hidden
+    optimiser = settings.optimiser or _optimiser(row, batch_size, hidden)
+    rate = row.learning_rate * RATE_FACTORS[optimiser]
     steps_per_epoch = max(len(dataset.train.ids) / batch_size, 30)
     settings = with_defaults(
         settings,
         embedding=row.embedding,
-        hidden=row.hidden,
+        hidden=hidden,
         tied=not _is_plain(settings, row) and unit_of(dataset) == "word",
         dropout=row.dropout,
         weight_decay=rounded(1 / (rate * steps_per_epoch * row.memory)),
         average=not _is_plain(settings, row),
         learning_rate=rounded(rate),
         batch_size=batch_size,
+        optimiser=optimiser,
     )
-    return budgeted(settings, row.epochs, NEGATIVES[settings.preset], dataset)
+    return budgeted(settings, row.epochs, row.negatives or NEGATIVES[settings.preset], dataset)
 
 
 def budgeted(settings: T, epochs: float, negatives: int, dataset: Dataset) -> T:

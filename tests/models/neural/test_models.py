@@ -23,6 +23,7 @@ VARIANTS = [
     "ffnn:epochs=3,order=1",
     "ffnn:epochs=3,hidden=12/7,activation=relu,direct=true,negatives=6",
     "ffnn:epochs=3,tied=false,activation=sigmoid,optimiser=sgd,negatives=6",
+    "ffnn:epochs=3,order=1,optimiser=muon",
     "gru:epochs=3,hidden=9/5,optimiser=adagrad,schedule=cosine",
     "lstm:epochs=3,hidden=9/5,tied=false,negatives=6",
     "maxent:epochs=3,suffix=true,shape=true,label=true,skip_grams=true",

@@ -18,8 +18,7 @@ from lmstudio.models.neural.transformer.network import Transformer
 from lmstudio.models.neural.transformer.settings import TransformerConfig
 from lmstudio.models.neural.transformer.windows import scoring_windows
 from lmstudio.models.training import randomness, windows
-from lmstudio.models.training.muon import Muon
-from lmstudio.models.training.optimiser import Optimiser, Weights
+from lmstudio.models.training.optimiser import Weights
 from lmstudio.models.transformer_pass import Ablation
 from lmstudio.text.encoded import Sentences
 
@@ -64,12 +63,6 @@ class TransformerLearner(NetworkLearner):
             else:
                 weights[name] = torch.randn(shape, generator=generator) * width**-0.5
         return weights | {"output.bias": self.unigram_logits()}
-
-    def optimiser_with(self, moments: dict[str, Weights]) -> Optimiser:
-        if self.optimiser != "muon":
-            return super().optimiser_with(moments)
-        inner = [n for n in self.shapes if n.startswith("layers.") and n.endswith(".weight")]
-        return Muon(self.weight_decay, moments, inner)
 
     def numbers_per_target(self) -> int:
         config = self.config

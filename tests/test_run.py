@@ -190,7 +190,7 @@ def test_pip_asks_for_nothing_that_has_no_wheel(system, processor, python, left_
     assert {name for name, marker in marked.items() if not marker.evaluate(made_up)} == left_out
 
 
-@pytest.mark.parametrize(("name", "version"), [("chardet", "7.0.1"), ("typer", "0.15.3")])
+@pytest.mark.parametrize(("name", "version"), [("chardet", "7.0.1"), ("typer", "0.17.4")])
 def test_versions_that_crash_are_not_allowed(name, version):
     assert version not in requirements()[name].specifier
 

@@ -62,6 +62,12 @@ kill "$app"
 while [[ -e /proc/$app/exe ]]; do sleep 0.2; done
 app=
 
+# Installing again mends it, as the doctor says.
+rm "$prefix"/lib/python3.11/site-packages/torch/lib/libtorch_cpu.so
+bash "$scene/installer.sh" -b -u >"$scene/install.log" 2>&1 || fail "$(cat "$scene/install.log")"
+"$prefix/bin/lmstudio" doctor
+"$prefix/bin/lmstudio" export --corpus animals.txt --model mkn:order=3 --arpa animals.arpa
+
 # Work that was saved in the installation's own folder is kept too.
 cp "my work.lmstudio" "$prefix/lib/stray.lmstudio"
 "$prefix/uninstall.sh"

@@ -32,8 +32,7 @@ specs:
 # The oldest systems that the wheels of Qt and torch run on.
 virtual_specs:  # [not win]
   - __glibc >=2.34  # [linux]
-  - __osx >=14  # [osx and arm64]
-  - __osx >=13  # [osx and not arm64]
+  - __osx >=14  # [osx]
 
 extra_files:
   - finish.py: installer/finish.py

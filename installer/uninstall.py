@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from importlib.metadata import distributions
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def installed_files(prefix: Path) -> set[Path]:
     files = {path for pattern in OTHER_FILES for path in prefix.glob(pattern)}
     for record in prefix.glob("conda-meta/*.json"):
         files |= {prefix / name for name in json.loads(record.read_bytes())["files"]}
-    for package in distributions(path=list(map(str, prefix.glob("lib/python3.*/site-packages")))):
+    for package in distributions(path=[sysconfig.get_path("purelib")]):
         files |= {Path(os.path.normpath(file.locate())) for file in package.files or ()}
     return files
 
@@ -37,7 +38,8 @@ def remove_files(prefix: Path) -> None:
     files = installed_files(prefix)
     for file in files:
         file.unlink(missing_ok=True)
-    folders = {folder for file in files for folder in file.parents if folder.is_relative_to(prefix)}
+    folders = {file.parent for file in files}
+    folders |= {up for folder in folders for up in folder.parents if up.is_relative_to(prefix)}
     # The deepest first. One that still holds something is left.
     for folder in sorted(folders, reverse=True):
         shutil.rmtree(folder / "__pycache__", ignore_errors=True)

@@ -15,10 +15,7 @@ from PySide6.QtWidgets import QApplication
 
 from lmstudio.gui.application import Application
 from lmstudio.gui.interpreter import tune_interpreter
-from lmstudio.gui.top_bar import TITLE
 from lmstudio.models.training.libraries import tune_process
-from lmstudio.workspace import starter
-from lmstudio.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from lmstudio.gui.window import MainWindow
@@ -33,11 +30,14 @@ def start_qt(advice: str) -> QApplication:
             print(advice, file=sys.stderr, flush=True)
             os._exit(2)
 
+    tune_interpreter()
+    # Imports are quicker from here on.
+    from lmstudio.gui.top_bar import TITLE
+
     qInstallMessageHandler(report)
     app = Application(TITLE)
     qInstallMessageHandler(None)
     app.setApplicationName(TITLE)
-    tune_interpreter()
     tune_process()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     return app
@@ -46,8 +46,11 @@ def start_qt(advice: str) -> QApplication:
 def launch(
     path: Path | None, preferences: QSettings | None = None, autosave: Path | None = None
 ) -> MainWindow:
-    # Imports are quicker after `start_qt`.
+    # Imports are quicker after `start_qt`, and with no garbage collected until the window does it.
+    gc.disable()
     from lmstudio.gui.window import MainWindow
+    from lmstudio.workspace import starter
+    from lmstudio.workspace.workspace import Workspace
 
     workspace = Workspace()
     window = MainWindow(workspace, preferences or QSettings("lmstudio-lab", "lmstudio"), autosave)

@@ -492,5 +492,5 @@ def test_offline_the_library_says_so(studio, server):
     studio.run("library")
     studio.click(dialog_of(studio).library.download)
     dialog = dialog_of(studio)
-    assert "you seem to be offline" in dialog.preview.message.text()
+    assert "the server cannot be reached" in dialog.preview.message.text()
     assert not dialog.confirm.isEnabled()

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QLineEdit, QStackedWidget, QTabBar, QWidget
 
@@ -31,20 +32,28 @@ from lmstudio.workspace.workspace import Workspace
 
 
 class ImportDialog(DatasetDialog):
-    """Opens on dropped `paths`, pasted `text` or the `library`."""
+    """Make it, and then call `start`."""
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        parent: QWidget | None = None,
-        paths: Sequence[Path] = (),
-        text: str = "",
-        library: bool = False,
-    ) -> None:
+    def __init__(self, workspace: Workspace, parent: QWidget | None = None) -> None:
         verb = "Replace the current text" if workspace.active else "Open"
         super().__init__(workspace, parent, DatasetSettings(), verb)
         self.setWindowTitle("Open a text")
         self.setAcceptDrops(True)
+
+    def start(self, paths: Sequence[Path] = (), text: str = "", library: bool = False) -> None:
+        """Open on dropped `paths`, pasted `text` or the `library`.
+
+        Making, filling and showing it take a turn of the event loop each, or they would stall it.
+        """
+        self._later(partial(self._fill, paths, text, library))
+
+    def _later(self, step: Callable[[], object]) -> None:
+        # A timer without a delay would go ahead of the window's other timers.
+        timer = QTimer(self, singleShot=True, interval=1)
+        timer.timeout.connect(step)
+        timer.start()
+
+    def _fill(self, paths: Sequence[Path], text: str, library: bool) -> None:
         self.files, self.paste = FilesPage(), PastePage()
         self.library, self.parts = LibraryPage(), PartsPage()
         self._pages: dict[str, SourcePage] = {
@@ -69,6 +78,7 @@ class ImportDialog(DatasetDialog):
             self.library.list.setFocus()
         else:
             (self.confirm if self.confirm.isEnabled() else self.files.add_files).setFocus()
+        self._later(self.open)
 
     @property
     def source(self) -> SourcePage:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QDir, QMimeData, Qt, QTimer
+from PySide6.QtCore import QDir, QMimeData, Qt
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QWidget
 
 from lmstudio.errors import InputError
@@ -71,12 +71,12 @@ class FileActions:
         self._workspace, self._window, self._open_saved = workspace, window, open_saved
 
     def import_text(self, **start: Any) -> None:
-        """Open the import dialog. The keywords are `ImportDialog`'s."""
+        """Open the import dialog. The keywords are those of its `start`."""
         from lmstudio.gui.importing.dialog import ImportDialog
 
-        dialog = ImportDialog(self._workspace, self._window, **start)
-        # In the event loop's next turn: building it and showing it together would be a stall.
-        QTimer.singleShot(0, dialog, partial(_open, dialog))
+        dialog = ImportDialog(self._workspace, self._window)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.start(**start)
 
     def edit_dataset(self, dataset_id: int) -> None:
         from lmstudio.gui.importing.edit_dialog import EditDialog

@@ -24,6 +24,9 @@ def install_wheels() -> None:
     quietly = ("--quiet", "--no-warn-script-location", "--root-user-action=ignore")
     options = (*offline, *quietly, "--force-reinstall", "--no-compile", "--no-user")
     python("pip", "--isolated", "install", *options, *sorted(folder.glob("*.whl")))
+    # conda must forget the wheels as they go, or installing again would not bring them back.
+    for record in PREFIX.glob("conda-meta/lmstudio-wheels-*.json"):
+        record.unlink()
     shutil.rmtree(folder)
     folders = [PACKAGES / name for name in COMPILED if (PACKAGES / name).exists()]
     # The files left out are for newer Pythons, or for torch's own tests.

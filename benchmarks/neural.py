@@ -3,7 +3,7 @@
     LMSTUDIO_REFERENCE=FOLDER python benchmarks/neural.py [RUN ...] [--keep FOLDER] [--float32]
 
 With no RUN it does `quick`, which takes about four minutes on two cores, as `ffnn` does. `lstm`
-takes up to half an hour. Every time is given by the wall clock and by the CPU's, summed over
+takes about 20 minutes on one. Every time is given by the wall clock and by the CPU's, summed over
 threads: on a busy machine only the second means much.
 """
 

@@ -108,11 +108,11 @@ RECURRENT = {
         PresetRow(math.inf, 0,  10, (100,), 0.0,  512, 1e-2, 4.0, 12),
     ),
 }
-#: The LSTM repays a much longer run on a long text than the other recurrent kinds are given.
+#: On about a million words, the best LSTM is wider than the other recurrent kinds.
 LSTM = RECURRENT | {
     ("word", "best"): (
         *RECURRENT["word", "best"][:2],
-        PresetRow(3e6,      0, 256, (384,), 0.4, 2048, 5e-3, 1.5, 10, "muon", negatives=1024),
+        PresetRow(3e6,      0, 256, (384,), 0.4, 2048, 5e-3, 1.5, 7.5, "muon", negatives=1024),
         RECURRENT["word", "best"][-1],
     ),
 }

@@ -58,7 +58,7 @@ FEEDFORWARD = {
     ("character", "quick"): (
         PresetRow(20_000,    7,  16, (128,),     0.2,  128, 8e-3,  20, 30),
         PresetRow(500_000,   9,  24, (256, 256), 0.1,  512, 6e-3, 4.0, 12),
-        PresetRow(math.inf,  8,  32, (256,) * 3, 0.0, 2048, 8e-3, 2.25, 4, "muon"),
+        PresetRow(math.inf,  8,  32, (256,) * 3, 0.0, 2048, 8e-3, 1.2, 6, "muon"),
     ),
     ("character", "best"): (
         PresetRow(20_000,    6,  24, (256,),     0.3,  128, 6e-3, 8.0, 60),

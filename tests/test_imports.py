@@ -6,7 +6,7 @@ import tomllib
 from collections import Counter
 from pathlib import Path
 
-import grimp
+import pytest
 
 import lmstudio
 from tests.needing_torch import needs_torch
@@ -14,6 +14,7 @@ from tests.needing_torch import needs_torch
 
 def test_no_files_import_each_other_in_a_circle():
     """Imports inside functions and under TYPE_CHECKING count too."""
+    grimp = pytest.importorskip("grimp", reason="it comes with import-linter")
     graph = grimp.build_graph("lmstudio", cache_dir=None)
     imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
     # A circle raises an error that lists it.

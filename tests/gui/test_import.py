@@ -55,7 +55,7 @@ def drop(widget, *paths, text=None):
     else:
         data.setText(text)
     how = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-    QApplication.sendEvent(widget, QDragEnterEvent(QPointF(5, 5), *how))
+    QApplication.sendEvent(widget, QDragEnterEvent(QPoint(5, 5), *how))
     QApplication.sendEvent(widget, QDropEvent(QPointF(5, 5), *how))
 
 

@@ -105,12 +105,12 @@ def test_numbers_are_written_as_printf_writes_seven_digits(tmp_path):
     vocabulary = Vocabulary([f"w{n}" for n in range(len(sizes) - 2)], unknown=False)
     width, one = vocabulary.outside + 1, np.zeros(1)
     listings = [
-        Listing(1, width, np.arange(len(sizes)), -sizes, weights),
+        Listing(1, width, np.arange(len(sizes)), 0 - sizes, weights),
         Listing(2, width, one.astype(int), one, one),
     ]
     tokenizer = make_tokenizer("space").with_vocabulary(vocabulary)
     write_arpa(ArpaModel(tokenizer, "lines", listings, []), tmp_path / "out.arpa")
     lines = (tmp_path / "out.arpa").read_text().splitlines()
     written = [line.split("\t")[::2] for line in lines if line.count("\t") == 2]
-    figures = zip(np.maximum(-sizes, -99), weights, strict=True)
+    figures = zip(np.maximum(0 - sizes, -99), weights, strict=True)
     assert written == [[f"{probability:.7g}", f"{weight:.7g}"] for probability, weight in figures]

@@ -29,7 +29,7 @@ _SENTENCES_PER_PIECE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class SampleOrigin:
     whole: Passage
     #: The places of its texts among those of the whole, in so many runs of neighbours.
     places: Ints
@@ -50,7 +50,7 @@ class Passage:
     #: The document of each text. Left out, they are all one.
     document_numbers: Sequence[int] | Ints = field(default=(), repr=False)
     #: Where it only stands for a longer passage.
-    sample: Sample | None = field(default=None, repr=False)
+    sample: SampleOrigin | None = field(default=None, repr=False)
     _samples: dict[tuple[int, int], Passage] = field(default_factory=dict, init=False, repr=False)
     _encoded: weakref.WeakKeyDictionary[Vocabulary, dict[Tokenizer, Sentences]] = field(
         default_factory=weakref.WeakKeyDictionary, init=False, repr=False
@@ -90,7 +90,7 @@ class Passage:
                 texts=[self.texts[place] for place in chosen],
                 labels=[self.labels[place] for place in chosen] if self.labels else (),
                 document_numbers=self.documents[places],
-                sample=Sample(self, places, blocks),
+                sample=SampleOrigin(self, places, blocks),
             )
         return self._samples[size, blocks]
 

@@ -42,7 +42,7 @@ def firsts(ordered: Ints) -> Bools:
     return first
 
 
-class Counted(NamedTuple):
+class CountedNgrams(NamedTuple):
     """Some n-grams in order, as in a `Level`, and the places where they end, node by node."""
 
     keys: Ints
@@ -57,7 +57,7 @@ class _Piece(NamedTuple):
     occurrences: slice
 
 
-def count_bigrams(text: Sentences, width: int, start: int) -> Counted:
+def count_bigrams(text: Sentences, width: int, start: int) -> CountedNgrams:
     contexts = np.roll(text.ids, 1)
     contexts[text.offsets[:-1][text.lengths > 0]] = start
     sizes, places = tally_of(contexts, start + 1), sort(contexts)[1]
@@ -65,7 +65,7 @@ def count_bigrams(text: Sentences, width: int, start: int) -> Counted:
     return _count(text.ids, width, places, sizes, _pieces(sizes), text.ids, step=0)
 
 
-def count_longer(text: Sentences, width: int, ends: Ints, count: Ints) -> Counted:
+def count_longer(text: Sentences, width: int, ends: Ints, count: Ints) -> CountedNgrams:
     """The n-grams one token longer than those with this `count` and these `ends`."""
     pieces = _pieces(count)
     node_at = np.full(len(text.ids) + 1, -1, np.int32)
@@ -103,14 +103,14 @@ def _count(
     pieces: list[_Piece],
     suffix_at: Ints,
     step: int,
-) -> Counted:
+) -> CountedNgrams:
     """Context i has the next `sizes[i]` of `places`, and its word stands `step` after each.
 
     `suffix_at` has the node of the shorter n-gram that ends at each place, or -1.
     """
     bits = max(len(sizes), width).bit_length()
 
-    def count_piece(piece: _Piece) -> Counted:
+    def count_piece(piece: _Piece) -> CountedNgrams:
         ends = np.add(places[piece.occurrences], step, dtype=np.intp)
         contexts = np.arange(piece.nodes.stop - piece.nodes.start) << bits
         # After one context, the suffixes are in the order of their last words.
@@ -127,7 +127,7 @@ def _count(
         keys *= width
         keys += ids.take(ends.take(starts))
         pairs &= (1 << bits) - 1
-        return Counted(keys, np.diff(starts, append=len(ends)), pairs, ends)
+        return CountedNgrams(keys, np.diff(starts, append=len(ends)), pairs, ends)
 
     # There is room for every n-gram to be new. What is never written to takes no memory.
     whole: list[Ints] = [np.empty(len(places), kind) for kind in ("i8", "i4", "i4", "i4")]
@@ -138,4 +138,4 @@ def _count(
             filled[column] += len(part)
     for array, length in zip(whole, filled, strict=True):
         array.resize(length, refcheck=False)
-    return Counted(*whole)
+    return CountedNgrams(*whole)

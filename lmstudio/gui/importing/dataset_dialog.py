@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -17,6 +18,7 @@ from lmstudio.gui.importing.settings import DatasetForm
 from lmstudio.gui.importing.sources import CorpusLoader
 from lmstudio.gui.widgets.basics import button, column, frame, holder, row, scrolling
 from lmstudio.gui.widgets.progress_line import ProgressLine
+from lmstudio.progress import Progress
 from lmstudio.text.corpus import Corpus
 from lmstudio.text.dataset import Dataset, DatasetSettings
 from lmstudio.text.preview import Preview, previews
@@ -27,11 +29,21 @@ from lmstudio.workspace.workspace import Workspace
 
 #: The key of the job that reads the text, and then of the one that previews it.
 PREVIEW_JOB = "import preview"
+#: Finding sentences is all Python, and makes the window's thread several times slower. So it waits
+#: this many seconds for the window to draw a preview, or to take this dialog down.
+_HEAD_START = 0.05
 
 
 def _preview(corpus: Corpus, settings: DatasetSettings, progress: JobProgress) -> None:
     for preview in previews(corpus, settings, progress):
         progress.post(preview)
+        if preview.dataset is None:
+            time.sleep(_HEAD_START)
+
+
+def _load_after_closing(loader: CorpusLoader, progress: Progress) -> Corpus:
+    time.sleep(_HEAD_START)
+    return loader(progress)
 
 
 def fill_card(card: QFrame, content: QLayout) -> None:
@@ -179,5 +191,7 @@ class DatasetDialog(QDialog):
             if then:
                 then(dataset_id)
         else:
-            workspace.load(loader, self.form.settings, replacing, then)
+            workspace.load(
+                partial(_load_after_closing, loader), self.form.settings, replacing, then
+            )
         super().accept()

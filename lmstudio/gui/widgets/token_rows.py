@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QFontMetricsF, QPainter, QPen, QResizeEvent
+from PySide6.QtGui import QPainter, QPen, QResizeEvent
 
 from lmstudio.analysis.notation import visible
 from lmstudio.gui import theme
@@ -51,10 +51,9 @@ class TokenRows(Canvas):
             self._place()
 
     def _place(self) -> None:
-        look, room = theme.current(), self.width() - 2
-        px, metrics = look.px, QFontMetricsF(look.font())
+        px, room = theme.current().px, self.width() - 2
         padding, gap, height, leading = px(9), px(3), px(21), px(24)
-        advance = cache(lambda token: metrics.horizontalAdvance(visible(token)))
+        advance = cache(lambda token: text_width(visible(token)))
         self.places, y = [], 0.0
         for row in self.rows:
             top, boxes, x = y, [], 0.0

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QLayout, QScrollArea, QSplitter, QWidget
 
 def tab_stops(part: QWidget | QLayout | None) -> Iterator[QWidget]:
     if isinstance(part, QLayout):
-        for item in filter(None, map(part.itemAt, range(part.count()))):
-            yield from tab_stops(item.widget() or item.layout())
+        for inner in _contents(part):
+            yield from tab_stops(inner)
     elif part and part.isVisible() and part.isEnabled():
         if part.focusPolicy().value & Qt.FocusPolicy.TabFocus.value:
             yield part
@@ -20,6 +20,20 @@ def tab_stops(part: QWidget | QLayout | None) -> Iterator[QWidget]:
                 yield from tab_stops(part.widget(index))
         else:
             yield from tab_stops(part.widget() if isinstance(part, QScrollArea) else part.layout())
+
+
+def _contents(layout: QLayout) -> list[QWidget | QLayout]:
+    """Its widgets and layouts, in order.
+
+    `itemAt` would make PySide keep a wrapper of each item. One that outlives its item is taken for
+    the next item at the same address, and crashes the window.
+    """
+    holder = layout.parentWidget()
+    widgets = [child for child in holder.children() if isinstance(child, QWidget)] if holder else []
+    layouts = [child for child in layout.children() if isinstance(child, QLayout)]
+    parts: list[QWidget | QLayout] = [*widgets, *layouts]
+    places = {layout.indexOf(part): part for part in parts}
+    return [places[place] for place in sorted(places) if place >= 0]
 
 
 def move_focus(window: QWidget, forwards: bool) -> bool:

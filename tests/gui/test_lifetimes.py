@@ -11,18 +11,18 @@ from lmstudio.gui import large_texts
 from lmstudio.gui.tab_order import tab_stops
 
 
-def wrappers_of_freed_layout_items(window):
+def wrappers_of_layout_items():
     QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
     wrappers = Shiboken.getAllValidWrappers()
-    layouts = [w for w in wrappers if isinstance(w, QLayout) and Shiboken.createdByPython(w)]
-    held = {
-        id(layout.itemAt(index))
-        for layout in [*layouts, window.layout()]
-        for index in range(layout.count())
-    }
-    items = [w for w in wrappers if isinstance(w, QLayoutItem) and not isinstance(w, QLayout)]
-    return [item for item in items if id(item) not in held]
+    return sum(isinstance(w, QLayoutItem) and not isinstance(w, QLayout) for w in wrappers)
+
+
+def test_tab_wraps_no_layout_item(studio):
+    studio.start("the dog runs", "mle", sentence="the dog sings")
+    before = wrappers_of_layout_items()
+    assert studio.window.sentence_bar.field in list(tab_stops(studio.window))
+    assert wrappers_of_layout_items() == before
 
 
 def test_moved_panels_and_removed_cards_leave_no_dangling_layout_items(studio):
@@ -30,15 +30,16 @@ def test_moved_panels_and_removed_cards_leave_no_dangling_layout_items(studio):
         for layout in ("Smoothing", "Evaluate", "Overview"):
             model_id = studio.workspace.add_model("addk")
             studio.settle()
-            list(tab_stops(studio.window))  # Makes PySide wrap every item on screen.
+            list(tab_stops(studio.window))
             studio.run(f"layout_{layout}")
             studio.workspace.remove_model(model_id)
             studio.settle()
-        return len(wrappers_of_freed_layout_items(studio.window))
+        return wrappers_of_layout_items()
 
     studio.start("the dog runs\nthe bird sings", "mle", sentence="the dog sings")
-    before = len(wrappers_of_freed_layout_items(studio.window))
-    assert left_behind() <= before
+    # The first round builds the panels, which are kept.
+    first = left_behind()
+    assert left_behind() <= first
 
 
 def test_a_closed_dialog_leaves_no_widget(studio):

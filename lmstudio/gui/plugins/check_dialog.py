@@ -32,6 +32,7 @@ class CheckDialog(QDialog):
         self.verdict = Label(role="title", wrap=True)
         self.progress = ProgressLine(self.reject)
         self._lines = column(spacing=10)
+        self._shown: list[QWidget] = []
         self._results = holder(column(self._lines, None))
         box = column(
             row(Label("Compare with"), self.against, None),
@@ -80,13 +81,14 @@ class CheckDialog(QDialog):
         failed = [finding.name for finding in findings if not finding.passed]
         verdict = f"Failed: {', '.join(failed)}" if failed else "Every check passed"
         self.verdict.setText(refusal or verdict)
-        while (item := self._lines.itemAt(0)) and (line := item.widget()):
-            discard(line)
+        while self._shown:
+            discard(self._shown.pop())
         for finding in findings:
             mark, role = ("✓", "strong") if finding.passed else ("✗", "error")
             detail = Label(finding.detail, "muted" if finding.passed else "", wrap=True)
             detail.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             title = Label(f"{mark} {finding.name}", role, wrap=True)
-            self._lines.addWidget(holder(column(title, detail, spacing=1)))
+            self._shown.append(holder(column(title, detail, spacing=1)))
+            self._lines.addWidget(self._shown[-1])
         for widget in (self._results, self.verdict):
             widget.setEnabled(True)

@@ -13,7 +13,7 @@ from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QColor, QImage, QPainter, QTextDocumentFragment
 from PySide6.QtGui import Qt as Gui
 from PySide6.QtSvg import QSvgRenderer
-from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit, QScrollArea, QWidget
+from PySide6.QtWidgets import QApplication, QLabel, QMenu, QPlainTextEdit, QScrollArea, QWidget
 
 from lmstudio.analysis.table_text import as_html, as_latex, as_markdown, write_csv
 from lmstudio.gui import theme
@@ -40,9 +40,10 @@ AWKWARD = ["<script>", "<b>", "=SUM(A1)", "$", "\\", "%"]
 def pick(studio, panel, *path):
     """Choose an item of a panel's menu, by its words at each level."""
     menu = studio.window.area.panel_menu(panel)
-    for words in path:
-        action = next(action for action in menu.actions() if action.text() == words)
-        menu = action.menu()
+    for words in path[:-1]:
+        # In older versions of PySide, `action.menu()` lets Python delete the menu.
+        menu = next(inner for inner in menu.findChildren(QMenu) if inner.title() == words)
+    action = next(action for action in menu.actions() if action.text() == path[-1])
     assert action.isEnabled()
     action.trigger()
     studio.settle()

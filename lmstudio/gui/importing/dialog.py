@@ -45,15 +45,20 @@ class ImportDialog(DatasetDialog):
 
         Making, filling and showing it take a turn of the event loop each, or they would stall it.
         """
-        self._later(partial(self._fill, paths, text, library))
+        self._later(self._make_pages, partial(self._fill, paths, text, library), self.open)
 
-    def _later(self, step: Callable[[], object]) -> None:
+    def _later(self, step: Callable[[], object], *rest: Callable[[], object]) -> None:
+        def take_step() -> None:
+            step()
+            if rest:
+                self._later(*rest)
+
         # A timer without a delay would go ahead of the window's other timers.
         timer = QTimer(self, singleShot=True, interval=1)
-        timer.timeout.connect(step)
+        timer.timeout.connect(take_step)
         timer.start()
 
-    def _fill(self, paths: Sequence[Path], text: str, library: bool) -> None:
+    def _make_pages(self) -> None:
         self.files, self.paste = FilesPage(), PastePage()
         self.library, self.parts = LibraryPage(), PartsPage()
         self._pages: dict[str, SourcePage] = {
@@ -62,6 +67,8 @@ class ImportDialog(DatasetDialog):
             "Library": self.library,
             "Already split": self.parts,
         }
+
+    def _fill(self, paths: Sequence[Path], text: str, library: bool) -> None:
         self.reading = ReadingForm()
         self._add_pages()
 
@@ -78,7 +85,6 @@ class ImportDialog(DatasetDialog):
             self.library.list.setFocus()
         else:
             (self.confirm if self.confirm.isEnabled() else self.files.add_files).setFocus()
-        self._later(self.open)
 
     @property
     def source(self) -> SourcePage:

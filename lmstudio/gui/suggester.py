@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,6 +18,7 @@ from lmstudio.gui.widgets.suggestion_list import CONTINUE, WORDS, SuggestionColu
 from lmstudio.models.base import Model
 from lmstudio.progress import Progress
 from lmstudio.text.vocabulary import END
+from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.lanes import lane_for
 from lmstudio.workspace.workspace import Workspace
 
@@ -24,6 +26,11 @@ Key = Qt.Key
 _CLOSING_EVENTS = (QEvent.Type.FocusOut, QEvent.Type.Hide)
 #: Milliseconds after a letter, by when the panels have followed it.
 _LULL = 50
+#: Seconds that the list waits for the quickest models. A later answer stands in line behind the
+#: panels' painting, which takes several times as long.
+_SHORT_WAIT = 0.035
+
+Answer = Future[tuple[Suggestion, ...]]
 
 
 @dataclass(frozen=True)
@@ -83,17 +90,24 @@ class Suggester(QObject):
         self.prompt, label = field.before_caret, workspace.selection.focus.label
         self.list.columns = columns = [SuggestionColumn(entry) for entry in workspace.shown]
         self._choose_model(workspace.selected.id)
+        awaited: dict[Answer, SuggestionColumn] = {}
         # A word in pieces takes a search, so those models are asked last.
         for column in sorted(columns, key=lambda c: c.entry.model.tokenizer.unit != "word"):
             model, prepared = column.entry.model, self._prepared.pop(column.entry.id, None)
+            workspace.jobs.cancel(("prepared", column.entry.id))
             if prepared and (prepared.prompt, prepared.label) == (self.prompt, label):
                 # A network in training may have moved on, but its last words serve meanwhile.
                 if prepared.model is model or column.entry.status == "working":
                     self._show_words(column, prepared.words)
                 if prepared.model is model:
                     continue
-            work = partial(suggest, model, self.prompt, label, WORDS)
+            answer = Answer()
+            work = partial(_suggest_into, answer, model, self.prompt, label)
             self._ask(column, work, partial(self._show_words, column))
+            if _is_quick(column.entry) and not column.is_answered:
+                awaited[answer] = column
+        for answer in wait(awaited, _SHORT_WAIT).done:
+            self._show_words(awaited[answer], answer.result())
         self.list.notation = workspace.selection.notation
         window = field.window()
         if self.list.parent() is not window:
@@ -153,7 +167,7 @@ class Suggester(QObject):
         workspace = self._workspace
         prompt, label = self._field.before_caret + " ", workspace.selection.focus.label
         for entry in workspace.shown if self.prompt is None else ():
-            if entry.model.tokenizer.unit == "word" and not entry.is_costly:
+            if _is_quick(entry):
                 work = partial(_prepared, entry.model, prompt, label)
                 keep = partial(self._keep, entry.id)
                 # A failure is shown if the space comes, when the model is asked again.
@@ -232,6 +246,17 @@ class Suggester(QObject):
     def _finish(self, sentence: str) -> None:
         self._field.replace_start(self._field.sentence, sentence)
         self.close()
+
+
+def _is_quick(entry: ModelEntry) -> bool:
+    return entry.model.tokenizer.unit == "word" and not entry.is_costly
+
+
+def _suggest_into(
+    answer: Answer, model: Model, prompt: str, label: str | None, progress: Progress
+) -> tuple[Suggestion, ...]:
+    answer.set_result(suggest(model, prompt, label, WORDS, progress))
+    return answer.result()
 
 
 def _prepared(model: Model, prompt: str, label: str | None, progress: Progress) -> _Prepared:

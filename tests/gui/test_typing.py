@@ -1,13 +1,14 @@
 """The sentence bar, its suggestions, and the samples of Generated text."""
 
 import threading
+from concurrent import futures
 from itertools import pairwise
 
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from lmstudio.gui import theme
+from lmstudio.gui import suggester, theme
 from lmstudio.workspace.entries import ModelEntry
 
 Key = Qt.Key
@@ -62,6 +63,15 @@ def test_typing_replaces_a_sentence_until_the_caret_is_placed_in_it(studio, typi
         typist.press(key)
         typist.type("s")
         assert typist.sentence == result
+
+
+def test_quick_models_words_come_ahead_of_the_panels(studio, typist, monkeypatch):
+    monkeypatch.setattr(suggester, "_SHORT_WAIT", 60)
+    studio.start(PETS, BIGRAM)
+    typist.field.setText("the ")
+    # The event loop takes no turn between here and the check.
+    typist.bar.suggester.open()
+    assert typist.offered == [["cat", "dog"]]
 
 
 def test_a_space_brings_each_models_words_and_a_letter_sends_them_away(studio, typist):
@@ -133,8 +143,10 @@ def test_a_costly_model_does_not_delay_the_others(studio, typist, monkeypatch):
 
 
 def test_words_worked_out_between_keys_are_shown_at_once_unless_the_model_has_changed(
-    studio, typist
+    studio, typist, monkeypatch
 ):
+    # Without the short wait for fresh answers, only what was worked out before can show at once.
+    monkeypatch.setattr(suggester, "wait", lambda answers, seconds: futures.wait([]))
     (model,) = studio.start(PETS, BIGRAM)
     for order, at_once, in_the_end in ((2, ["cat", "dog"], "cat"), (1, [], "the")):
         studio.type(typist.field, "the")

@@ -30,6 +30,7 @@ def test_every_view_works_on_a_stretch_of_running_text(studio, tokens):
         panel = studio.panel(name)
         panel.grab()
         assert "error" not in panel.hint_text.lower(), name
+        studio.run("reset_layout")
     grid = studio.panel("words").grid
     (segmentation,) = grid.sentences[-1].segmentations
     assert grid._shown_token(segmentation, len(segmentation.tokens) - 1) == "↵"

@@ -22,6 +22,11 @@ class Progress:
         if self.cancelled.is_set():
             raise Cancelled
 
+    def pause(self, seconds: float) -> None:
+        """Leave the interpreter to other threads for a moment. Raises `Cancelled` like `check`."""
+        self.cancelled.wait(seconds)
+        self.check()
+
     def report(self, fraction: float, message: str = "") -> None:
         """Say how much is done, from 0 to 1. Raises `Cancelled` like `check`."""
         self.check()

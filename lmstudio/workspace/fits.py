@@ -98,8 +98,7 @@ def evaluated(made: Fit, progress: Progress) -> Fit:
 
 def evaluated_after_a_moment(made: Fit, progress: Progress) -> Fit:
     """For a refit. Its sentence is painted first, since threads take turns at the interpreter."""
-    progress.cancelled.wait(_HEAD_START)
-    progress.check()
+    progress.pause(_HEAD_START)
     return evaluated(made, progress)
 
 

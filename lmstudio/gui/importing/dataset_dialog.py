@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -38,11 +37,11 @@ def _preview(corpus: Corpus, settings: DatasetSettings, progress: JobProgress) -
     for preview in previews(corpus, settings, progress):
         progress.post(preview)
         if preview.dataset is None:
-            time.sleep(_HEAD_START)
+            progress.pause(_HEAD_START)
 
 
 def _load_after_closing(loader: CorpusLoader, progress: Progress) -> Corpus:
-    time.sleep(_HEAD_START)
+    progress.pause(_HEAD_START)
     return loader(progress)
 
 

@@ -11,7 +11,18 @@ from collections import Counter
 import torch
 from torch import Tensor
 
-_FACTORIES = "arange as_tensor empty eye full ones rand randn tensor zeros"
+_FACTORIES = (
+    "arange",
+    "as_tensor",
+    "empty",
+    "eye",
+    "full",
+    "ones",
+    "rand",
+    "randn",
+    "tensor",
+    "zeros",
+)
 #: torch lets these take tensors from both sides.
 _CROSSING = {"copy_", "_has_compatible_shallow_copy_type", "__set__"}
 #: These index a GPU's tensor with one from the CPU, but not the other way round.
@@ -95,7 +106,7 @@ class StandInGpu:
         # Otherwise `Module.to` keeps its parameters, and only swaps their numbers.
         patch(torch.__future__, "_overwrite_module_params_on_conversion", True)
         patch(Tensor, "to", lambda tensor, *args, **options: self._to(tensor, *args, **options))
-        for name in _FACTORIES.split():
+        for name in _FACTORIES:
             patch(torch, name, self._placing(getattr(torch, name)))
 
     def run(self, operation):

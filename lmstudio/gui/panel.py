@@ -202,9 +202,10 @@ class Panel(QWidget):
             if self.jobs.progress((self.name, None)):
                 then(result)
 
-        self.ask(work, rows, *arguments, then=then, lane="quick", interrupt=mixed, dims=not mixed)
+        lane: Lane = "sentence" if self.leads else "quick"
+        self.ask(work, rows, *arguments, then=then, lane=lane, interrupt=mixed, dims=not mixed)
         if mixed:
-            self.ask(work, cheap, *arguments, then=meanwhile, lane="quick", name="cheap rows")
+            self.ask(work, cheap, *arguments, then=meanwhile, lane=lane, name="cheap rows")
 
     def detach(self, jobs: Jobs, original: Panel | None) -> None:
         """Become an export's copy: refresh only when told to, and reuse `original`'s answers."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from importlib.resources import as_file, files
 from pathlib import Path
 
@@ -32,6 +33,8 @@ from lmstudio.workspace.workspace import Workspace
 
 #: Pixels left for the window manager's title bar on a small screen.
 TITLE_BAR = 32
+#: After a change, the window waits up to so many seconds for the recoloured sentence.
+_SHORT_WAIT = 0.02
 
 
 class _Collector(GarbageCollector):  # type: ignore[misc]
@@ -81,7 +84,7 @@ class MainWindow(QMainWindow):
         self.sidebar.export_wanted.connect(self.files.export_arpa)
 
         self._soon = QTimer(self, singleShot=True, interval=0)
-        self._soon.timeout.connect(self.follow)
+        self._soon.timeout.connect(self._catch_up)
         workspace.changed.connect(self._soon.start)
         workspace.selection.changed.connect(self._soon.start)
         self._results = QTimer(self, singleShot=True, interval=0)
@@ -119,6 +122,19 @@ class MainWindow(QMainWindow):
         self.workspace.jobs.drain()
         if self._soon.isActive():
             # At once, so that no click finds a panel that shows the work of before.
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        """Follow a change, and have the sentence recoloured before anything else is painted.
+
+        A refit and a sentence's scores take a few milliseconds if the window waits for them, and
+        several times as long if it paints other panels meanwhile.
+        """
+        jobs, deadline = self.workspace.jobs, time.perf_counter() + _SHORT_WAIT
+        jobs.drain_urgent(deadline)
+        self.follow()
+        jobs.drain_urgent(deadline)
+        if self._soon.isActive():
             self.follow()
 
     @property

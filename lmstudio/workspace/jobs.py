@@ -9,7 +9,9 @@ import queue
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, TypeVar
@@ -19,13 +21,15 @@ from lmstudio.progress import Progress
 
 T = TypeVar("T")
 
-#: Each lane is one thread. "quick" answers about one sentence, and never waits behind the rest;
-#: "views" takes up to a second; "slow" is for long analyses; "suggestions" follows the caret.
+#: Each lane is one thread. "sentence" colours the sentence, and "quick" answers other questions
+#: about it; "views" takes up to a second; "slow" is for long analyses; "suggestions" follows the
+#: caret.
 #: "fit" counts and smooths, and "measure" then scores the validation text.
 #: Costly models have three of their own: "costly" loads and measures them, "costly questions"
-#: stands in for "quick", and "costly views" for "views" and "suggestions".
+#: stands in for "sentence" and "quick", and "costly views" for "views" and "suggestions".
 #: "plug-in files" runs users' Python files, and "plug-ins" fits and checks their models.
 Lane = Literal[
+    "sentence",
     "quick",
     "suggestions",
     "views",
@@ -40,6 +44,8 @@ Lane = Literal[
     "plug-in files",
     "plug-ins",
 ]
+#: The lanes that lead from a key or a slider to the recoloured sentence.
+_URGENT_LANES = ("fit", "sentence")
 
 
 class JobProgress(Progress):
@@ -108,6 +114,9 @@ class Jobs:
         self._work: dict[int, tuple[Callable[[JobProgress], Any], JobProgress]] = {}
         self._partial: dict[int, Callable[[Any], object]] = {}
         self._results: queue.SimpleQueue[tuple[int, str, Any]] = queue.SimpleQueue()
+        #: The jobs that the next `drain_urgent` waits for, and the results that one has passed by.
+        self._urgent: set[int] = set()
+        self._put_off: deque[tuple[int, str, Any]] = deque()
         self._closed = False
         #: Called on a worker, to say that `drain` has something to deliver.
         self.wake: Callable[[], object] = _nothing
@@ -152,6 +161,8 @@ class Jobs:
         self._work[number] = (work, job.progress)
         if on_partial:
             self._partial[number] = on_partial
+        if lane in _URGENT_LANES:
+            self._urgent.add(number)
         self._lane(lane).put(number)
 
     def cancel(self, key: Hashable) -> None:
@@ -169,12 +180,29 @@ class Jobs:
 
     def drain(self, timeout: float = 0) -> None:
         """Run the callbacks of what has arrived, waiting up to `timeout` for the first."""
+        while self._put_off:
+            self._deliver(*self._put_off.popleft())
+            timeout = 0
         try:
             self._deliver(*self._results.get(timeout > 0, timeout or None))
             for _ in range(self._results.qsize()):
                 self._deliver(*self._results.get_nowait())
         except queue.Empty:
             pass
+
+    def drain_urgent(self, deadline: float) -> None:
+        """Wait for the new jobs of the urgent lanes, and run their callbacks and no others.
+
+        A job that misses the deadline, a time of `perf_counter`, is not waited for again.
+        """
+        with suppress(queue.Empty):
+            while self._urgent and (left := deadline - time.perf_counter()) > 0:
+                number, outcome, value = self._results.get(timeout=left)
+                if number in self._urgent:
+                    self._deliver(number, outcome, value)
+                else:
+                    self._put_off.append((number, outcome, value))
+        self._urgent.clear()
 
     def wait(self) -> None:
         """Until every job, and every job that their callbacks start, has finished."""
@@ -184,6 +212,7 @@ class Jobs:
     def close(self) -> None:
         """Cancel everything and join the workers."""
         self._closed, self.wake = True, _nothing
+        self._urgent.clear()
         for job in self._open.values():
             job.progress.cancelled.set()
         for waiting in self._lanes.values():
@@ -191,7 +220,7 @@ class Jobs:
         # A job that leaves its lane meanwhile adds a thread.
         while self._threads:
             self._threads.pop().join()
-        for held in (self._lanes, self._open, self._work, self._partial):
+        for held in (self._lanes, self._open, self._work, self._partial, self._put_off):
             held.clear()
 
     def _with_key(self, key: Hashable) -> list[_Job]:
@@ -203,6 +232,7 @@ class Jobs:
         if outcome != "partial":
             self._open.pop(number, None)
             self._partial.pop(number, None)
+            self._urgent.discard(number)
         if job is None or job.progress.cancelled.is_set():
             return
         callbacks = {"done": job.on_done, "error": job.on_error, "partial": on_partial}

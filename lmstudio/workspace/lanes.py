@@ -10,6 +10,7 @@ from lmstudio.workspace.entries import ModelEntry
 from lmstudio.workspace.jobs import Lane
 
 _COSTLY_LANES: dict[Lane, Lane] = {
+    "sentence": "costly questions",
     "quick": "costly questions",
     "suggestions": "costly views",
     "views": "costly views",

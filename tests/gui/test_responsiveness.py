@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication
 from lmstudio.analysis.alignment import align
 from lmstudio.analysis.notation import Notation
 from lmstudio.analysis.score import ScoredPage
+from lmstudio.gui import window
 from lmstudio.gui.interpreter import switch_interval, tune_interpreter
 from lmstudio.gui.widgets.word_grid import WordGrid
 from lmstudio.workspace import fits
@@ -77,3 +78,18 @@ def test_a_refit_shows_its_row_before_its_perplexity_and_its_card_keeps_still(st
     assert grid.model_rows[0].model.settings.k == 2 and not grid.model_rows[0].stale
     assert studio.workspace.entry(model).perplexity == old.perplexity
     assert facts and card.facts.text() == facts and not card.figure.isEnabled()
+
+
+def test_a_refit_recolours_the_sentence_in_one_turn_and_ahead_of_other_questions(
+    studio, monkeypatch
+):
+    (model,) = studio.start(TEXT, "addk:order=1,k=1", sentence="a")
+    grid, jobs, others = studio.panel("words").grid, studio.workspace.jobs, []
+    monkeypatch.setattr(window, "_SHORT_WAIT", 30)
+    jobs.submit("long", "quick", lambda progress: progress.pause(600), others.append, pytest.fail)
+    jobs.submit("ready", "views", lambda progress: "answer", others.append, pytest.fail)
+    studio.workspace.edit_model(model, k=2)
+    studio.window._catch_up()
+    assert grid.model_rows[0].model.settings.k == 2 and others == []
+    jobs.cancel("long")
+    studio.wait_until(lambda: others == ["answer"])

@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 
@@ -49,6 +50,36 @@ def test_the_newest_request_replaces_older_ones(jobs, interrupt, expected):
     first.open.set()
     jobs.wait()
     assert results == expected
+
+
+def test_urgent_results_go_first_and_the_others_keep_their_order(jobs):
+    results, later = [], Gate("later")
+    jobs.add("view", "views", lambda _: "first view", results.append, pytest.fail)
+    jobs.add("view", "views", lambda _: "second view", results.append, pytest.fail)
+    jobs.add("view", "views", later, results.append, pytest.fail)
+    later.entered.wait()
+
+    def fitted(result):
+        results.append(result)
+        jobs.submit("sentence", "sentence", lambda _: "scored", results.append, pytest.fail)
+
+    jobs.submit("model", "fit", lambda _: "fitted", fitted, pytest.fail)
+    jobs.drain_urgent(time.perf_counter() + 60)
+    assert results == ["fitted", "scored"]
+    later.open.set()
+    jobs.wait()
+    assert results[2:] == ["first view", "second view", "later"]
+
+
+def test_an_urgent_job_that_misses_its_deadline_is_not_waited_for_again(jobs):
+    results, slow = [], Gate("fitted")
+    jobs.submit("model", "fit", slow, results.append, pytest.fail)
+    jobs.drain_urgent(time.perf_counter() + 0.01)
+    slow.open.set()
+    jobs.drain_urgent(time.perf_counter() + 60)
+    assert results == []
+    jobs.wait()
+    assert results == ["fitted"]
 
 
 def test_a_quick_question_does_not_wait_behind_training(jobs):

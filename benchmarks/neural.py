@@ -3,8 +3,8 @@
     LMSTUDIO_REFERENCE=FOLDER python benchmarks/neural.py [RUN ...] [--keep FOLDER] [--float32]
 
 With no RUN it does `quick`, which takes about four minutes on two cores, as `ffnn` does. `lstm`
-takes about 20 minutes on one. Every time is given by the wall clock and by the CPU's, summed over
-threads: on a busy machine only the second means much.
+takes about 40 minutes on one, and `characters` 20. Every time is given by the wall clock and by the
+CPU's, summed over threads: on a busy machine only the second means much.
 """
 
 from __future__ import annotations
@@ -83,7 +83,7 @@ def check(name: str, value: float, target: float) -> None:
 
 def describe(spec: str, model: Model, dataset: Dataset, took: Time | str) -> None:
     valid, test = (math.exp(loss(model, part)) for part in (dataset.valid, dataset.test))
-    print(f"{spec}: validation {valid:.1f}, test {test:.1f}; size {model.size:,}; {took}")
+    print(f"{spec}: validation {valid:.4g}, test {test:.4g}; size {model.size:,}; {took}")
 
 
 def trained(spec: str, dataset: Dataset, kept: Path | None = None, *bases: Model) -> Model:

@@ -11,6 +11,7 @@ from lmstudio.cli import run
 from lmstudio.models.training import presets
 from lmstudio.workspace.panel_tree import EMPTY, Split, Tabs
 from lmstudio.workspace.storage import file as storage
+from lmstudio.workspace.storage import format_3
 from tests.workspace.saving import (
     INPUTS,
     assert_scores,
@@ -105,9 +106,35 @@ def test_a_network_keeps_its_optimiser_when_the_preset_takes_another(name, monke
     assert optimisers() == {"adamw"}
 
 
-@pytest.mark.parametrize("name", ["version-2", "version-3"])
+@pytest.mark.parametrize("name", ["version-1-whole", "version-2", "version-3"])
+def test_a_network_goes_on_without_a_regulariser_that_the_preset_has_gained(name, monkeypatch):
+    row = presets._row
+    monkeypatch.setattr(
+        presets, "_row", lambda *given: row(*given)._replace(variational=True, context_noise=0.5)
+    )
+    networks = [
+        (scene.plan.model(model_id).spec.settings, model.learner.settings)
+        for scene in scenes_of(storage.read(INPUTS / f"{name}.lmstudio"))
+        for model_id, (model, _) in scene.networks.items()
+        if scene.plan.model(model_id).spec.kind.name in ("ffnn", "rnn", "gru", "lstm")
+    ]
+    assert networks
+    for planned, trained in networks:
+        gained = "context_noise" if hasattr(planned, "order") else "variational"
+        assert getattr(planned, gained) == getattr(trained, gained) == 0
+
+
+def test_so_does_a_run_of_an_experiment():
+    models = ["lstm:preset=best,seed=1", "gru", "ffnn:seed=2", "maxent"]
+    runs = [{"model": model, "stored": {"resolved": {}}} for model in models]
+    format_3.migrate({"scene": {"runs": [{"runs": [*runs, {"model": "ffnn", "stored": None}]}]}})
+    off = [{"variational": False}, {"variational": False}, {"context_noise": 0}, {}]
+    assert [run["stored"]["resolved"] for run in runs] == off
+
+
+@pytest.mark.parametrize("name", ["version-2", "version-3", "version-4"])
 def test_a_file_keeps_checkpoints_sweeps_and_lessons(name, workspaces):
-    # The file of format 3 is that of format 2, saved again.
+    # The files of formats 3 and 4 are that of format 2, saved again.
     path, written = INPUTS / f"{name}.lmstudio", figures_of("version-2")
     workspace = workspaces(path)
     network = named(workspace, "Rewound")

@@ -144,7 +144,7 @@ def test_a_changed_byte_is_refused_or_harmless(saved):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("lmstudio.json", b'"version": 3', b'"version": 4', "newer version.*format 4"),
+        ("lmstudio.json", b'"version": 4', b'"version": 5', "newer version.*format 5"),
         (
             "manifest.json",
             b'"visible": true',

@@ -21,12 +21,23 @@ from lmstudio.models.neural.hooks import Hooks
 from lmstudio.models.neural.network import Memory, Network
 from lmstudio.models.neural.objective import NetworkObjective
 from lmstudio.models.neural.recurrent import TOKENS_PER_PIECE, Recurrent
+from lmstudio.models.neural.regularisers import (
+    TOKEN_VECTORS,
+    ContextNoise,
+    Regulariser,
+    Variational,
+)
 from lmstudio.models.training import randomness, windows
 from lmstudio.models.training.device import Device
 from lmstudio.models.training.learner import Learner
 from lmstudio.models.training.muon import Muon
 from lmstudio.models.training.optimiser import Optimiser, Weights
-from lmstudio.models.training.options import NetworkTraining, filled
+from lmstudio.models.training.options import (
+    FeedforwardSettings,
+    NetworkTraining,
+    RecurrentSettings,
+    filled,
+)
 from lmstudio.progress import Progress
 from lmstudio.text.dataset import Dataset
 from lmstudio.text.encoded import Sentences
@@ -35,6 +46,8 @@ from lmstudio.text.encoded import Sentences
 _PER_SYMBOL = {"embedding.weight", "output.weight", "output.bias", "direct"}
 #: The layers' activations are watched on about so many tokens of the training text.
 _WATCHED_TOKENS = 256
+#: Vectors that do not decay do better with smaller steps. See `muon.ADAMW_SHARE`.
+_VARIATIONAL_ADAMW_SHARE = 0.35
 _TOO_LONG = "Most of it is for cutting the text into batches. Train on a part of the text."
 
 
@@ -161,7 +174,14 @@ class NetworkLearner(Learner):
     def objective(self, weights: Weights, device: Device, progress: Progress) -> NetworkObjective:
         network = self.network().holding(weights)
         fed = self.batches(filled(self.settings.batch_size), device.where)
-        return NetworkObjective(network, fed, self.settings, self.counts, device, self.clips)
+        regulariser = self.regulariser(network, fed.most_targets, device.where)
+        return NetworkObjective(
+            network, fed, regulariser, self.settings, self.counts, device, self.clips
+        )
+
+    def regulariser(self, network: Network, most_targets: int, where: torch.device) -> Regulariser:
+        dropout = filled(self.settings.dropout)
+        return Regulariser(network, dropout, most_targets, self.settings.seed, where)
 
     @torch.no_grad()
     def log_probs(self, weights: Weights, sentences: Sentences, progress: Progress) -> Floats:
@@ -186,10 +206,17 @@ class NetworkLearner(Learner):
 
 class FeedforwardLearner(NetworkLearner):
     config: FeedforwardConfig
+    settings: FeedforwardSettings
     _TOKENS_PER_PIECE = 1024
 
     def network(self) -> Feedforward:
         return Feedforward(self.config)
+
+    def regulariser(self, network: Network, most_targets: int, where: torch.device) -> Regulariser:
+        if not (share := self.settings.context_noise):
+            return super().regulariser(network, most_targets, where)
+        dropout = filled(self.settings.dropout)
+        return ContextNoise(network, dropout, most_targets, self.settings.seed, where, share)
 
     def suits_mps(self) -> bool:
         return True
@@ -219,6 +246,7 @@ class FeedforwardLearner(NetworkLearner):
 
 class RecurrentLearner(NetworkLearner):
     config: RecurrentConfig
+    settings: RecurrentSettings
     # A gradient that passes back through many tokens can explode.
     clips = True
     #: Scoring reads long sentences side by side too, at least so many tokens of each at a time.
@@ -226,6 +254,20 @@ class RecurrentLearner(NetworkLearner):
 
     def network(self) -> Recurrent:
         return Recurrent(self.config)
+
+    def regulariser(self, network: Network, most_targets: int, where: torch.device) -> Regulariser:
+        if not self.settings.variational:
+            return super().regulariser(network, most_targets, where)
+        dropout = filled(self.settings.dropout)
+        return Variational(network, dropout, most_targets, self.settings.seed, where)
+
+    def optimiser_with(self, moments: dict[str, Weights]) -> Optimiser:
+        optimiser = super().optimiser_with(moments)
+        if self.settings.variational:
+            optimiser.undecayed = TOKEN_VECTORS
+            if isinstance(optimiser, Muon):
+                optimiser.adamw_share = _VARIATIONAL_ADAMW_SHARE
+        return optimiser
 
     def _reads_streams(self) -> bool:
         """Short documents are learned whole, like sentences."""

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from functools import partial
-
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from lmstudio.arrays import Ints
 from lmstudio.models.neural.batches import Batch, Batches
-from lmstudio.models.neural.hooks import Hooks, Replacement
 from lmstudio.models.neural.network import Memory, Network
+from lmstudio.models.neural.regularisers import Regulariser
 from lmstudio.models.training import randomness
 from lmstudio.models.training.device import Device, rows_at
 from lmstudio.models.training.optimiser import Weights
@@ -24,6 +21,7 @@ class NetworkObjective:
         self,
         network: Network,
         batches: Batches,
+        regulariser: Regulariser,
         settings: NetworkTraining,
         counts: Ints,
         device: Device,
@@ -33,12 +31,10 @@ class NetworkObjective:
         self._parameters = dict(network.named_parameters())
         self._seed, self._clips = settings.seed, clips
         self.steps_per_epoch = batches.steps_per_epoch
-        dropout, most_units = (
-            filled(settings.dropout),
-            batches.most_targets * max(network.config.widths),
-        )
-        self._drop_inputs = randomness.Dropout(dropout / 2, most_units, self._seed, device.where)
-        self._drop_hidden = randomness.Dropout(dropout, most_units, self._seed, device.where)
+        self._regulariser, self._training_tokens = regulariser, int(counts.sum())
+        spread = torch.from_numpy(counts).float() ** 0.75
+        #: Label smoothing gives the common symbols more, though less than in proportion.
+        self._spread = (spread / spread.sum()).to(device.where)
         self._candidates = None
         if 0 < (negatives := filled(settings.negatives)) < len(counts):
             self._candidates = randomness.Candidates(counts, negatives, device.where)
@@ -50,6 +46,7 @@ class NetworkObjective:
             loss = losses.mean() if batch.shares is None else (losses * batch.shares).sum()
         found = torch.autograd.grad(loss, list(self._parameters.values()), materialize_grads=True)
         gradients = dict(zip(self._parameters, found, strict=True))
+        self._regulariser.add_penalty(gradients, self._training_tokens)
         if self._clips:
             _clip([gradient for name, gradient in gradients.items() if name.startswith("layers.")])
         if batch.continues is not None:
@@ -59,14 +56,18 @@ class NetworkObjective:
 
     def _losses(self, batch: Batch, memory: Memory, step: int) -> tuple[Tensor, Memory]:
         network, random = self._network, randomness.for_step(self._seed, step)
-        hooks = self._dropout(random)
+        read, hooks = self._regulariser.for_step(batch.read, random)
         if self._candidates is None:
-            logits, memory = network(batch.read, memory, hooks)
+            logits, memory = network(read, memory, hooks)
             logits = logits.flatten(0, -2)  # (targets, symbols)
-            return functional.cross_entropy(logits, batch.targets, reduction="none"), memory
+            losses = functional.cross_entropy(logits, batch.targets, reduction="none")
+            if smoothing := self._regulariser.label_smoothing:
+                on_all = -(logits.float().log_softmax(1) * self._spread).sum(1)
+                losses = (1 - smoothing) * losses + smoothing * on_all
+            return losses, memory
         drawn = self._candidates.draw(random)
         words = torch.cat([batch.targets, drawn])
-        embedded, theta = network.look_up(batch.read, words)
+        embedded, theta = network.look_up(read, words)
         features, memory = network.features(embedded, memory, hooks)
         losses = sampled_cross_entropy(
             features.flatten(0, -2),
@@ -76,12 +77,6 @@ class NetworkObjective:
             self._candidates.log_inclusion[drawn],
         )
         return losses, memory
-
-    def _dropout(self, random: np.random.Generator) -> Hooks:
-        silenced: dict[str, Replacement] = {"embedded": partial(self._drop_inputs, random=random)}
-        for point in self._network.dropout_points():
-            silenced[point] = partial(self._drop_hidden, random=random)
-        return Hooks(replace=silenced)
 
 
 def _recalled(carried: Weights, batch: Batch) -> Memory:

@@ -49,6 +49,8 @@ class RecurrentLayer(nn.Module, ABC):
         self.weight = parameter(sums, inputs)
         self.state_weight = parameter(sums, units)
         self.bias = parameter(sums)
+        #: Multiplies R during a step of training. A run has a network of its own to set it in.
+        self.state_mask: Tensor | None = None
 
     def forward(self, x: Tensor, state: LayerState, hooks: Hooks) -> tuple[Tensor, LayerState]:
         """From (time, batch, inputs) to (time, batch, units). An empty state stands for zeros."""
@@ -73,7 +75,7 @@ class RecurrentLayer(nn.Module, ABC):
     def fused(self, x: Tensor, state: LayerState) -> tuple[Tensor, LayerState]:
         """Every `step` at once, by the kernel behind `nn.RNN`, `nn.GRU` or `nn.LSTM`."""
         # The kernels take two biases, where one will do.
-        weights = [self.weight, self.state_weight, self.bias, torch.zeros_like(self.bias)]
+        weights = [self.weight, self._masked_r(), self.bias, torch.zeros_like(self.bias)]
         # Under mixed precision, only the CPU's LSTM has a kernel that gains from bfloat16.
         if self.cell == "lstm" and x.is_cpu and torch.is_autocast_enabled("cpu"):
             x, weights = x.bfloat16(), [weight.bfloat16() for weight in weights]
@@ -96,8 +98,11 @@ class RecurrentLayer(nn.Module, ABC):
     def products(self, x: Tensor, s: Tensor) -> list[tuple[Tensor, Tensor]]:
         """For each gate, W x + b and R s. Each is (batch, units)."""
         from_input = functional.linear(x, self.weight, self.bias).chunk(SUMS_PER_UNIT[self.cell], 1)
-        from_state = functional.linear(s, self.state_weight).chunk(SUMS_PER_UNIT[self.cell], 1)
+        from_state = functional.linear(s, self._masked_r()).chunk(SUMS_PER_UNIT[self.cell], 1)
         return list(zip(from_input, from_state, strict=True))
+
+    def _masked_r(self) -> Tensor:
+        return self.state_weight if self.state_mask is None else self.state_weight * self.state_mask
 
     def gate(self, gate: str, activation: str, sums: Tensor, hooks: Hooks) -> Tensor:
         sums = hooks(f"{self.name}.{gate}.sums", sums)

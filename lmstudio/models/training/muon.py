@@ -59,11 +59,12 @@ class Muon(Optimiser):
         # AdamW's rate is lower, so its decay is higher, and all weights shrink alike.
         super().__init__("adamw", weight_decay / ADAMW_SHARE, moments)
         self._decay, self._matrices = weight_decay, set(matrices)
+        self.adamw_share = ADAMW_SHARE
 
     @torch.no_grad()
     def step(self, weights: Weights, gradients: Weights, rate: float, steps_taken: int) -> None:
         others = {name: g for name, g in gradients.items() if name not in self._matrices}
-        super().step(weights, others, rate * ADAMW_SHARE, steps_taken)
+        super().step(weights, others, rate * self.adamw_share, steps_taken)
         by_shape: dict[torch.Size, Weights] = defaultdict(dict)
         for name, gradient in gradients.items():
             if name in self._matrices:

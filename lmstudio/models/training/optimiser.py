@@ -35,15 +35,18 @@ def scheduled(schedule: str, step: int, done: float) -> float:
 
 
 class Optimiser:
+    #: The names of any matrices that weight decay leaves alone.
+    undecayed: frozenset[str] = frozenset()
+
     def __init__(self, name: str, weight_decay: float, moments: dict[str, Weights]) -> None:
         self.name, self.weight_decay, self.moments = name, weight_decay, moments
 
     @torch.no_grad()
     def step(self, weights: Weights, gradients: Weights, rate: float, steps_taken: int) -> None:
-        matrices = {name: gradient for name, gradient in gradients.items() if gradient.dim() > 1}
-        biases = {name: gradient for name, gradient in gradients.items() if gradient.dim() == 1}
         # Biases do not decay: the output's holds each word's frequency.
-        for group, decay in ((matrices, self.weight_decay), (biases, 0.0)):
+        spared = {n: g for n, g in gradients.items() if g.dim() == 1 or n in self.undecayed}
+        decaying = {name: gradient for name, gradient in gradients.items() if name not in spared}
+        for group, decay in ((decaying, self.weight_decay), (spared, 0.0)):
             if self.name == "adamw":
                 self._adamw(weights, group, rate, decay, steps_taken)
                 continue

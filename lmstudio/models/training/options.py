@@ -140,6 +140,15 @@ class NetworkSettings(NetworkTraining, Layers):
 
 
 @dataclass(frozen=True)
+class RecurrentSettings(NetworkSettings):
+    variational: bool | None = preset_setting(
+        "Silence the same units all through a stretch of text, and also drop whole words and "
+        "recurrent weights. It pays in long runs.",
+        label="variational dropout",
+    )
+
+
+@dataclass(frozen=True)
 class ContextLength(Preset):
     order: int | None = preset_setting(
         "The model sees one token fewer than this: its context length plus one.",
@@ -161,7 +170,12 @@ class Wiring(Preset):
 
 @dataclass(frozen=True)
 class FeedforwardSettings(NetworkSettings, Wiring, Layers, ContextLength):
-    pass
+    context_noise: float | None = preset_setting(
+        "The share of training contexts whose older tokens are swapped for another's, so that the "
+        "network learns to back off.",
+        low=0,
+        high=0.9,
+    )
 
 
 @dataclass(frozen=True)

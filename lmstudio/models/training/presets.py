@@ -11,6 +11,7 @@ from lmstudio.models.training.options import (
     MaxentSettings,
     NetworkSettings,
     NetworkTraining,
+    RecurrentSettings,
     Training,
 )
 from lmstudio.text.dataset import Dataset
@@ -39,6 +40,9 @@ class PresetRow(NamedTuple):
     optimiser: str = "adamw"
     #: In place of the preset's usual `NEGATIVES`.
     negatives: int | None = None
+    variational: bool = False
+    activation: str = "gelu"
+    context_noise: float = 0.0
 
 
 # fmt: off
@@ -58,6 +62,8 @@ FEEDFORWARD = {
     ("character", "quick"): (
         PresetRow(20_000,    7,  16, (128,),     0.2,  128, 8e-3,  20, 30),
         PresetRow(500_000,   9,  24, (256, 256), 0.1,  512, 6e-3, 4.0, 12),
+        PresetRow(3e6,      10,  24, (1024, 512), 0.0, 2048, 8e-3, 1.2, 6.5, "muon",
+                  activation="relu", context_noise=0.18),
         PresetRow(math.inf,  8,  32, (256,) * 3, 0.0, 2048, 8e-3, 1.2, 6, "muon"),
     ),
     ("character", "best"): (
@@ -112,7 +118,8 @@ RECURRENT = {
 LSTM = RECURRENT | {
     ("word", "best"): (
         *RECURRENT["word", "best"][:2],
-        PresetRow(3e6,      0, 256, (384,), 0.4, 2048, 5e-3, 1.5, 7.5, "muon", negatives=1024),
+        PresetRow(3e6,      0, 256, (384,), 0.35, 2048, 8e-3, 5.5, 13, "muon",
+                  negatives=1024, variational=True),
         RECURRENT["word", "best"][-1],
     ),
 }
@@ -129,16 +136,19 @@ RATE_FACTORS = {"muon": 5, "adamw": 1, "adagrad": 10, "sgd": 50}
 
 def feedforward(settings: FeedforwardSettings, dataset: Dataset) -> FeedforwardSettings:
     row = _row(FEEDFORWARD, settings, dataset)
-    activation = "tanh" if _is_plain(settings, row) else "gelu"
-    return _network(with_defaults(settings, order=row.order, activation=activation), row, dataset)
+    activation = "tanh" if _is_plain(settings, row) else row.activation
+    settings = with_defaults(
+        settings, order=row.order, activation=activation, context_noise=row.context_noise
+    )
+    return _network(settings, row, dataset)
 
 
-def recurrent(cell: str, settings: NetworkSettings, dataset: Dataset) -> NetworkSettings:
+def recurrent(cell: str, settings: RecurrentSettings, dataset: Dataset) -> RecurrentSettings:
     row = _row(LSTM if cell == "lstm" else RECURRENT, settings, dataset)
     if cell == "rnn":
         # With no gates to damp them, large steps make the state chaotic.
         row = row._replace(learning_rate=row.learning_rate / 2)
-    return _network(settings, row, dataset)
+    return _network(with_defaults(settings, variational=row.variational), row, dataset)
 
 
 def maxent(settings: MaxentSettings, dataset: Dataset) -> MaxentSettings:

@@ -60,16 +60,20 @@ class Dropout:
     _SLACK = 2**18
 
     def __init__(self, share: float, most_units: int, seed: int, where: torch.device) -> None:
-        self._mask = None
+        self._mask, self._where = None, where
         if share:
             draws = torch.rand(most_units + self._SLACK, generator=_generator(seed, _DROPOUT))
             self._mask = ((draws >= share) / (1 - share)).to(where)
 
     def __call__(self, units: Tensor, random: np.random.Generator) -> Tensor:
+        return units if self._mask is None else units * self.mask(units.shape, random)
+
+    def mask(self, shape: torch.Size, random: np.random.Generator) -> Tensor:
+        """0 for each unit that is silenced, and 1 / (1 − share) for the others."""
         if self._mask is None:
-            return units
-        start = int(random.integers(len(self._mask) - units.numel()))
-        return units * self._mask[start : start + units.numel()].view(units.shape)
+            return torch.ones(shape, device=self._where)
+        start = int(random.integers(len(self._mask) - shape.numel()))
+        return self._mask[start : start + shape.numel()].view(shape)
 
 
 class Candidates:

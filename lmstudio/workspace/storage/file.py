@@ -19,7 +19,7 @@ from lmstudio.errors import InputError
 from lmstudio.memory import NoRoom
 from lmstudio.progress import SILENT, Progress
 from lmstudio.workspace.scene import Scene
-from lmstudio.workspace.storage import archive, format_1, format_2
+from lmstudio.workspace.storage import archive, format_1, format_2, format_3
 from lmstudio.workspace.storage.archive import Damaged, Reader, TooLarge, Writer
 from lmstudio.workspace.storage.recognising import is_marked
 from lmstudio.workspace.storage.saved_scenes import (
@@ -43,7 +43,7 @@ from lmstudio.workspace.storage.work import RecordedStep, Work
 from lmstudio.workspace.workspace import Workspace
 
 #: For each older format, what turns its manifest into that of the next.
-MIGRATIONS = {1: format_1.migrate, 2: format_2.migrate}
+MIGRATIONS = {1: format_1.migrate, 2: format_2.migrate, 3: format_3.migrate}
 
 #: The ways in which the libraries and the settings refuse what they are given.
 _REFUSALS = (

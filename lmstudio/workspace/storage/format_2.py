@@ -8,24 +8,15 @@ from __future__ import annotations
 
 from typing import Any
 
+from lmstudio.workspace.storage.older_json import field_of, list_of, scenes_of
+
 _NETWORKS = ("ffnn", "rnn", "gru", "lstm")
 
 
 def migrate(manifest: Any) -> Any:
-    steps = [step for lesson in _list(manifest, "lessons") for step in _list(lesson, "steps")]
-    for holder in (manifest, *steps):
-        for model in _list(_field(holder, "scene"), "models"):
-            settings = _field(model, "settings")
-            if _field(model, "kind") in _NETWORKS and _field(settings, "optimiser") == "adamw":
+    for scene in scenes_of(manifest):
+        for model in list_of(scene, "models"):
+            settings = field_of(model, "settings")
+            if field_of(model, "kind") in _NETWORKS and field_of(settings, "optimiser") == "adamw":
                 settings["optimiser"] = None
     return manifest
-
-
-def _field(record: Any, name: str) -> Any:
-    """What is damaged is passed over here, and reported when the manifest is read."""
-    return record.get(name) if isinstance(record, dict) else None
-
-
-def _list(record: Any, name: str) -> list[Any]:
-    found = _field(record, name)
-    return found if isinstance(found, list) else []

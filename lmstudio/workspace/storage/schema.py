@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 
 from lmstudio.text.words import EDITION
 
-FORMAT, VERSION = "lmstudio-workspace", 3
+FORMAT, VERSION = "lmstudio-workspace", 4
 
 Id = Annotated[int, Meta(gt=0, lt=2**31)]
 Index = Annotated[int, Meta(ge=0, lt=2**31)]

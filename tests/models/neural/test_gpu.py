@@ -103,10 +103,11 @@ def test_the_stand_in_refuses_what_a_gpu_does(gpu):
     "spec",
     [
         f"ffnn:{SMALL},negatives=20,direct=true,tied=false,dropout=0.2",
-        f"ffnn:{SMALL},negatives=0,optimiser=adagrad",
+        f"ffnn:{SMALL},negatives=0,optimiser=adagrad,context_noise=0.2",
         f"rnn:{SMALL}",
         f"gru:{SMALL},negatives=20",
         f"lstm:{SMALL}",
+        f"lstm:{SMALL},variational=true,dropout=0.3,optimiser=muon",
         f"{TRANSFORMER},positions=rotary,negatives=20",
         f"{TRANSFORMER},positions=learned,optimiser=adamw",
         "maxent:epochs=5,skip_grams=true",

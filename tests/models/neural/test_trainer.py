@@ -16,8 +16,9 @@ from lmstudio.text.dataset import DatasetSettings, build_dataset
 
 #: With dropout, averaging and sampled words, so that every random choice takes part.
 SPECS = [
-    "ffnn:epochs=3,negatives=6",
+    "ffnn:epochs=3,negatives=6,context_noise=0.2",
     "lstm:epochs=3,negatives=6",
+    "gru:epochs=3,negatives=6,variational=true",
     "transformer:epochs=3,negatives=6,context=3",
     "maxent:epochs=30",
 ]

@@ -180,8 +180,7 @@ class NetworkLearner(Learner):
         )
 
     def regulariser(self, network: Network, most_targets: int, where: torch.device) -> Regulariser:
-        dropout = filled(self.settings.dropout)
-        return Regulariser(network, dropout, most_targets, self.settings.seed, where)
+        return Regulariser(network, self.settings, most_targets, where)
 
     @torch.no_grad()
     def log_probs(self, weights: Weights, sentences: Sentences, progress: Progress) -> Floats:
@@ -213,10 +212,8 @@ class FeedforwardLearner(NetworkLearner):
         return Feedforward(self.config)
 
     def regulariser(self, network: Network, most_targets: int, where: torch.device) -> Regulariser:
-        if not (share := self.settings.context_noise):
-            return super().regulariser(network, most_targets, where)
-        dropout = filled(self.settings.dropout)
-        return ContextNoise(network, dropout, most_targets, self.settings.seed, where, share)
+        kind = ContextNoise if self.settings.context_noise else Regulariser
+        return kind(network, self.settings, most_targets, where)
 
     def suits_mps(self) -> bool:
         return True
@@ -256,10 +253,8 @@ class RecurrentLearner(NetworkLearner):
         return Recurrent(self.config)
 
     def regulariser(self, network: Network, most_targets: int, where: torch.device) -> Regulariser:
-        if not self.settings.variational:
-            return super().regulariser(network, most_targets, where)
-        dropout = filled(self.settings.dropout)
-        return Variational(network, dropout, most_targets, self.settings.seed, where)
+        kind = Variational if self.settings.variational else Regulariser
+        return kind(network, self.settings, most_targets, where)
 
     def optimiser_with(self, moments: dict[str, Weights]) -> Optimiser:
         optimiser = super().optimiser_with(moments)

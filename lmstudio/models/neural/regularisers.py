@@ -13,6 +13,7 @@ from lmstudio.models.neural.network import Network
 from lmstudio.models.neural.recurrent_layer import RecurrentLayer
 from lmstudio.models.training.device import rows_at
 from lmstudio.models.training.optimiser import Weights
+from lmstudio.models.training.options import FeedforwardSettings, NetworkTraining, filled
 from lmstudio.models.training.randomness import Dropout
 
 #: The tables that have a vector for each token.
@@ -28,9 +29,9 @@ class Regulariser:
     label_smoothing = 0.0
 
     def __init__(
-        self, network: Network, dropout: float, most_targets: int, seed: int, where: torch.device
+        self, network: Network, settings: NetworkTraining, most_targets: int, where: torch.device
     ) -> None:
-        self._network = network
+        self._network, dropout, seed = network, filled(settings.dropout), settings.seed
         most_units = most_targets * max(network.config.widths)
         self._drop_inputs = Dropout(self.inputs * dropout, most_units, seed, where)
         self._drop_hidden = Dropout(dropout, most_units, seed, where)
@@ -62,9 +63,10 @@ class Variational(Regulariser):
     l2 = 5.5
 
     def __init__(
-        self, network: Network, dropout: float, most_targets: int, seed: int, where: torch.device
+        self, network: Network, settings: NetworkTraining, most_targets: int, where: torch.device
     ) -> None:
-        super().__init__(network, dropout, most_targets, seed, where)
+        super().__init__(network, settings, most_targets, where)
+        dropout, seed = filled(settings.dropout), settings.seed
         self._layers = [layer for layer in network.modules() if isinstance(layer, RecurrentLayer)]
         most_weights = max(layer.state_weight.numel() for layer in self._layers)
         self._drop_weights = Dropout(self.state_weights * dropout, most_weights, seed, where)
@@ -103,14 +105,13 @@ class ContextNoise(Regulariser):
     def __init__(
         self,
         network: Network,
-        dropout: float,
+        settings: FeedforwardSettings,
         most_targets: int,
-        seed: int,
         where: torch.device,
-        share: float,
     ) -> None:
-        super().__init__(network, dropout, most_targets, seed, where)
-        self._share, self.label_smoothing = share, 0.03 * share
+        super().__init__(network, settings, most_targets, where)
+        self._share = filled(settings.context_noise)
+        self.label_smoothing = 0.03 * self._share
 
     def for_step(self, read: Tensor, random: np.random.Generator) -> tuple[Tensor, Hooks]:
         contexts, length = read.shape
